@@ -1,0 +1,1 @@
+"""The examiner's jobs: comparisons, page checks, validation studies and their records."""

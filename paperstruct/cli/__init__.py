@@ -1,0 +1,64 @@
+"""The `paperstruct` command: parse, call, print.
+
+Each verb is the module of that name, and defines `command`. Verbs import the library inside their
+functions, so that `--help` answers at once.
+"""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from paperstruct import __version__
+from paperstruct.cli.output import printable
+from paperstruct.errors import PaperstructError
+
+VERBS = (
+    "inspect",
+    "compare",
+    "pages",
+    "add",
+    "list",
+    "search",
+    "scores",
+    "remove",
+    "relabel",
+    "log",
+    "evaluate",
+    "calibrate",
+    "validate",
+    "replay",
+    "bench",
+    "simulate",
+)
+
+
+class _Verbs(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(VERBS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in VERBS:
+            return None
+        command: click.Command = import_module(f"paperstruct.cli.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except PaperstructError as error:
+            raise click.ClickException(printable(str(error))) from error
+        except BrokenPipeError:
+            raise  # click ends quietly when the reader of a pipe has left
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(printable(f"{where}{error.strerror or error}")) from error
+
+
+@click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="paperstruct")
+def main() -> None:
+    """Compare the periodic marks that paper machines leave in paper.
+
+    Exit codes: 0 done, 1 input refused or part of a batch failed, 2 wrong usage.
+    """

@@ -1,0 +1,37 @@
+"""The exceptions that a user can cause. Each message names the input, the cause and the remedy."""
+
+
+class PaperstructError(Exception):
+    """Input was refused. The command line prints the message on one line and exits with 1."""
+
+
+class ScanError(PaperstructError):
+    """A scan is missing, unreadable, or unusable as it was made."""
+
+
+class TableError(PaperstructError):
+    """A manifest or score table cannot be read without guessing."""
+
+
+class SettingsError(PaperstructError, ValueError):
+    """Settings are out of range, or differ between things that must share them."""
+
+
+class InsufficientPaperError(PaperstructError):
+    """A sheet shows too little periodic structure for a score to mean anything."""
+
+
+class EvidenceError(PaperstructError, ValueError):
+    """Scores, labels or sources cannot support the measure or the fit that was asked for."""
+
+
+class CalibrationError(PaperstructError):
+    """A calibration cannot be read, or does not cover the comparison at hand."""
+
+
+class DatabaseError(PaperstructError):
+    """A database is missing, busy, damaged or of another format."""
+
+
+class OutputError(PaperstructError):
+    """A result cannot be written where it was asked for."""

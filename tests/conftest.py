@@ -1,0 +1,28 @@
+"""Fixtures that several test files share."""
+
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from paperstruct.cli import main
+
+REFERENCE_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    """Public data sets, which are kept beside the checkout and never in it."""
+    if not REFERENCE_DATA.is_dir():
+        pytest.skip("the public reference data is not beside this checkout")
+    return REFERENCE_DATA
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Run the command in this process. An exception that would be a traceback fails the test."""
+
+    def run(*args):
+        return CliRunner().invoke(main, [str(arg) for arg in args], catch_exceptions=False)
+
+    return run
