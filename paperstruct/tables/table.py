@@ -1,0 +1,136 @@
+"""Cells as text, numbers or yes/no. A cell that could mean two things is refused by its row."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paperstruct.errors import TableError
+
+_FLAGS = {
+    **dict.fromkeys(("1", "1.0", "1,0", "1.00", "1,00", "true", "t", "yes", "y"), True),
+    **dict.fromkeys(("0", "0.0", "0,0", "0.00", "0,00", "false", "f", "no", "n"), False),
+    # A spreadsheet saves TRUE and FALSE in its own language.
+    **dict.fromkeys(("wahr", "waar", "vrai", "verdadero", "vero", "ja", "oui"), True),
+    **dict.fromkeys(("falsch", "onwaar", "faux", "falso", "nein", "nee", "non"), False),
+}
+# Typeset signs, and the marks that can only group thousands.
+_PLAIN = str.maketrans({"\u2212": "-", "\u221e": "inf", "\xa0": " ", "\u202f": " ", "\u2019": "'"})
+
+
+def _number_pattern(decimal: str, group: str) -> re.Pattern[str]:
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+)"
+    digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[+-]?\d+)?"
+    return re.compile(rf"[+-]?(?:{digits}|inf|infinity)", re.IGNORECASE)
+
+
+_WITH_POINT = _number_pattern(".", ",")
+_WITH_COMMA = _number_pattern(",", ".")
+
+
+def column_name(heading: str) -> str:
+    """`Same source ` and `same-source` are both `same_source`."""
+    return re.sub(r"[\s\-]+", "_", heading.replace("\ufeff", "").strip().casefold())
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The rows under a header, without the empty ones."""
+
+    path: Path
+    cells: Mapping[str, Sequence[str]] = field(repr=False)
+    row_numbers: Sequence[int] = field(repr=False)  # as a spreadsheet shows them
+    semicolons: bool = False  # which a spreadsheet writes where the comma is the decimal mark
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self.cells)
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    def error(self, index: int, message: str) -> TableError:
+        """A refusal that names the row at `index`."""
+        return TableError(f"{self.path} row {self.row_numbers[index]}: {message}")
+
+    def filled(self, column: str) -> "Table":
+        """Only the rows that have something in `column`."""
+        kept = [index for index, cell in enumerate(self.text(column)) if cell]
+        cells = {name: [values[i] for i in kept] for name, values in self.cells.items()}
+        return Table(self.path, cells, [self.row_numbers[i] for i in kept], self.semicolons)
+
+    def text(self, column: str) -> list[str]:
+        """The cells as typed, without the spaces around them: `007` stays `007`."""
+        if column_name(column) not in self.cells:
+            raise TableError(
+                f"{self.path}: no column {column!r}; its columns are {', '.join(self.columns)}"
+            )
+        return list(map(str.strip, self.cells[column_name(column)]))
+
+    def flags(self, column: str) -> NDArray[np.bool_]:
+        """The cells as 1/0, true/false or yes/no."""
+        cells = self.text(column)
+        meaning = {cell: _FLAGS.get(cell.casefold()) for cell in dict.fromkeys(cells)}
+        for cell, flag in meaning.items():
+            if flag is None:
+                raise self.error(
+                    cells.index(cell), f"{_found(column, cell)}; write 1/0, true/false or yes/no"
+                )
+        return np.fromiter(map(meaning.__getitem__, cells), np.bool_, len(cells))
+
+    def numbers(self, column: str) -> NDArray[np.float64]:
+        """The cells as numbers, with one decimal mark for the whole column. Infinity is allowed."""
+        cells = self.text(column)
+        joined = "".join(cells)
+        if not joined.isascii():
+            cells = [cell.translate(_PLAIN) for cell in cells]
+        comma = self._has_decimal_comma(column, cells, joined)
+        if not comma and "_" not in joined:
+            values = np.fromiter(map(_float_or_nan, cells), np.float64, len(cells))
+            if not np.isnan(values).any():
+                return values
+        pattern = _WITH_COMMA if comma else _WITH_POINT
+        for index, cell in enumerate(cells):
+            if not pattern.fullmatch(cell):
+                raise self.error(index, _why_no_number(column, cell))
+        plain = str.maketrans(",", ".", ". '") if comma else str.maketrans("", "", ", '")
+        return np.array("\n".join(cells).translate(plain).split(), np.float64)
+
+    def _has_decimal_comma(self, column: str, cells: Sequence[str], joined: str) -> bool:
+        """The first cell that can be read in only one way decides. `1,234` cannot."""
+        if "," not in joined and not self.semicolons:
+            return False
+        for cell in cells:
+            point, comma = bool(_WITH_POINT.fullmatch(cell)), bool(_WITH_COMMA.fullmatch(cell))
+            if point != comma:
+                return comma
+        unusual_mark = "." if self.semicolons else ","
+        for index, cell in enumerate(cells):
+            if unusual_mark in cell and _WITH_POINT.fullmatch(cell):
+                raise self.error(
+                    index,
+                    f"{_found(column, cell)}, where {unusual_mark!r} may mark decimals or "
+                    "thousands; save the column without thousands marks, or with four decimals",
+                )
+        return self.semicolons
+
+
+def _float_or_nan(cell: str) -> float:
+    try:
+        return float(cell)
+    except ValueError:
+        return math.nan
+
+
+def _found(column: str, cell: str) -> str:
+    return f"{column} is {cell[:60]!r}" if cell else f"{column} is empty"
+
+
+def _why_no_number(column: str, cell: str) -> str:
+    if _WITH_POINT.fullmatch(cell) or _WITH_COMMA.fullmatch(cell):
+        return f"{_found(column, cell)}, but other rows use another decimal mark; use one for all"
+    return f"{_found(column, cell)}; write a number there, or delete the row"
