@@ -9,6 +9,17 @@ class ScanError(PaperstructError):
     """A scan is missing, unreadable, or unusable as it was made."""
 
 
+class UnusableScanError(ScanError):
+    """A scan was read whole, but cannot be compared. Each of `problems` is a cause and a remedy."""
+
+    def __init__(self, name: str, problems: list[str]) -> None:
+        super().__init__(name, problems)  # so that it survives the way back from a worker process
+        self.name, self.problems = name, problems
+
+    def __str__(self) -> str:
+        return f"{self.name}: {'. Also: '.join(self.problems)}"
+
+
 class TableError(PaperstructError):
     """A manifest or score table cannot be read without guessing."""
 

@@ -79,3 +79,12 @@ class SheetFiles:
     sheet: str
     sides: tuple[SideFile, ...]
     labels: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Found:
+    """The sheets in some files, folders and manifests, and every file that is in none of them."""
+
+    sheets: tuple[SheetFiles, ...]
+    skipped: tuple[tuple[Path, str], ...] = ()  # litter and notes, with the reason
+    failed: tuple[tuple[Path, str], ...] = ()  # scans of no certain sheet; the message names them

@@ -1,0 +1,162 @@
+"""Scans, folders and manifests to sheets. No scan is opened, and no file goes unaccounted for."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from paperstruct.errors import ScanError
+from paperstruct.scan import names
+from paperstruct.scan.manifest import read_manifest
+from paperstruct.scan.model import Found, SheetFiles
+from paperstruct.scan.names import Named, natural_key
+from paperstruct.scan.resolution import GivenDpi, dpi_pair
+from paperstruct.tables import TABLE_SUFFIXES
+
+# Pictures, which must not pass for notes: leaving one out would drop a side unnoticed.
+_UNREAD_SUFFIXES = frozenset(
+    {".avif", ".cr2", ".cr3", ".dng", ".gif", ".heic", ".heif", ".jxl", ".nef", ".psd", ".webp"}
+)
+_RENAME = "name each scan SHEET_front or SHEET_back, or list them in a manifest"
+
+
+@dataclass
+class _Gathered:
+    named: list[list[Named]] = field(default_factory=list)  # each sheet's files
+    listed: list[SheetFiles] = field(default_factory=list)  # by manifests
+    skipped: dict[Path, str] = field(default_factory=dict)
+    failed: dict[Path, str] = field(default_factory=dict)
+
+    def fail(self, file: Path, why: str) -> None:
+        self.failed[file] = f"{file}: {why}"
+
+
+def find_sheets(
+    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]], *, dpi: GivenDpi | None = None
+) -> Found:
+    """The sheets in scans, folders (`SOURCE/SHEET_SIDE.ext`) and manifests, in natural order.
+
+    A file whose sheet is in doubt fails alone. A manifest with a bad row raises `TableError`.
+    """
+    given = None if dpi is None else dpi_pair(dpi, "--dpi")
+    found = _Gathered()
+    visited: set[str] = set()
+    neighbours = cache(lambda folder: names.by_sheet(folder.iterdir()))
+    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+        if path.is_dir():
+            _add_folder(found, path, visited)
+        elif path.suffix.lower() in TABLE_SUFFIXES:
+            found.listed += read_manifest(path, given)
+        elif not path.exists():
+            found.fail(path, "no such file or folder; check the name")
+        elif names.is_litter(path.name):
+            found.skipped[path] = "a hidden or system file"
+        else:
+            try:
+                _add_sheet(
+                    found, names.with_other_side(names.parse_name(path), neighbours(path.parent))
+                )
+            except ScanError as error:
+                found.failed[path] = str(error)
+    sources = _source_names({files[0].file.parent for files in found.named})
+    by_name = [names.make_sheet(f, sources[f[0].file.parent], given) for f in found.named]
+    sheets = _without_clashes(found, [*found.listed, *by_name])
+    return Found(
+        tuple(sorted(sheets, key=lambda s: (natural_key(s.source), natural_key(s.sheet)))),
+        tuple(sorted(found.skipped.items(), key=lambda item: natural_key(item[0]))),
+        tuple(sorted(found.failed.items(), key=lambda item: natural_key(item[0]))),
+    )
+
+
+def _add_folder(found: _Gathered, root: Path, visited: set[str]) -> None:
+    for files in _walk(found, root, visited):
+        for file in files:
+            suffix = file.suffix.lower()
+            if names.is_litter(file.name):
+                found.skipped[file] = "a hidden or system file"
+            elif suffix in _UNREAD_SUFFIXES:
+                found.fail(file, f"{suffix} images are not read; save the scan as TIFF")
+            elif suffix in TABLE_SUFFIXES - {".txt"}:
+                found.skipped[file] = (
+                    "a table: a manifest is not read as part of a folder; to use it, "
+                    "name it in place of the folder"
+                )
+            elif suffix not in names.SCAN_SUFFIXES:
+                found.skipped[file] = "not a scan"
+        for sheet in names.by_sheet(files).values():
+            _add_sheet(found, sheet)
+
+
+def _walk(found: _Gathered, root: Path, visited: set[str]) -> Iterator[list[Path]]:
+    """Each folder's files, once, however many links or arguments lead there."""
+
+    def unreadable(error: OSError) -> None:
+        found.fail(Path(error.filename), f"{error.strerror}; check the folder's permissions")
+
+    for place, folders, files in os.walk(root, onerror=unreadable, followlinks=True):
+        folder, real = Path(place), os.path.realpath(place)
+        if real in visited:
+            if folder.is_symlink():
+                found.skipped[folder] = "a link to a folder that is already included"
+            folders.clear()
+            continue
+        visited.add(real)
+        for litter in filter(names.is_litter, folders):
+            found.skipped[folder / litter] = "a hidden or system folder"
+        # Links come last, so that a source is called after the real folder.
+        kept = (name for name in folders if not names.is_litter(name))
+        folders[:] = sorted(kept, key=lambda name: ((folder / name).is_symlink(), name))
+        yield [folder / name for name in sorted(files)]
+
+
+def _add_sheet(found: _Gathered, files: list[Named]) -> None:
+    if any(named.unclear for named in files):
+        why = "the name holds a side, but is not a sheet's name followed by one side"
+    elif len(files) > 1 and sorted(str(named.side) for named in files) != ["back", "front"]:
+        why = f"ambiguous: {names.list_names(files)} are not one front and one back of a sheet"
+    else:
+        found.named.append(files)
+        return
+    for named in files:
+        found.fail(named.file, f"{why}; {_RENAME}")
+
+
+def _source_names(folders: Iterable[Path]) -> dict[Path, str]:
+    """Each folder's name, with as many parents as it takes to tell namesakes apart."""
+    full = {folder: names.absolute(folder).parts for folder in folders}
+    pending, depth, called = set(full.values()), 1, {}
+    while pending:
+        tails = {parts: names.composed("/".join(parts[-depth:])) for parts in pending}
+        uses = Counter(tails.values())
+        for parts, tail in tails.items():
+            if uses[tail] == 1 or depth >= len(parts):
+                called[parts] = tail if uses[tail] == 1 else "/".join(parts)
+        pending, depth = pending - called.keys(), depth + 1
+    return {folder: called[parts] for folder, parts in full.items()}
+
+
+def _without_clashes(found: _Gathered, sheets: Sequence[SheetFiles]) -> list[SheetFiles]:
+    """A sheet that was named twice counts once. Sheets that share only a name or a file fail."""
+    real_folder = cache(os.path.realpath)
+    distinct: dict[tuple[object, ...], SheetFiles] = {}
+    claims = defaultdict(list)
+    for sheet in sheets:
+        scans = [(real_folder(s.file.parent), s.file.name, s.page or 1) for s in sheet.sides]
+        key = sheet.source, sheet.sheet, *scans
+        if distinct.setdefault(key, sheet) is sheet:
+            for claim in ((sheet.source, sheet.sheet), *scans):
+                claims[claim].append(key)
+    clashing = set()
+    for keys in (keys for keys in claims.values() if len(keys) > 1):
+        clashing.update(keys)
+        rivals = [distinct[key] for key in keys]
+        listing = " and ".join(f"{s.source}/{s.sheet} ({s.sides[0].file})" for s in rivals[:2])
+        for side in (side for sheet in rivals for side in sheet.sides):
+            found.fail(
+                side.file,
+                f"the sheets {listing} share a name or a scan; give each sheet its own, "
+                "and add a folder or its manifest, not both",
+            )
+    return [sheet for key, sheet in distinct.items() if key not in clashing]

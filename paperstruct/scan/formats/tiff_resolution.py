@@ -1,0 +1,69 @@
+"""A TIFF page's resolution, from its tags or from ImageJ's or OME's description."""
+
+from typing import Any
+from xml.etree import ElementTree
+
+from paperstruct.scan.model import MM_PER_INCH
+from paperstruct.scan.resolution import (
+    RESOLUTION_UNIT,
+    X_RESOLUTION,
+    Y_RESOLUTION,
+    Dpi,
+    Stated,
+    scaled,
+    settle,
+    tagged,
+)
+
+# ImageJ writes the micro sign as a Java escape.
+_MICROMETRE = ("um", "\xb5m", "\u03bcm", r"\u00b5m", r"\u03bcm", "micron", "microns", "micrometer")
+_UNIT_MM = {
+    "nm": 1e-6,
+    **dict.fromkeys(_MICROMETRE, 1e-3),
+    **dict.fromkeys(("mm", "millimeter"), 1.0),
+    **dict.fromkeys(("cm", "centimeter"), 10.0),
+    **dict.fromkeys(("in", "inch", "inches"), MM_PER_INCH),
+    **dict.fromkeys(("m", "meter"), 1e3),
+}
+
+OmeSizes = list[tuple[tuple[int, int], Dpi | None]]  # width and height in pixels, and the dpi
+
+
+def page_resolution(page: Any, imagej: dict[str, Any], ome: OmeSizes) -> Stated:
+    """Read from the tags themselves: tifffile's `resolution` answers 1 dpi where there are none."""
+    x, y = (_rational(page.tags.valueof(code)) for code in (X_RESOLUTION, Y_RESOLUTION))
+    claims: dict[str, Dpi | None] = {}
+    for number, (size_px, dpi) in enumerate(ome, 1):
+        if size_px == (page.imagewidth, page.imagelength):
+            claims[f"OME image {number}"] = dpi
+    if "unit" in imagej:
+        units = imagej["unit"], imagej.get("yunit", imagej["unit"])
+        claims["ImageJ description"] = _per_unit((x, y), units)
+    claims["TIFF tags"] = tagged(x, y, page.tags.valueof(RESOLUTION_UNIT))
+    return settle(claims)
+
+
+def ome_sizes(xml: str | None) -> OmeSizes:
+    if not xml:
+        return []
+    sizes = []
+    for pixels in ElementTree.fromstring(xml).iterfind(".//{*}Pixels"):
+        pitch_x, pitch_y = (float(pixels.get(f"PhysicalSize{axis}", 0)) for axis in "XY")
+        unit_x, unit_y = (pixels.get(f"PhysicalSize{axis}Unit", "um") for axis in "XY")
+        dpi = _per_unit((_rational((1, pitch_x)), _rational((1, pitch_y))), (unit_x, unit_y))
+        sizes.append(((int(pixels.get("SizeX", 0)), int(pixels.get("SizeY", 0))), dpi))
+    return sizes
+
+
+def _per_unit(counts: tuple[float | None, float | None], units: tuple[str, str]) -> Dpi | None:
+    x, y = (
+        count / unit_mm if count and (unit_mm := _UNIT_MM.get(str(unit).lower())) else None
+        for count, unit in zip(counts, units, strict=True)
+    )
+    return scaled(x, y, MM_PER_INCH)
+
+
+def _rational(value: Any) -> float | None:
+    if isinstance(value, tuple):
+        return value[0] / value[1] if len(value) == 2 and value[1] else None
+    return value if isinstance(value, int | float) else None

@@ -1,0 +1,145 @@
+"""A table of files to sheets. One bad row refuses the whole manifest, by the row's number."""
+
+import math
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from paperstruct.errors import TableError
+from paperstruct.scan.model import SheetFiles, SideFile
+from paperstruct.scan.names import SIDE_WORDS, composed
+from paperstruct.scan.resolution import Dpi
+from paperstruct.tables import Table, read_table
+
+REQUIRED = ("file", "source", "sheet", "side")
+_OPTIONAL = ("page", "dpi", "dpi_x", "dpi_y")
+
+
+def read_manifest(path: Path, dpi: Dpi | None) -> list[SheetFiles]:
+    """`dpi` overrides the manifest's own, which overrides the files'."""
+    table = read_table(path, required=REQUIRED)
+    if not len(table):
+        raise TableError(f"{path}: no rows under the header; add one for each scan")
+    sides = _side_files(table, dpi)
+    _check_each_file_once(table, sides)
+    sources, names = ([*map(composed, _filled_in(table, name))] for name in ("source", "sheet"))
+    _check_one_spelling(table, "source", [(source,) for source in sources])
+    _check_one_spelling(table, "sheet", list(zip(sources, names, strict=True)))
+    rows_of = defaultdict(list)
+    for index, key in enumerate(zip(sources, names, strict=True)):
+        rows_of[key].append(index)
+    free = {name: table.text(name) for name in table.columns if name not in REQUIRED + _OPTIONAL}
+    return [
+        SheetFiles(source, sheet, _front_first(table, rows, sides), _labels(table, rows, free))
+        for (source, sheet), rows in rows_of.items()
+    ]
+
+
+def _filled_in(table: Table, column: str) -> list[str]:
+    cells = table.text(column)
+    if "" in cells:
+        raise table.error(cells.index(""), f"{column} is empty; fill it in on every row")
+    return cells
+
+
+def _side_files(table: Table, override: Dpi | None) -> list[SideFile]:
+    pages, dpi, dpi_x, dpi_y = (_positive_numbers(table, column) for column in _OPTIONAL)
+    sides = []
+    cells = zip(_filled_in(table, "file"), _filled_in(table, "side"), strict=True)
+    for index, (name, word) in enumerate(cells):
+        # Windows' "Copy as path" adds the quotation marks.
+        file = table.path.parent / name.strip('"').replace("\\", "/")
+        if not os.path.isfile(file):  # noqa: PTH113 (Path.is_file raises on an overlong name)
+            raise table.error(
+                index, f"no such file: {file}; give its path from the manifest's folder"
+            )
+        if word.casefold() not in SIDE_WORDS:
+            raise table.error(index, f"unknown side {word!r}; write front or back")
+        page, x, y = pages[index], dpi_x[index] or dpi[index], dpi_y[index] or dpi[index]
+        if page and not page.is_integer():
+            raise table.error(index, f"page is {page:g}; write a whole number from 1")
+        if (x is None) != (y is None):
+            raise table.error(index, "only one of dpi_x and dpi_y is given; give both")
+        own = (x, y) if x and y else None
+        sides.append(
+            SideFile(
+                file,
+                SIDE_WORDS[word.casefold()],
+                int(page) if page else None,
+                override or own,
+                "--dpi" if override else "manifest" if own else "tag",
+            )
+        )
+    return sides
+
+
+def _positive_numbers(table: Table, column: str) -> list[float | None]:
+    """An optional column, with None for its empty cells."""
+    if column not in table.columns:
+        return [None] * len(table)
+    filled = table.filled(column)
+    values: list[float] = filled.numbers(column).tolist()
+    for index, value in enumerate(values):
+        if not 0 < value < math.inf:
+            raise filled.error(index, f"{column} is {value:g}; write a positive number or nothing")
+    by_row = dict(zip(filled.row_numbers, values, strict=True))
+    return [by_row.get(row) for row in table.row_numbers]
+
+
+def _check_each_file_once(table: Table, sides: Sequence[SideFile]) -> None:
+    first: dict[tuple[str, int], int] = {}
+    for index, side in enumerate(sides):
+        earlier = first.setdefault((os.path.realpath(side.file), side.page or 1), index)
+        if earlier != index:
+            raise table.error(
+                index,
+                f"{side.file} is also in row {table.row_numbers[earlier]}; list each scan once, "
+                "or tell its pages apart in a page column",
+            )
+
+
+def _check_one_spelling(table: Table, column: str, names: Sequence[tuple[str, ...]]) -> None:
+    """`Pack A` and `pack a` would count as two sources, and a study would not show it."""
+    first: dict[tuple[str, ...], int] = {}
+    for index, name in enumerate(names):
+        earlier = first.setdefault(tuple(" ".join(n.casefold().split()) for n in name), index)
+        if names[earlier] != name:
+            raise table.error(
+                index,
+                f"{column} {name[-1]!r} differs only in case or spacing from "
+                f"{names[earlier][-1]!r} in row {table.row_numbers[earlier]}; spell them alike, "
+                "or plainly apart",
+            )
+
+
+def _front_first(table: Table, rows: list[int], sides: Sequence[SideFile]) -> tuple[SideFile, ...]:
+    first: dict[str, int] = {}
+    for index in rows:
+        side = sides[index]
+        earlier = first.setdefault(side.side, index)
+        if earlier != index:
+            raise table.error(
+                index,
+                f"two files for one side: {side.file.name} is the {side.side} of a sheet that has "
+                f"one in row {table.row_numbers[earlier]}; correct the sheet or the side",
+            )
+    return tuple(sides[first[side]] for side in ("front", "back") if side in first)
+
+
+def _labels(table: Table, rows: list[int], free: dict[str, list[str]]) -> dict[str, str]:
+    """Labels belong to the sheet, so either of its rows may hold one."""
+    labels = {}
+    for column, cells in free.items():
+        filled = [index for index in rows if cells[index]]
+        if not filled:
+            continue
+        first, last = filled[0], filled[-1]
+        if cells[first] != cells[last]:
+            raise table.error(
+                last,
+                f"{column} is {cells[last]!r}, but {cells[first]!r} for the same sheet in row "
+                f"{table.row_numbers[first]}; make them equal, or leave one empty",
+            )
+        labels[column] = composed(cells[first])
+    return labels

@@ -1,0 +1,116 @@
+"""Stored samples to upright, area-averaged grey, without ever holding the full image."""
+
+import math
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paperstruct.scan.resolution import Dpi
+from paperstruct.scan.stored import BAND_SAMPLES, Block, Tone
+
+# 500 dpi holds 9.8 cycles/mm, well above the finest wire marks at about 5.5.
+KEPT_DPI = 500
+# PNG and BMP store whole pixels per metre, which turns 1000 dpi into 999.998.
+_ROUNDING_DPI = 0.05
+# Orientation: whether the stored x and the stored y run backwards. From 5 on they also swap.
+_BACKWARDS = {
+    1: (False, False),
+    2: (True, False),
+    3: (True, True),
+    4: (False, True),
+    5: (False, False),
+    6: (False, True),
+    7: (True, True),
+    8: (True, False),
+}
+ORIENTATIONS = frozenset(_BACKWARDS)
+
+
+def reduction_for(dpi: Dpi) -> tuple[int, int]:
+    x, y = (max(1, math.floor((value + _ROUNDING_DPI) / KEPT_DPI)) for value in dpi)
+    return x, y
+
+
+def swaps_axes(orientation: int) -> bool:
+    return orientation >= 5
+
+
+def reduce_to_grey(
+    blocks: Iterable[Block],
+    tone: Tone,
+    *,
+    size_px: tuple[int, int],
+    reduction: tuple[int, int],
+    orientation: int = 1,
+) -> NDArray[np.float32]:
+    """The mean grey of each cell of `reduction` pixels, upright, from 0 (black) to 1 (white).
+
+    `size_px` and `reduction` are x and y as stored. The slow equivalent turns the image upright,
+    crops its right and bottom to whole cells, and takes `reshape(h, fy, w, fx).mean((1, 3))`.
+    """
+    (width, height), (fx, fy) = size_px, reduction
+    x_backwards, y_backwards = _BACKWARDS[orientation]
+    left, top = width % fx * x_backwards, height % fy * y_backwards
+    sums = np.zeros((height // fy, width // fx), np.float32)
+    with np.errstate(invalid="ignore", over="ignore"):  # the caller looks for NaN in the result
+        for block in blocks:
+            _add_block(sums, block, block.x - left, block.y - top, reduction)
+        sums /= fx * fy
+        grey = _to_unit_range(sums, tone)
+    grey = grey[:: -1 if y_backwards else 1, :: -1 if x_backwards else 1]
+    return np.ascontiguousarray(grey.T if swaps_axes(orientation) else grey)
+
+
+def _add_block(
+    sums: NDArray[np.float32], block: Block, x: int, y: int, reduction: tuple[int, int]
+) -> None:
+    fx, fy = reduction
+    samples = block.samples[
+        max(0, -y) : max(0, sums.shape[0] * fy - y), max(0, -x) : max(0, sums.shape[1] * fx - x)
+    ]
+    if not samples.size:
+        return
+    x, y = max(0, x), max(0, y)
+    height, width, channels = samples.shape
+    # Integer sums are several times faster, and exact while they fit.
+    exact = np.uint16 if samples.dtype == np.uint8 and fx * fy <= 257 else np.float32
+    padding = x % fx, -(x + width) % fx
+    for start, stop in _bands(y, height, fy, BAND_SAMPLES // (width * channels)):
+        cells = samples[start:stop].reshape(-1, min(fy, stop - start), width, channels)
+        rows = np.add.reduce(cells, axis=1, dtype=exact)
+        if any(padding):
+            rows = np.pad(rows, ((0, 0), padding, (0, 0)))
+        target = sums[(y + start) // fy :, x // fx :][: len(rows), : rows.shape[1] // fx]
+        for channel, weight in enumerate(block.weights):
+            target += _column_sums(rows[..., channel], fx) * np.float32(weight)
+
+
+def _bands(y: int, height: int, fy: int, rows: int) -> Iterator[tuple[int, int]]:
+    """Cut `height` rows that start at `y` into runs of whole cells, and a part cell at each end."""
+    first = min(height, -y % fy)
+    last = height - (height - first) % fy
+    return pairwise(sorted({0, *range(first, last, max(1, rows // fy) * fy), last, height}))
+
+
+def _column_sums(rows: NDArray[Any], fx: int) -> NDArray[Any]:
+    total = rows[:, ::fx].copy()
+    for offset in range(1, fx):
+        total += rows[:, offset::fx]
+    return total
+
+
+def _to_unit_range(means: NDArray[np.float32], tone: Tone) -> NDArray[np.float32]:
+    if tone.full_scale is None:
+        # Floats and wide integers hold 0-1, 0-255 or 0-65535 by custom, and filters overshoot.
+        # The range is widened to fit, since clipping would lose marks.
+        low, high = min(0.0, float(means.min())), float(means.max())
+        white = next((white for white in (1, 255, 65535) if high < 2 * white), high)
+        means -= low
+        means /= max(white, high) - low
+    else:
+        means /= tone.full_scale
+    np.minimum(means, 1, out=means)  # the weights' rounding can leave white a hair above 1
+    return np.subtract(1, means, out=means) if tone.zero_is_white else means

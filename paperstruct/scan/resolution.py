@@ -1,0 +1,68 @@
+"""Resolution as files state it and users give it. Nothing here supplies a default."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from paperstruct.errors import ScanError
+from paperstruct.scan.model import MM_PER_INCH
+
+Dpi = tuple[float, float]  # x, y
+GivenDpi = float | Dpi
+
+CM_PER_INCH = MM_PER_INCH / 10
+X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT, ORIENTATION = 282, 283, 296, 274  # TIFF and EXIF tags
+# 1, 72 and 96 dpi are what software writes when it does not know.
+_PLACEHOLDER_UP_TO_DPI = 100
+# Whole dots per cm round 300 dpi by up to 0.4%.
+_AGREEMENT = 0.005
+
+
+@dataclass(frozen=True)
+class Stated:
+    """A file's own resolution, with the reason not to rely on it if there is one."""
+
+    dpi: Dpi | None = None
+    doubt: str | None = None
+
+
+def dpi_pair(dpi: GivenDpi, name: object) -> Dpi:
+    """A user's resolution for the scan or folder `name`, as x and y."""
+    pair = scaled(*dpi, 1) if isinstance(dpi, tuple | list) else scaled(dpi, dpi, 1)
+    if pair is None:
+        raise ScanError(f"{name}: {dpi} dpi is no resolution; give the one it was scanned at")
+    return pair
+
+
+def scaled(x: Any, y: Any, units_per_inch: float | None) -> Dpi | None:
+    """Pixels per unit as dpi, or None unless there are two positive numbers and a unit."""
+    if x is None or y is None or units_per_inch is None:
+        return None
+    dpi = float(x) * units_per_inch, float(y) * units_per_inch
+    return dpi if all(0 < value < math.inf for value in dpi) else None
+
+
+def tagged(x: Any, y: Any, unit: int | None) -> Dpi | None:
+    """TIFF's and EXIF's resolution tags, in which an absent unit means inch."""
+    return scaled(x, y, {None: 1, 2: 1, 3: CM_PER_INCH}.get(unit))
+
+
+def settle(claims: Mapping[str, Dpi | None]) -> Stated:
+    """One resolution from the places that state one, which come in order of authority."""
+    made = {place: dpi for place, dpi in claims.items() if dpi}
+    credible = {place: dpi for place, dpi in made.items() if min(dpi) > _PLACEHOLDER_UP_TO_DPI}
+    if not credible:
+        return Stated(next(iter(made.values()), None))
+    (place, dpi), *others = credible.items()
+    for other_place, other in others:
+        if not all(math.isclose(a, b, rel_tol=_AGREEMENT) for a, b in zip(dpi, other, strict=True)):
+            return Stated(
+                dpi, f"states {spell(dpi)} in its {place} but {spell(other)} in its {other_place}"
+            )
+    return Stated(dpi)
+
+
+def spell(dpi: Dpi) -> str:
+    x, y = (f"{value:.5g}" for value in dpi)
+    return f"{x} dpi" if x == y else f"{x} x {y} dpi"

@@ -1,0 +1,100 @@
+"""What every format hands to the reader: a page's header, and its samples piece by piece."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paperstruct.errors import ScanError
+from paperstruct.scan.model import PageInfo
+
+# A4 at 2400 dpi is 557 million pixels, and US Legal at 2540 dpi is 768 million.
+MAX_PIXELS = 1_000_000_000
+# The most that is unpacked in one piece: a 48-bit A4 page at 2540 dpi is 3.7 GB.
+MAX_UNPACKED_BYTES = 4_000_000_000
+# Work on this many samples at a time stays in the processor's cache.
+BAND_SAMPLES = 1 << 20
+# ITU-R BT.601, as in JPEG, so that a colour scan and its grey copy agree.
+LUMA = (0.299, 0.587, 0.114)
+
+
+class DamageError(Exception):
+    """A file contradicts its own header. The reader adds the file's name and the remedy."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """A rectangle of stored samples, [y, x, channel]. Grey is their sum under `weights`.
+
+    Channels past the weights (alpha, infrared) are not paper. Blocks at the same place add up,
+    as the planes of a planar file do.
+    """
+
+    y: int
+    x: int
+    samples: NDArray[Any]
+    weights: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Tone:
+    """What sample values mean. `full_scale` is None for types that have no agreed range."""
+
+    full_scale: float | None
+    zero_is_white: bool = False
+
+
+@dataclass(frozen=True)
+class StoredPage:
+    """`decode` works while the file is open, and raises unless the whole page is there."""
+
+    info: PageInfo
+    decode: Callable[[], tuple[Tone, Iterator[Block]]]
+    orientation: int = 1  # as TIFF and EXIF number them
+    doubt: str | None = None  # about the resolution in `info`
+
+
+def whole(samples: NDArray[Any], full_scale: float | None = None) -> tuple[Tone, Iterator[Block]]:
+    """A decoded grey or RGB image, with or without further channels."""
+    samples = np.atleast_3d(samples)
+    if full_scale is None and samples.dtype.kind == "u" and samples.itemsize <= 2:
+        full_scale = np.iinfo(samples.dtype).max
+    return Tone(full_scale), iter([Block(0, 0, samples, grey_weights(samples.shape[2]))])
+
+
+def grey_weights(channels: int) -> tuple[float, ...]:
+    return LUMA if channels >= 3 else (1.0,)
+
+
+def raw_rows(
+    stream: BinaryIO, offset: int, shape: tuple[int, int, int], dtype: np.dtype[Any]
+) -> Iterator[tuple[int, NDArray[Any]]]:
+    """Uncompressed samples in bands, each with its first row. A memory map would stay resident."""
+    height, *row = shape
+    step = max(1, BAND_SAMPLES // math.prod(row))
+    stream.seek(offset)
+    for y in range(0, height, step):
+        size = min(step, height - y) * math.prod(row) * dtype.itemsize
+        data = stream.read(size)
+        if len(data) < size:
+            raise DamageError("the pixels end early")
+        yield y, np.frombuffer(data, dtype).reshape(-1, *row)
+
+
+def check_pixel_limit(info: PageInfo) -> None:
+    if info.width_px * info.height_px > MAX_PIXELS:
+        raise ScanError(
+            f"{info.name}: too large: {info.width_px} x {info.height_px} pixels is over the limit "
+            f"of {MAX_PIXELS:,}; crop it, or rescan at 600 to 1200 dpi"
+        )
+
+
+def check_unpacked_limit(info: PageInfo, size_bytes: int) -> None:
+    if size_bytes > MAX_UNPACKED_BYTES:
+        raise ScanError(
+            f"{info.name}: too large: {size_bytes / 1e9:.1f} GB must be unpacked in one piece, and "
+            f"the limit is {MAX_UNPACKED_BYTES / 1e9:g} GB; save it as a TIFF in strips or tiles"
+        )

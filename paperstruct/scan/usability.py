@@ -1,0 +1,113 @@
+"""Why a scan that can be read cannot be compared. Each problem is a cause and a remedy."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paperstruct.scan.model import MM_PER_INCH, PitchOrigin
+from paperstruct.scan.resolution import Dpi, spell
+from paperstruct.scan.stored import Block
+
+# 300 dpi holds 5.9 cycles/mm, and wire marks reach about 5.5.
+MIN_DPI = 300
+# 300 dpi in whole dots per cm reads 299.72, and a PDF's rounded page size moves it as much.
+_DPI_TOLERANCE = 0.995
+_PLACEHOLDER_DPI = (72, 96)
+# The smallest sample in the published study, where it already told little.
+MIN_SIDE_MM = 10
+# Wire marks are fainter than one step of 8 bits, and survive only where noise dithers them.
+MIN_BITS = 8
+# Paper's own cloudiness spans more steps than this; thresholded or posterised images do not.
+MIN_GREY_LEVELS = 5
+# Averaging blends clipped pixels with their neighbours, so white starts a little under 1.
+_WHITE = 0.99
+# One step of 8 bits. Any higher would refuse 10-bit cameras that store their values in 16.
+_BLACK = 1.5 / 255
+# Exposure is judged in squares of 1 mm, by a sample of 6 x 6 pixels from each.
+_SAMPLES_PER_MM = 6
+# The squares along the edge of a 1 cm piece lie partly off it.
+_MIN_PAPER_MM2 = 0.8 * MIN_SIDE_MM**2
+
+_GIVE_DPI = "give the resolution it was scanned at with --dpi or a manifest's dpi column"
+_RESCAN_GREY = "rescan in 8- or 16-bit greyscale"
+
+
+def resolution_problems(dpi: Dpi | None, origin: PitchOrigin, doubt: str | None) -> list[str]:
+    if dpi is None:
+        return [f"the file states no resolution; {_GIVE_DPI}"]
+    if origin == "tag" and doubt:
+        return [f"the file {doubt}; {_GIVE_DPI}"]
+    if min(dpi) >= MIN_DPI * _DPI_TOLERANCE:
+        return []
+    given = "" if origin == "tag" else f" (from {origin})"
+    cause = f"a resolution of {spell(dpi)}{given} is too coarse: wire marks need {MIN_DPI} dpi"
+    rescan = "rescan at 600 dpi or more"
+    if origin != "tag":
+        return [f"{cause}; correct the value, or {rescan}"]
+    if round(min(dpi)) in _PLACEHOLDER_DPI:
+        return [f"{cause}. The tag may be a placeholder: if so, {_GIVE_DPI}; if not, {rescan}"]
+    return [f"{cause}; {rescan}, or, if the tag is wrong, {_GIVE_DPI}"]
+
+
+def depth_problems(bits: int) -> list[str]:
+    if bits >= MIN_BITS:
+        return []
+    kind = "1-bit (black and white)" if bits == 1 else f"{bits}-bit"
+    return [f"a {kind} scan has too few grey levels to show wire marks; {_RESCAN_GREY}"]
+
+
+def size_problems(size_px: tuple[int, int], dpi: Dpi) -> list[str]:
+    axes = [(pixels, MM_PER_INCH / value) for pixels, value in zip(size_px, dpi, strict=True)]
+    if all((pixels + 1) * pitch_mm >= MIN_SIDE_MM for pixels, pitch_mm in axes):
+        return []
+    size_mm = " x ".join(f"{pixels * pitch_mm:.3g}" for pixels, pitch_mm in axes)
+    return [
+        f"too small: {size_mm} mm at {spell(dpi)}, where {MIN_SIDE_MM} x {MIN_SIDE_MM} mm is the "
+        "least; check the resolution, or scan a larger area (50 x 50 mm or more)"
+    ]
+
+
+def noting_levels(blocks: Iterable[Block], levels: set[float]) -> Iterator[Block]:
+    """Pass blocks on, adding stored values to `levels` until there are enough.
+
+    They cannot be counted afterwards: averaging makes greys out of pure black and white.
+    """
+    for block in blocks:
+        for row in block.samples[::8, :, len(block.weights) // 2]:
+            if len(levels) >= MIN_GREY_LEVELS:
+                break
+            levels.update(np.unique(row).tolist())
+        yield block
+
+
+def pixel_problems(grey: NDArray[np.float32], dpi: Dpi, levels: int) -> list[str]:
+    """`dpi` is that of `grey`, and `levels` counts the values that the file stored."""
+    if not np.isfinite(grey.max()):
+        return ["some pixels are NaN or infinite; export the scan again, as 8- or 16-bit grey"]
+    few_levels = f"too few grey levels ({levels}) to show wire marks; {_RESCAN_GREY}"
+    if 1 < levels < MIN_GREY_LEVELS:
+        return [f"{few_levels}, with no thresholding and an exposure that clips nothing"]
+    squares = _square_samples(grey, dpi)
+    white, black = squares > _WHITE, squares < _BLACK
+    paper_share = np.mean((white | black).mean(axis=(1, 3)) < 0.5)
+    if paper_share * grey.size * MM_PER_INCH**2 / (dpi[0] * dpi[1]) >= _MIN_PAPER_MM2:
+        return [few_levels] if levels < MIN_GREY_LEVELS else []
+    if white.sum() >= black.sum():
+        return [
+            "blown out: less than 1 cm2 of paper is not clipped to white; rescan with less "
+            "exposure and no automatic contrast, so that the paper comes out grey"
+        ]
+    return [
+        "too dark: less than 1 cm2 of paper is not clipped to black; rescan with more exposure, "
+        "and check that the transparency unit is lit"
+    ]
+
+
+def _square_samples(grey: NDArray[np.float32], dpi: Dpi) -> NDArray[np.float32]:
+    """Indexed [square's y, y within it, square's x, x within it]."""
+    n = _SAMPLES_PER_MM
+    step_x, step_y = (round(value / MM_PER_INCH / n) for value in dpi)
+    sample = grey[::step_y, ::step_x]
+    rows, columns = sample.shape[0] // n, sample.shape[1] // n
+    return sample[: rows * n, : columns * n].reshape(rows, n, columns, n)
