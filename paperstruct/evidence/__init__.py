@@ -1,0 +1,79 @@
+"""Likelihood ratios and their validation, for scores from any forensic field.
+
+Functions take an array of scores or log10 LRs and an array `same_source`, row for row. A higher
+score means more alike. `sources=(source_a, source_b)` says which rows depend on each other.
+"""
+
+from paperstruct.evidence.bounds import elub
+from paperstruct.evidence.calibration import METHODS, Calibration, Calibrator, fit_calibration
+from paperstruct.evidence.cost import (
+    CllrParts,
+    PriorCurves,
+    Tippett,
+    ape,
+    cllr,
+    cllr_parts,
+    discriminating_power,
+    ece,
+    misleading_rates,
+    tippett,
+)
+from paperstruct.evidence.curves import Gaussian, Kde, Pav
+from paperstruct.evidence.discrimination import (
+    Roc,
+    auc,
+    average_roc,
+    cllr_min,
+    det,
+    eer,
+    pav_log10_lrs,
+    roc,
+    score_kl,
+)
+from paperstruct.evidence.logistic import Logistic
+from paperstruct.evidence.sources import MIN_SOURCES, Fold, source_folds, split_by_source
+from paperstruct.evidence.storage import load_calibration, save_calibration
+from paperstruct.evidence.validation import Performance, assess, bootstrap_interval, cross_validate
+from paperstruct.evidence.verbal import VerbalScale
+
+__all__ = [
+    "METHODS",
+    "MIN_SOURCES",
+    "Calibration",
+    "Calibrator",
+    "CllrParts",
+    "Fold",
+    "Gaussian",
+    "Kde",
+    "Logistic",
+    "Pav",
+    "Performance",
+    "PriorCurves",
+    "Roc",
+    "Tippett",
+    "VerbalScale",
+    "ape",
+    "assess",
+    "auc",
+    "average_roc",
+    "bootstrap_interval",
+    "cllr",
+    "cllr_min",
+    "cllr_parts",
+    "cross_validate",
+    "det",
+    "discriminating_power",
+    "ece",
+    "eer",
+    "elub",
+    "fit_calibration",
+    "load_calibration",
+    "misleading_rates",
+    "pav_log10_lrs",
+    "roc",
+    "save_calibration",
+    "score_kl",
+    "source_folds",
+    "split_by_source",
+    "tippett",
+]

@@ -1,0 +1,44 @@
+"""The strongest LRs that a set of known pairs supports."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from paperstruct.evidence.checks import Flags, Floats, labelled
+from paperstruct.evidence.discrimination import tally
+from paperstruct.evidence.sources import PairNames, Sources
+
+
+def elub(
+    log10_lrs: ArrayLike, same_source: ArrayLike, *, sources: PairNames | None = None
+) -> tuple[float, float]:
+    """The empirical lower and upper bounds of Vergeer et al. (2016), as log10 LRs.
+
+    They enclose the thresholds around LR = 1 at which deciding by these LRs costs no more than
+    ignoring them, after one misleading LR is added to each class. They are solved exactly, on no
+    grid. With `sources`, an observation is a source or a pair of sources instead of a row, and
+    the added LRs weigh as much: n sources support no more than about 1 / n and n (n - 1) / 2.
+    """
+    values, same = labelled(log10_lrs, same_source)
+    weights = None if sources is None else Sources.of(sources, same).weights()
+    return weighted_elub(values, same, weights)
+
+
+def weighted_elub(log10_lrs: Floats, same: Flags, weights: Floats | None) -> tuple[float, float]:
+    counts = tally(log10_lrs, same, weights)
+    upper = _upper_bound(counts.highest, counts.same, counts.different)
+    lower = _upper_bound(-counts.highest[::-1], counts.different[::-1], counts.same[::-1])
+    return 0.0 - lower, upper
+
+
+def _upper_bound(values: Floats, right: Floats, wrong: Floats) -> float:
+    """The first positive threshold t at which `miss rate + 10^t * false alarm rate` exceeds 1.
+
+    Both rates are constant between consecutive values, so each stretch has its own limit on t.
+    """
+    first = np.searchsorted(values, 0.0, side="right")
+    starts, ends = np.append(0.0, values[first:]), np.append(values[first:], np.inf)
+    hits, alarms = (np.append(np.cumsum(c[first:][::-1])[::-1], 0.0) for c in (right, wrong))
+    with np.errstate(divide="ignore"):
+        limits = np.log10(hits / (right.sum() + 1) * (wrong.sum() + 1) / (alarms + 1))
+    stretch = np.argmax(limits < ends)
+    return float(max(starts[stretch], limits[stretch]))

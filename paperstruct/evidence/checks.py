@@ -1,0 +1,103 @@
+"""The array types of this package, and the checks that every entry point makes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from paperstruct.errors import EvidenceError
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+
+
+def first_row(bad: Flags) -> str:
+    """Where the first offending value is, for a message."""
+    return f"row {np.argwhere(np.atleast_1d(bad))[0][0]} (counting from 0)"
+
+
+def as_numbers(values: ArrayLike, *, what: str = "score", finite: bool = False) -> Floats:
+    """Floats of any shape, with no NaN. May be the caller's own array: never write to it."""
+    try:
+        numbers: Floats = np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise EvidenceError(f"every {what} must be a number: {error}") from error
+    missing = np.isnan(numbers) | np.ma.getmask(values)
+    if missing.any():
+        raise EvidenceError(
+            f"the {what} in {first_row(missing)} is NaN or masked: correct it or leave the row out"
+        )
+    if finite and np.isinf(numbers).any():
+        raise EvidenceError(
+            f"the {what} in {first_row(np.isinf(numbers))} is infinite, and this needs finite ones"
+        )
+    return numbers
+
+
+def as_labels(same_source: ArrayLike) -> Flags:
+    """One truth value for each row, with both classes present."""
+    given: NDArray[Any] = np.asarray(same_source)
+    if given.ndim != 1 or given.dtype.kind in "US":
+        raise EvidenceError("same_source must be a flat list of True and False, or of 1 and 0")
+    if given.dtype != np.bool_:
+        unclear = (given != 0) & (given != 1)
+        if unclear.any():
+            raise EvidenceError(
+                f"same_source is {given[unclear][0]} in {first_row(unclear)}: it must be 1 or 0"
+            )
+    same = given.astype(np.bool_, copy=False)
+    if not same.any():
+        raise EvidenceError("there are no same-source pairs: both classes are needed")
+    if same.all():
+        raise EvidenceError("there are no different-source pairs: both classes are needed")
+    return same
+
+
+def labelled(
+    scores: ArrayLike, same_source: ArrayLike, *, finite: bool = False, columns: bool = False
+) -> tuple[Floats, Flags]:
+    """Scores and their labels, row for row. `columns` allows several scores in a row."""
+    values = as_numbers(scores, finite=finite)
+    same = as_labels(same_source)
+    if values.ndim != 1 and not (columns and values.ndim == 2 and values.shape[1]):
+        raise EvidenceError(f"expected one score for each pair, not an array of {values.shape}")
+    if len(values) != len(same):
+        raise EvidenceError(f"there are {len(values)} scores but {len(same)} same_source labels")
+    return values, same
+
+
+def as_weights(weights: ArrayLike | None, same: Flags) -> Floats:
+    """How much of one independent observation each row is worth; all of one by default."""
+    if weights is None:
+        return np.ones(len(same))
+    shares = as_numbers(weights, what="weight", finite=True)
+    if shares.shape != same.shape or (shares <= 0).any():
+        raise EvidenceError("weights must hold one positive number for each pair")
+    return shares
+
+
+def as_features(features: ArrayLike, *, width: int | None = None) -> Floats:
+    """A finite matrix with a row for each item and a column for each feature."""
+    matrix = as_numbers(features, what="feature", finite=True)
+    if matrix.ndim != 2 or not matrix.size:
+        raise EvidenceError(
+            f"features need a row for each item and a column for each feature, not {matrix.shape}"
+        )
+    if width is not None and matrix.shape[1] != width:
+        raise EvidenceError(f"expected {width} features for each item, not {matrix.shape[1]}")
+    return matrix
+
+
+def as_codes(names: ArrayLike, *, rows: int | None = None) -> Indices:
+    """Names as 0, 1, 2... in the names' sorted order, so that row order does not matter."""
+    given: NDArray[Any] = np.asarray(names)
+    if rows is not None and given.shape != (rows,):
+        raise EvidenceError(f"expected a source for each of {rows} items, not {given.shape}")
+    missing = (given != given) | np.equal(given.astype(object), np.array(None))
+    if given.dtype.kind in "UO":
+        given = given.astype(str)
+        missing |= given == ""
+    if missing.any():
+        raise EvidenceError(f"{first_row(missing)} does not name its source")
+    return np.unique(given, return_inverse=True)[1].reshape(given.shape)

@@ -1,0 +1,137 @@
+"""Pairs that share a source are not independent. Here they are counted, split and resampled."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from paperstruct.errors import EvidenceError
+from paperstruct.evidence.checks import Flags, Floats, Indices, as_codes, first_row
+
+#: The names of the first and of the second member of every pair: `(source_a, source_b)`.
+PairNames = tuple[ArrayLike, ArrayLike]
+
+# Holding out the two sources of a pair must leave two, the fewest that give both classes.
+MIN_SOURCES = 4
+# Ten groups train on 80% of the sources, in 45 fits.
+GROUPS = 10
+# Ten resamples then lie beyond each end of a 95% interval.
+RESAMPLES = 400
+LEVEL = 0.95
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """Row numbers to fit on and to test on. No source is in both."""
+
+    train: Indices
+    test: Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Sources:
+    """The two sources of every pair, numbered in the sorted order of their names."""
+
+    a: Indices
+    b: Indices
+
+    @classmethod
+    def of(cls, names: PairNames, same: Flags | None = None) -> "Sources":
+        """Number the names, and check them against the labels when those are given."""
+        if len(names) != 2 or np.ndim(names[0]) != 1 or np.shape(names[0]) != np.shape(names[1]):
+            raise EvidenceError("give two lists of equal length: (source_a, source_b)")
+        a, b = as_codes(np.column_stack([np.asarray(side) for side in names])).T.copy()
+        if same is not None and len(a) != len(same):
+            raise EvidenceError(f"there are {len(same)} pairs but sources for {len(a)}")
+        if same is not None and (wrong := (a == b) != same).any():
+            raise EvidenceError(f"same_source contradicts the sources in {first_row(wrong)}")
+        return cls(a, b)
+
+    @property
+    def same(self) -> Flags:
+        return np.asarray(self.a == self.b)
+
+    @property
+    def count(self) -> int:
+        return int(max(self.a.max(), self.b.max())) + 1
+
+    @property
+    def repeated(self) -> Indices:
+        """The sources that have a same-source pair."""
+        return np.unique(self.a[self.same])
+
+    def require_enough(self, purpose: str) -> None:
+        if len(self.repeated) < MIN_SOURCES:
+            raise EvidenceError(
+                f"too few sources for {purpose}: {len(self.repeated)} with a same-source pair, "
+                f"where at least {MIN_SOURCES} are needed"
+            )
+
+    def weights(self) -> Floats:
+        """Weights under which each source, and each pair of sources, counts once in all."""
+        cell = np.minimum(self.a, self.b) * self.count + np.maximum(self.a, self.b)
+        _, place, rows = np.unique(cell, return_inverse=True, return_counts=True)
+        return np.asarray(1 / rows[place])
+
+    def folds(self, groups: int, seed: int) -> Iterator[Fold]:
+        """Deal the sources into groups, and hold out every two groups in turn."""
+        self.require_enough("cross-validation")
+        if groups < MIN_SOURCES:
+            raise EvidenceError(f"cross-validation needs {MIN_SOURCES} or more groups of sources")
+        groups = min(groups, self.count)
+        order = np.random.default_rng(seed).permutation(self.count)
+        # Dealing the repeated sources first leaves same-source pairs in every training set.
+        order = order[np.argsort(~np.isin(order, self.repeated), kind="stable")]
+        group = np.argsort(order) % groups
+        a, b = group[self.a], group[self.b]
+        # A pair inside one group is tested with the next group held out too. Both classes then
+        # meet calibrations of the same size, whose bounds do not give the class away.
+        b_or_next = np.where(a == b, (a + 1) % groups, b)
+        low, high = np.minimum(a, b_or_next), np.maximum(a, b_or_next)
+        for i, j in combinations(range(groups), 2):
+            test = np.flatnonzero((low == i) & (high == j))
+            if test.size:
+                yield Fold(np.flatnonzero((a != i) & (a != j) & (b != i) & (b != j)), test)
+
+    def resamples(self, resamples: int, seed: int) -> Iterator[Indices]:
+        """How often each row occurs when the sources are drawn with replacement.
+
+        Two draws of one source never make a different-source pair. A draw that lacks a class is
+        made again.
+        """
+        self.require_enough("a bootstrap")
+        if resamples < 1:
+            raise EvidenceError(f"resamples must be at least 1, not {resamples}")
+        rng, same, count = np.random.default_rng(seed), self.same, self.count
+        while resamples:
+            draws = np.bincount(rng.integers(count, size=count), minlength=count)
+            copies = draws[self.a] * np.where(same, 1, draws[self.b])
+            if copies[same].any() and copies[~same].any():
+                resamples -= 1
+                yield copies
+
+
+def split_by_source(sources: PairNames, held_out: ArrayLike) -> Fold:
+    """Test on pairs within the held-out sources and train on pairs within the rest.
+
+    A pair with one source on each side is in neither.
+    """
+    Sources.of(sources)
+    a, b = (np.isin(side, held_out) for side in sources)
+    return Fold(train=np.flatnonzero(~a & ~b), test=np.flatnonzero(a & b))
+
+
+def source_folds(sources: PairNames, *, groups: int = GROUPS, seed: int = 0) -> list[Fold]:
+    """Source-disjoint folds in which every pair is tested exactly once."""
+    return list(Sources.of(sources).folds(groups, seed))
+
+
+def percentile_interval(draws: ArrayLike, level: float) -> Floats:
+    """Lower and upper ends along the first axis. They are actual draws, so infinity is safe."""
+    if not 0 < level < 1:
+        raise EvidenceError(f"level must lie between 0 and 1, not {level}")
+    ordered = np.sort(np.asarray(draws, dtype=np.float64), axis=0)
+    outside = int((len(ordered) - 1) * (1 - level) / 2)
+    return ordered[[outside, -1 - outside]]

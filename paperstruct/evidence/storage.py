@@ -1,0 +1,40 @@
+"""A calibration as a JSON file."""
+
+import json
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from paperstruct.errors import CalibrationError, OutputError
+from paperstruct.evidence.calibration import Calibration
+
+
+def save_calibration(
+    calibration: Calibration,
+    path: str | PathLike[str],
+    *,
+    provenance: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
+) -> None:
+    """Write the calibration, with the caller's account of where it came from."""
+    document = {**calibration.to_dict(), "provenance": provenance}
+    text = json.dumps(document, indent=1, allow_nan=False)
+    try:
+        with Path(path).open("w" if overwrite else "x", encoding="utf-8") as file:
+            file.write(text + "\n")
+    except FileExistsError as error:
+        raise OutputError(f"{path} exists: choose another name, or ask to overwrite it") from error
+    except OSError as error:
+        raise OutputError(f"{path} cannot be written: {error.strerror}") from error
+
+
+def load_calibration(path: str | PathLike[str]) -> Calibration:
+    try:
+        return Calibration.from_dict(json.loads(Path(path).read_bytes()))
+    except OSError as error:
+        raise CalibrationError(f"{path} cannot be read: {error.strerror}") from error
+    except ValueError as error:
+        raise CalibrationError(f"{path} is not JSON: {error}") from error
+    except CalibrationError as error:
+        raise CalibrationError(f"{path}: {error}") from error

@@ -1,0 +1,182 @@
+"""What a system would do on new sources, and how sure a study of this size can be."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from paperstruct.errors import EvidenceError
+from paperstruct.evidence.bounds import elub
+from paperstruct.evidence.calibration import fit_weighted
+from paperstruct.evidence.checks import Flags, Floats, labelled
+from paperstruct.evidence.cost import cllr, discriminating_power, misleading_rates
+from paperstruct.evidence.discrimination import auc, score_kl, tally
+from paperstruct.evidence.sources import (
+    GROUPS,
+    LEVEL,
+    RESAMPLES,
+    PairNames,
+    Sources,
+    percentile_interval,
+)
+
+
+@dataclass(frozen=True)
+class Performance:
+    """The measures of one system. Those from `cllr` to `elub_upper` are for LRs only.
+
+    `intervals` maps `eer` and `cllr_min`, and for LRs `cllr`, `rmep` and `rmed`, to their lower
+    and upper ends. It is empty without sources.
+    """
+
+    same_pairs: int
+    different_pairs: int
+    sources: int | None
+    eer: float
+    auc: float
+    cllr_min: float
+    kl_same_nats: float
+    kl_different_nats: float
+    cllr: float | None = None
+    cllr_cal: float | None = None
+    rmep: float | None = None
+    rmed: float | None = None
+    power_same: float | None = None
+    power_different: float | None = None
+    elub_lower: float | None = None
+    elub_upper: float | None = None
+    intervals: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+
+
+def cross_validate(
+    scores: ArrayLike,
+    same_source: ArrayLike,
+    *,
+    sources: PairNames,
+    method: str = "logistic",
+    lower_is_alike: bool = False,
+    groups: int = GROUPS,
+    seed: int = 0,
+) -> Floats:
+    """Each pair's log10 LR from a calibration, bounds included, that saw neither of its sources.
+
+    The options are those of `fit_calibration`.
+    """
+    values, same = labelled(scores, same_source, finite=True, columns=True)
+    coded = Sources.of(sources, same)
+    weights = coded.weights()
+    log10_lrs = np.empty(len(same))
+    for fold in coded.folds(groups, seed):
+        train = fold.train
+        if same[train].all():
+            raise EvidenceError(
+                "too few sources are compared with each other for cross-validation: holding some "
+                "out leaves no different-source pairs"
+            )
+        fitted = fit_weighted(values[train], same[train], weights[train], method, lower_is_alike)
+        log10_lrs[fold.test] = fitted.apply(values[fold.test])
+    return log10_lrs
+
+
+def bootstrap_interval(
+    measure: Callable[[Floats, Flags], ArrayLike],
+    scores: ArrayLike,
+    same_source: ArrayLike,
+    *,
+    sources: PairNames,
+    resamples: int = RESAMPLES,
+    level: float = LEVEL,
+    seed: int = 0,
+) -> Floats:
+    """The lower and upper percentile of `measure(scores, same_source)` over resampled sources."""
+    values, same = labelled(scores, same_source, columns=True)
+    draws = [
+        measure(np.repeat(values, copies, axis=0), np.repeat(same, copies))
+        for copies in Sources.of(sources, same).resamples(resamples, seed)
+    ]
+    return percentile_interval(np.asarray(draws), level)
+
+
+def assess(
+    scores: ArrayLike,
+    same_source: ArrayLike,
+    *,
+    sources: PairNames | None = None,
+    are_log10_lrs: bool = False,
+    resamples: int = RESAMPLES,
+    level: float = LEVEL,
+    seed: int = 0,
+) -> Performance:
+    """Every measure at once, with intervals when there are sources and `resamples` is not 0.
+
+    A bootstrap cannot show an error that the study never made, so each interval reaches at least
+    as high as this many sources could hide.
+    """
+    values, same = labelled(scores, same_source)
+    coded = None if sources is None else Sources.of(sources, same)
+    errors = _errors(values, same, are_log10_lrs)
+    kl_same, kl_different = score_kl(values, same)
+    result = Performance(
+        same_pairs=int(same.sum()),
+        different_pairs=int((~same).sum()),
+        sources=None if coded is None else coded.count,
+        eer=errors["eer"],
+        auc=auc(values, same),
+        cllr_min=errors["cllr_min"],
+        kl_same_nats=kl_same,
+        kl_different_nats=kl_different,
+    )
+    if are_log10_lrs:
+        power, bounds = discriminating_power(values, same), elub(values, same, sources=sources)
+        result = replace(
+            result,
+            cllr=errors["cllr"],
+            cllr_cal=max(errors["cllr"] - errors["cllr_min"], 0.0),
+            rmep=errors["rmep"],
+            rmed=errors["rmed"],
+            power_same=power[0],
+            power_different=power[1],
+            elub_lower=bounds[0],
+            elub_upper=bounds[1],
+        )
+    if coded is None or resamples == 0:
+        return result
+
+    lows, highs = bootstrap_interval(
+        lambda x, labels: list(_errors(x, labels, are_log10_lrs).values()),
+        values,
+        same,
+        sources=(coded.a, coded.b),
+        resamples=resamples,
+        level=level,
+        seed=seed,
+    ).tolist()
+    hidden = _hidden_errors(coded, level)
+    intervals = {
+        name: (min(low, value), max(high, value, hidden[name]))
+        for (name, value), low, high in zip(errors.items(), lows, highs, strict=True)
+    }
+    return replace(result, intervals=intervals)
+
+
+def _errors(values: Floats, same: Flags, are_log10_lrs: bool) -> dict[str, float]:
+    hull = tally(values, same).pooled()
+    errors = {"eer": hull.eer(), "cllr_min": hull.cllr()}
+    if are_log10_lrs:
+        errors["cllr"] = cllr(values, same)
+        errors["rmep"], errors["rmed"] = misleading_rates(values, same)
+    return errors
+
+
+def _hidden_errors(sources: Sources, level: float) -> dict[str, float]:
+    """The errors of a system that is perfect but for failures which the study could have missed.
+
+    A share q of sources goes unseen among n with probability (1 - q)^n. The same-source pairs of
+    such sources are taken to score like different-source pairs.
+    """
+    counts = (len(sources.repeated), sources.weights()[~sources.same].sum())
+    q, alarms = (float(1 - ((1 - level) / 2) ** (1 / n)) for n in counts)
+    cost = (q * math.log2(1 + 1 / q) + math.log2(1 + q)) / 2
+    return {"eer": q / (1 + q), "cllr_min": cost, "cllr": cost, "rmep": alarms, "rmed": q}
