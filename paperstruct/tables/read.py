@@ -24,7 +24,9 @@ HEADER_ROWS = 100
 # A few accented names cannot tell code pages apart, so only one is on offer: this computer's on
 # Windows, else the Western one.
 _CODE_PAGE = locale.getencoding() if sys.platform == "win32" else "cp1252"
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", _CODE_PAGE]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", _CODE_PAGE]
+# charset-normalizer's own measure, and its own limit, of how garbled a text looks.
+_MAX_CHAOS = 0.2
 # The comma comes last: it is the likeliest to be part of a heading.
 _DELIMITERS = "\t;|,"
 _SAVE_AGAIN = "save it as 'CSV UTF-8' or as xlsx"
@@ -49,8 +51,10 @@ def read_table(path: str | PathLike[str], *, required: Required) -> Table:
 def _read_text(path: Path, data: bytes, required: Required) -> Table:
     from charset_normalizer import from_bytes
 
-    decoded = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    if decoded is None:
+    # Valid Unicode is never an accident, so it wins however odd it looks.
+    matches = from_bytes(data, threshold=1e9, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    decoded = min(matches, key=lambda match: match.encoding == _CODE_PAGE, default=None)
+    if decoded is None or (decoded.encoding == _CODE_PAGE and decoded.chaos > _MAX_CHAOS):
         raise TableError(f"{path}: not text in a known encoding; {_SAVE_AGAIN}")
     lines = io.StringIO(str(decoded), newline="")
     top = list(islice(lines, HEADER_ROWS))

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -69,7 +70,8 @@ class Table:
             raise TableError(
                 f"{self.path}: no column {column!r}; its columns are {', '.join(self.columns)}"
             )
-        return list(map(str.strip, self.cells[column_name(column)]))
+        # macOS and Windows spell accented letters differently, and one name must stay one.
+        return [unicodedata.normalize("NFC", c.strip()) for c in self.cells[column_name(column)]]
 
     def flags(self, column: str) -> NDArray[np.bool_]:
         """The cells as 1/0, true/false or yes/no."""
