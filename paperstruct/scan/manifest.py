@@ -2,18 +2,20 @@
 
 import math
 import os
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 from paperstruct.errors import TableError
 from paperstruct.scan.model import SheetFiles, SideFile
-from paperstruct.scan.names import SIDE_WORDS, composed
+from paperstruct.scan.names import SIDE_WORDS
 from paperstruct.scan.resolution import Dpi
 from paperstruct.tables import Table, read_table
 
 REQUIRED = ("file", "source", "sheet", "side")
 _OPTIONAL = ("page", "dpi", "dpi_x", "dpi_y")
+_is_file = os.path.isfile  # `Path.is_file` raises on a name that is too long
 
 
 def read_manifest(path: Path, dpi: Dpi | None) -> list[SheetFiles]:
@@ -23,13 +25,17 @@ def read_manifest(path: Path, dpi: Dpi | None) -> list[SheetFiles]:
         raise TableError(f"{path}: no rows under the header; add one for each scan")
     sides = _side_files(table, dpi)
     _check_each_file_once(table, sides)
-    sources, names = ([*map(composed, _filled_in(table, name))] for name in ("source", "sheet"))
+    sources, names = (_spaced(_filled_in(table, name)) for name in ("source", "sheet"))
     _check_one_spelling(table, "source", [(source,) for source in sources])
     _check_one_spelling(table, "sheet", list(zip(sources, names, strict=True)))
     rows_of = defaultdict(list)
     for index, key in enumerate(zip(sources, names, strict=True)):
         rows_of[key].append(index)
-    free = {name: table.text(name) for name in table.columns if name not in REQUIRED + _OPTIONAL}
+    free = {
+        name: _spaced(table.text(name))
+        for name in table.columns
+        if name not in REQUIRED + _OPTIONAL
+    }
     return [
         SheetFiles(source, sheet, _front_first(table, rows, sides), _labels(table, rows, free))
         for (source, sheet), rows in rows_of.items()
@@ -43,14 +49,29 @@ def _filled_in(table: Table, column: str) -> list[str]:
     return cells
 
 
+def _spaced(cells: list[str]) -> list[str]:
+    """Without the doubled or no-break spaces that nobody sees in a spreadsheet."""
+    return [" ".join(cell.split()) for cell in cells]
+
+
+def _locate(folder: Path, cell: str) -> Path:
+    # Windows' "Copy as path" adds the quotation marks.
+    path = Path(cell.strip('"').replace("\\", "/"))
+    if _is_file(folder / path):
+        return folder / path
+    for part in path.parts:  # names made on macOS keep their accents as separate characters
+        from_macos = folder / unicodedata.normalize("NFD", part)
+        folder = from_macos if os.path.lexists(from_macos) else folder / part
+    return folder
+
+
 def _side_files(table: Table, override: Dpi | None) -> list[SideFile]:
     pages, dpi, dpi_x, dpi_y = (_positive_numbers(table, column) for column in _OPTIONAL)
     sides = []
     cells = zip(_filled_in(table, "file"), _filled_in(table, "side"), strict=True)
     for index, (name, word) in enumerate(cells):
-        # Windows' "Copy as path" adds the quotation marks.
-        file = table.path.parent / name.strip('"').replace("\\", "/")
-        if not os.path.isfile(file):  # noqa: PTH113 (Path.is_file raises on an overlong name)
+        file = _locate(table.path.parent, name)
+        if not _is_file(file):
             raise table.error(
                 index, f"no such file: {file}; give its path from the manifest's folder"
             )
@@ -103,11 +124,11 @@ def _check_one_spelling(table: Table, column: str, names: Sequence[tuple[str, ..
     """`Pack A` and `pack a` would count as two sources, and a study would not show it."""
     first: dict[tuple[str, ...], int] = {}
     for index, name in enumerate(names):
-        earlier = first.setdefault(tuple(" ".join(n.casefold().split()) for n in name), index)
+        earlier = first.setdefault(tuple(map(str.casefold, name)), index)
         if names[earlier] != name:
             raise table.error(
                 index,
-                f"{column} {name[-1]!r} differs only in case or spacing from "
+                f"{column} {name[-1]!r} differs only in case from "
                 f"{names[earlier][-1]!r} in row {table.row_numbers[earlier]}; spell them alike, "
                 "or plainly apart",
             )
@@ -141,5 +162,5 @@ def _labels(table: Table, rows: list[int], free: dict[str, list[str]]) -> dict[s
                 f"{column} is {cells[last]!r}, but {cells[first]!r} for the same sheet in row "
                 f"{table.row_numbers[first]}; make them equal, or leave one empty",
             )
-        labels[column] = composed(cells[first])
+        labels[column] = cells[first]
     return labels

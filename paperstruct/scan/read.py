@@ -42,7 +42,7 @@ def read_scan(
     """
     given = None if dpi is None else dpi_pair(dpi, path)
     with open_pages(Path(path)) as pages:
-        stored = _pick(pages, page)
+        stored = _pick(Path(path), pages, page)
         info = stored.info
         check_pixel_limit(info)
         known = given or scaled(info.dpi_x, info.dpi_y, 1)
@@ -82,8 +82,8 @@ def scan_from_array(pixels: ArrayLike, *, dpi: GivenDpi) -> Scan:
     return _make_scan("scan", lambda: whole(samples), size_px, given, "--dpi", 1)
 
 
-def _pick(pages: Sequence[StoredPage], page: int | None) -> StoredPage:
-    file, count = pages[0].info.file, len(pages)
+def _pick(file: Path, pages: Sequence[StoredPage], page: int | None) -> StoredPage:
+    count = len(pages)
     if page is None and count > 1:
         raise ScanError(
             f"{file}: has {count} pages; pick one with --page or a manifest's page column, "

@@ -74,10 +74,10 @@ def noting_levels(blocks: Iterable[Block], levels: set[float]) -> Iterator[Block
     They cannot be counted afterwards: averaging makes greys out of pure black and white.
     """
     for block in blocks:
-        for row in block.samples[::8, :, len(block.weights) // 2]:
+        for row in block.samples[::8, :, : len(block.weights)]:
             if len(levels) >= MIN_GREY_LEVELS:
                 break
-            levels.update(np.unique(row).tolist())
+            levels.update(np.unique((row * block.weights).sum(axis=1)).tolist())
         yield block
 
 

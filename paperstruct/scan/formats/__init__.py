@@ -1,7 +1,7 @@
 """Open a file by what it holds, whatever its name, and turn any failure into one message."""
 
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -22,7 +22,7 @@ _COPY_AGAIN = "copy it again from the original, or rescan"
 
 
 @contextmanager
-def open_pages(path: Path) -> Iterator[list[StoredPage]]:
+def open_pages(path: Path) -> Iterator[Sequence[StoredPage]]:
     """The pages of a file, at least one. What decoding them raises becomes a `ScanError`."""
     with _open(path) as stream:
         kind = _format_of(path, stream.read(8))
@@ -67,7 +67,7 @@ def _format_of(path: Path, start: bytes) -> str:
     )
 
 
-def _pages(path: Path, stream: BinaryIO, kind: str) -> AbstractContextManager[list[StoredPage]]:
+def _pages(path: Path, stream: BinaryIO, kind: str) -> AbstractContextManager[Sequence[StoredPage]]:
     if kind == "TIFF":
         from paperstruct.scan.formats.tiff import tiff_pages
 

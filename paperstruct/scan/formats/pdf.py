@@ -2,8 +2,10 @@
 
 import io
 import math
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
@@ -25,6 +27,8 @@ from paperstruct.scan.stored import (
 POINTS_PER_INCH = 72
 # Humidity alone stretches paper this much, so a smaller error in the pitch changes nothing.
 _HARMLESS_SCALE_ERROR = 0.002
+# A scanner's own page is the size of its image; printing to PDF leaves wider margins than this.
+_FILLS_PAGE = 0.95
 # Orientation, by where the stored x and y axes point on the page as it is shown.
 _ORIENTATION = {
     ("right", "down"): 1,
@@ -37,21 +41,39 @@ _ORIENTATION = {
     ("up", "right"): 8,
 }
 _CLOCKWISE = ("right", "down", "left", "up")
+_ONE_AT_A_TIME = threading.RLock()  # PDFium crashes under two threads, even on different files
+
+
+@dataclass(frozen=True)
+class _Pages(Sequence[StoredPage]):
+    """Loaded on demand: PDFium may decode an image just to describe it."""
+
+    path: Path
+    document: Any
+
+    def __len__(self) -> int:
+        return len(self.document)
+
+    def __getitem__(self, index: Any) -> Any:
+        return _stored_page(self.path, self.document, range(len(self))[index])
 
 
 @contextmanager
-def pdf_pages(path: Path, stream: BinaryIO) -> Iterator[list[StoredPage]]:
+def pdf_pages(path: Path, stream: BinaryIO) -> Iterator[Sequence[StoredPage]]:
     stream.seek(max(0, stream.seek(0, io.SEEK_END) - 1024))
     if b"%%EOF" not in stream.read():  # PDFium would make do with what is left
         raise DamageError("its end is missing")
+    with _ONE_AT_A_TIME, closing(_open(path, stream)) as document:
+        yield _Pages(path, document)
+
+
+def _open(path: Path, stream: BinaryIO) -> Any:
     try:
-        document = pdfium.PdfDocument(stream)
+        return pdfium.PdfDocument(stream)
     except pdfium.PdfiumError as error:
         if error.err_code == pdfium.raw.FPDF_ERR_PASSWORD:
             raise ScanError(f"{path}: the PDF has a password; save a copy without it") from error
         raise
-    with closing(document):
-        yield [_stored_page(path, document, index) for index in range(len(document))]
 
 
 def _stored_page(path: Path, document: Any, index: int) -> StoredPage:
@@ -67,12 +89,13 @@ def _stored_page(path: Path, document: Any, index: int) -> StoredPage:
         dpi = scaled(size_px[0] / size_pt[0], size_px[1] / size_pt[1], POINTS_PER_INCH)
         bits = min(8, image.get_metadata().bits_per_pixel) or 8
         jpeg = "DCTDecode" in image.get_filters()
-        info = PageInfo(*place, size_px[0], size_px[1], bits, *(dpi or (None, None)), jpeg=jpeg)
+        dpi_x, dpi_y = dpi or (None, None)
+        info = PageInfo(*place, size_px[0], size_px[1], bits, dpi_x, dpi_y, jpeg=jpeg)
         # PDF's y runs up, and an image's first row is at the top of its unit square.
         turns = page.get_rotation() // 90
         axes = _direction(matrix.a, -matrix.b, turns), _direction(-matrix.c, matrix.d, turns)
-        decode = partial(_decode, info, document)
-        return StoredPage(info, decode, _ORIENTATION[axes], dpi and _doubt(size_pt, dpi))
+        doubt = _doubt(size_pt, page.get_size(), dpi) if dpi else None
+        return StoredPage(info, partial(_decode, info, document), _ORIENTATION[axes], doubt)
 
 
 def _images(page: Any) -> list[Any]:
@@ -89,14 +112,16 @@ def _direction(right: float, down: float, turns: int) -> str:
     return _CLOCKWISE[(round(math.atan2(down, right) / (math.pi / 2)) + turns) % 4]
 
 
-def _doubt(size_pt: tuple[float, float], dpi: Dpi) -> str | None:
-    """Some drivers round the page to whole points, which shifts the pitch of a small scan."""
-    rounded = all(abs(side - round(side)) < 1e-3 for side in size_pt)
-    intended = all(abs(value - round(value)) < 0.01 for value in dpi) and spell(dpi).count("x") == 0
-    error = 1 / min(size_pt)
-    if not rounded or intended or error <= _HARMLESS_SCALE_ERROR:
+def _doubt(size_pt: tuple[float, float], page_pt: tuple[float, float], dpi: Dpi) -> str | None:
+    """A PDF states how large to show an image, which need not be how large the paper was."""
+    if all(abs(value - round(dpi[0])) < 0.01 for value in dpi):
         return None
-    return f"has its size rounded to whole points, so its {spell(dpi)} may be {error:.1%} off"
+    if math.prod(size_pt) < _FILLS_PAGE * math.prod(page_pt):
+        return f"places its image on a larger page at {spell(dpi)}, and may have resized it"
+    error = 1 / min(size_pt)
+    if error > _HARMLESS_SCALE_ERROR and all(abs(side - round(side)) < 1e-3 for side in size_pt):
+        return f"has its size rounded to whole points, so its {spell(dpi)} may be {error:.1%} off"
+    return None
 
 
 def _refuse(info: PageInfo, images: int) -> NoReturn:
@@ -111,11 +136,11 @@ def _decode(info: PageInfo, document: Any) -> tuple[Tone, Iterator[Block]]:
     with closing(document[info.page - 1]) as page:
         [image] = _images(page)
         _check_complete(info, image)
-        with closing(image.get_bitmap()) as bitmap:
-            samples = bitmap.to_numpy()
-            if samples.shape[:2] != (info.height_px, info.width_px):
-                raise DamageError("its pixels and its header differ in size")
-            return whole((samples[..., 2::-1] if samples.ndim == 3 else samples).copy())  # from BGR
+        bitmap = image.get_bitmap()
+        samples = bitmap.to_numpy()
+        if samples.shape[:2] != (info.height_px, info.width_px):
+            raise DamageError("its pixels and its header differ in size")
+        return whole(samples[..., 2::-1] if samples.ndim == 3 else samples)  # from BGR
 
 
 def _check_complete(info: PageInfo, image: Any) -> None:

@@ -32,7 +32,7 @@ from paperstruct.scan.stored import (
 
 # Used in place of `Image.open`, whose size guard refuses whole pages and can only be lifted for the
 # whole process. The reader has limits of its own.
-_PLUGINS = {
+_PLUGINS: dict[str, Any] = {
     "PNG": PngImagePlugin.PngImageFile,
     "JPEG": JpegImagePlugin.JpegImageFile,
     "BMP": BmpImagePlugin.BmpImageFile,
@@ -52,8 +52,10 @@ def single_page(path: Path, stream: BinaryIO, kind: str) -> Iterator[list[Stored
         stated = _resolution(image, kind, exif)
         orientation = exif.get(resolution.ORIENTATION, 1)
     bits = _bits(image, kind, stream)
-    dpi = stated.dpi or (None, None)
-    info = PageInfo(path, 1, 1, kind, *image.size, bits, *dpi, jpeg=kind == "JPEG")
+    dpi_x, dpi_y = stated.dpi or (None, None)
+    info = PageInfo(
+        path, 1, 1, kind, image.width, image.height, bits, dpi_x, dpi_y, jpeg=kind == "JPEG"
+    )
     yield [StoredPage(info, partial(_decode, info, image, stream), orientation, stated.doubt)]
 
 
@@ -93,18 +95,28 @@ def _decode(info: PageInfo, image: Any, stream: BinaryIO) -> tuple[Tone, Iterato
         blocks = (Block(y, 0, samples, grey_weights(channels)) for y, samples in bands)
         return Tone(image.tile[0].args[-1]), blocks
     check_unpacked_limit(info, info.width_px * info.height_px * channels * -(-info.bits // 8))
-    deep = info.bits > 8
+    if info.format == "JPEG":
+        _check_jpeg_ends(stream)
     if info.format == "JPEG 2000" and image.mode not in ("P", "PA", "CMYK"):
         return _by_imagecodecs(info, stream, "jpeg2k_decode")
     if info.format == "PNG":
         stream.seek(0)
         PngImagePlugin.PngImageFile(stream).verify()  # decoding alone skips the checksums
-        if deep:  # Pillow would cut 48 bits to 24
+        if info.bits > 8:  # Pillow would cut 48 bits to 24
             return _by_imagecodecs(info, stream, "png_decode")
-    return pillow_samples(image)
+    return _by_pillow(image)
 
 
-def pillow_samples(image: Image.Image) -> tuple[Tone, Iterator[Block]]:
+def _check_jpeg_ends(stream: BinaryIO) -> None:
+    """A copy that broke off can leave zeros for the rest, and those decode as valid data."""
+    stream.seek(0)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        JpegImagePlugin.JpegImageFile(stream)  # reads past the header, and any thumbnail in it
+    if b"\xff\xd9" not in stream.read():
+        raise DamageError("its end is missing")
+
+
+def _by_pillow(image: Image.Image) -> tuple[Tone, Iterator[Block]]:
     """Pillow raises on a JPEG that is cut short, where other decoders fill it up with grey."""
     if image.mode == "I":
         return whole(np.asarray(image), 65535)

@@ -47,6 +47,7 @@ def tiff_pages(path: Path, stream: BinaryIO) -> Iterator[list[StoredPage]]:
         pages = []
         for number, image in enumerate(images, 1):
             stated = page_resolution(image, imagej, ome)
+            dpi_x, dpi_y = stated.dpi or (None, None)
             info = PageInfo(
                 path,
                 number,
@@ -55,7 +56,8 @@ def tiff_pages(path: Path, stream: BinaryIO) -> Iterator[list[StoredPage]]:
                 int(image.imagewidth),
                 int(image.imagelength),
                 int(np.min(image.bitspersample)),
-                *(stated.dpi or (None, None)),
+                dpi_x,
+                dpi_y,
                 jpeg=image.compression in _JPEG,
             )
             decode = partial(_decode, info, image, stream, images)
@@ -128,7 +130,8 @@ def _decode(
         # Colour maps should be 16-bit, but some programs fill them with 8-bit values.
         tone = Tone(255 if image.colormap.max() <= 255 else 65535)
         greys = (np.array(LUMA) @ image.colormap).astype(np.float32)
-        return tone, _blocks(((*at, greys[s.astype(np.uint16)]) for *at, s in pieces), (1.0,))
+        looked_up = ((plane, y, x, greys[index.astype(np.uint16)]) for plane, y, x, index in pieces)
+        return tone, _blocks(looked_up, (1.0,))
     tone = Tone(
         2**info.bits - 1 if image.dtype.kind in "bu" and info.bits <= 16 else None,
         zero_is_white=image.tags.valueof(_PHOTOMETRIC_TAG) == PHOTOMETRIC.MINISWHITE,
