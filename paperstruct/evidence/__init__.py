@@ -30,7 +30,18 @@ from paperstruct.evidence.discrimination import (
     roc,
     score_kl,
 )
+from paperstruct.evidence.ensemble import Ensemble, fit_ensemble
+from paperstruct.evidence.feature_lr import ClosedSet, TwoLevel
 from paperstruct.evidence.logistic import Logistic
+from paperstruct.evidence.product import product_log10_lr, product_rule
+from paperstruct.evidence.sampling import ItemPairs, all_pairs, sssa, wssa
+from paperstruct.evidence.score_lr import (
+    CommonSource,
+    SpecificSource,
+    coherent_score,
+    euclidean,
+    manhattan,
+)
 from paperstruct.evidence.sources import MIN_SOURCES, Fold, source_folds, split_by_source
 from paperstruct.evidence.storage import load_calibration, save_calibration
 from paperstruct.evidence.validation import Performance, assess, bootstrap_interval, cross_validate
@@ -42,16 +53,23 @@ __all__ = [
     "Calibration",
     "Calibrator",
     "CllrParts",
+    "ClosedSet",
+    "CommonSource",
+    "Ensemble",
     "Fold",
     "Gaussian",
+    "ItemPairs",
     "Kde",
     "Logistic",
     "Pav",
     "Performance",
     "PriorCurves",
     "Roc",
+    "SpecificSource",
     "Tippett",
+    "TwoLevel",
     "VerbalScale",
+    "all_pairs",
     "ape",
     "assess",
     "auc",
@@ -60,20 +78,28 @@ __all__ = [
     "cllr",
     "cllr_min",
     "cllr_parts",
+    "coherent_score",
     "cross_validate",
     "det",
     "discriminating_power",
     "ece",
     "eer",
     "elub",
+    "euclidean",
     "fit_calibration",
+    "fit_ensemble",
     "load_calibration",
+    "manhattan",
     "misleading_rates",
     "pav_log10_lrs",
+    "product_log10_lr",
+    "product_rule",
     "roc",
     "save_calibration",
     "score_kl",
     "source_folds",
     "split_by_source",
+    "sssa",
     "tippett",
+    "wssa",
 ]

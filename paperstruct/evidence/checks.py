@@ -89,12 +89,21 @@ def as_features(features: ArrayLike, *, width: int | None = None) -> Floats:
     return matrix
 
 
+def paired_features(x: ArrayLike, y: ArrayLike, width: int) -> tuple[Floats, Floats]:
+    first, second = as_features(x, width=width), as_features(y, width=width)
+    if len(first) != len(second):
+        raise EvidenceError(f"{len(first)} items cannot be paired with {len(second)}")
+    return first, second
+
+
 def as_codes(names: ArrayLike, *, rows: int | None = None) -> Indices:
     """Names as 0, 1, 2... in the names' sorted order, so that row order does not matter."""
     given: NDArray[Any] = np.asarray(names)
     if rows is not None and given.shape != (rows,):
         raise EvidenceError(f"expected a source for each of {rows} items, not {given.shape}")
-    missing = (given != given) | np.equal(given.astype(object), np.array(None))
+    missing = given != given
+    if given.dtype.kind == "O":
+        missing |= np.equal(given, np.array(None))
     if given.dtype.kind in "UO":
         given = given.astype(str)
         missing |= given == ""

@@ -1,7 +1,6 @@
 """Logistic regression: the default calibrator, and the fusion of several scores."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -56,7 +55,7 @@ class Logistic:
         *,
         weights: ArrayLike | None = None,
         regularised: bool = True,
-    ) -> Self:
+    ) -> "Logistic":
         """Fit with both classes weighing the same. Several columns of scores are fused.
 
         `regularised` puts a weak prior on the slopes; counts a score beyond the far end of the
@@ -76,7 +75,7 @@ class Logistic:
         worth = 2 / (1 / n_same + 1 / n_different)
         balanced = shares * np.where(same, worth / n_same, worth / n_different)
 
-        def fitted(bends: tuple[float, ...]) -> tuple[Self, float]:
+        def fitted(bends: tuple[float, ...]) -> tuple["Logistic", float]:
             scaled = map(_scaled, columns, centres, spreads, bends)
             design = np.stack([np.ones(len(same)), *scaled]) * np.where(same, 1.0, -1.0)
             beta, loss = _minimise(design, balanced, float(regularised))
@@ -143,17 +142,19 @@ def _minimise(design: Floats, weights: Floats, prior: float) -> tuple[Floats, fl
     penalised = prior * is_slope
 
     def loss(beta: Floats) -> tuple[float, Floats]:
-        costs = softplus(-(beta @ design))
-        return float(weights @ costs + penalised @ np.log1p((beta / _PRIOR_SCALE) ** 2)), costs
+        # Not `@`: BLAS wakes its threads for long vectors, which costs far more than the sums.
+        costs = softplus(np.einsum("i,ij", -beta, design))
+        penalty = penalised @ np.log1p((beta / _PRIOR_SCALE) ** 2)
+        return float(np.einsum("j,j", weights, costs) + penalty), costs
 
     beta = np.zeros(len(design))
     current, costs = loss(beta)
     for _ in range(_MAX_STEPS):
         wrong = -np.expm1(-costs)
         pull = 2 * penalised / (_PRIOR_SCALE**2 + beta**2)
-        gradient = pull * beta - design @ (weights * wrong)
+        gradient = pull * beta - np.einsum("ij,j", design, weights * wrong)
         free = ~(is_slope & (beta == 0) & (gradient >= 0))
-        curvature = (design * (weights * wrong * (1 - wrong))) @ design.T
+        curvature = np.einsum("ij,kj", design * (weights * wrong * (1 - wrong)), design)
         exact = pull * (_PRIOR_SCALE**2 - beta**2) / (_PRIOR_SCALE**2 + beta**2)
         hessian = (curvature + np.diag(exact))[np.ix_(free, free)]
         if np.linalg.eigvalsh(hessian)[0] <= 0:  # the prior is not convex: use a bound that is

@@ -1,0 +1,307 @@
+"""A table of scores from any field: what `evaluate` and `calibrate` do, as one call each."""
+
+import hashlib
+from dataclasses import asdict, dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paperstruct import __version__
+from paperstruct.errors import EvidenceError, OutputError, SettingsError, TableError
+from paperstruct.evidence import (
+    Calibration,
+    Performance,
+    assess,
+    auc,
+    cross_validate,
+    fit_calibration,
+    save_calibration,
+)
+from paperstruct.evidence.sources import RESAMPLES
+from paperstruct.tables import Table, column_name, read_table
+
+Kind = Literal["score", "distance", "log10_lr"]
+KINDS: tuple[Kind, ...] = ("score", "distance", "log10_lr")
+Names = NDArray[np.str_]
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreTable:
+    """One column of a table with its labels, and the sources where the table names them."""
+
+    path: Path
+    column: str
+    kind: Kind
+    values: NDArray[np.float64] = field(repr=False)
+    same_source: NDArray[np.bool_] = field(repr=False)
+    sources: tuple[Names, Names] | None = field(repr=False)
+    notes: tuple[str, ...]
+
+    @property
+    def similarities(self) -> NDArray[np.float64]:
+        """The values with higher meaning more alike, as the measures take them."""
+        return -self.values if self.kind == "distance" else self.values
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """The measures of a table as it stands and, for scores with sources, after calibration."""
+
+    table: ScoreTable
+    performance: Performance
+    method: str
+    cross_validated: Performance | None
+    #: The table's own LRs, or else the cross-validated ones, if there are any.
+    log10_lrs: NDArray[np.float64] | None = field(repr=False)
+    notes: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **_origin(self.table),
+            **asdict(self.performance),
+            "cross_validated": _validation(self.cross_validated, self.method),
+            "notes": self.notes,
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class TableCalibration:
+    """A calibration of a table, and how its method did on sources that it had not seen."""
+
+    table: ScoreTable
+    calibration: Calibration
+    cross_validated: Performance | None
+    notes: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **_origin(self.table),
+            "method": self.calibration.method,
+            "lower_log10_lr": self.calibration.lower_log10_lr,
+            "upper_log10_lr": self.calibration.upper_log10_lr,
+            **asdict(self.calibration.support),
+            "cross_validated": _validation(self.cross_validated, self.calibration.method),
+            "notes": self.notes,
+        }
+
+
+def read_scores(
+    path: str | PathLike[str],
+    *,
+    column: str | None = None,
+    kind: Kind | None = None,
+    finite: bool = False,
+) -> ScoreTable:
+    """Read `same_source`, one column of numbers, and `source_a` and `source_b` if they are there.
+
+    The column is `score`, `distance` or `log10_lr` unless `column` names another. `kind` says
+    what it holds where its name does not. `finite` refuses an infinite value.
+    """
+    if kind is not None and kind not in KINDS:
+        raise SettingsError(f"unknown kind {kind!r}: use {', '.join(KINDS)}")
+    table = read_table(path, required=["same_source", column or KINDS])
+    name = column_name(column) if column else _only_column(table, kind)
+    named: Kind = next((k for k in KINDS if k == name), "score")
+    if kind is not None and named not in ("score", kind):
+        raise TableError(
+            f"{table.path}: the column {name} cannot be read as {kind}; drop the option, or "
+            "rename the column"
+        )
+    values, same = table.numbers(name), table.flags("same_source")
+    if finite and np.isinf(values).any():
+        raise table.error(
+            int(np.argmax(np.isinf(values))), f"{name} is infinite; a fit needs a number"
+        )
+    for label, rows in (("same", same), ("different", ~same)):
+        if not rows.any():
+            raise TableError(f"{table.path}: no {label}-source pairs; both classes are needed")
+    sources = _sources(table, same)
+    return ScoreTable(
+        table.path, name, kind or named, values, same, sources, _notes(table, sources)
+    )
+
+
+def evaluate_table(
+    path: str | PathLike[str],
+    *,
+    column: str | None = None,
+    kind: Kind | None = None,
+    method: str = "logistic",
+    intervals: bool = True,
+    seed: int = 0,
+) -> Evaluation:
+    """Measure a table. What its sources cannot support is left out, and `notes` says why."""
+    table = read_scores(path, column=column, kind=kind)
+    notes, resamples = list(table.notes), RESAMPLES if intervals else 0
+    are_lrs = table.kind == "log10_lr"
+
+    def measured(resamples: int) -> Performance:
+        return assess(
+            table.similarities,
+            table.same_source,
+            sources=table.sources,
+            are_log10_lrs=are_lrs,
+            resamples=resamples,
+            seed=seed,
+        )
+
+    log10_lrs, validated = table.values if are_lrs else None, None
+    try:
+        performance = measured(resamples)
+    except EvidenceError as error:
+        performance = measured(0)
+        notes.append(f"No intervals: {error}.")
+    if table.sources is not None and not are_lrs:
+        try:
+            log10_lrs, validated = _cross_validated(table, table.sources, method, resamples, seed)
+        except EvidenceError as error:
+            notes.append(f"No cross-validation: {error}.")
+    if performance.auc < 0.5:
+        notes.append(f"Warning: {_wrong_way(table)}.")
+    if performance.cllr == np.inf:
+        notes.append("Cllr is infinite: an infinite LR supports the wrong proposition.")
+    return Evaluation(table, performance, method, validated, log10_lrs, tuple(notes))
+
+
+def calibrate_table(
+    path: str | PathLike[str],
+    *,
+    out: str | PathLike[str] | None = None,
+    overwrite: bool = False,
+    column: str | None = None,
+    kind: Kind | None = None,
+    method: str = "logistic",
+    intervals: bool = True,
+    seed: int = 0,
+) -> TableCalibration:
+    """Fit and cross-validate a calibration, and write it to `out` with where it came from."""
+    if out is not None and Path(out).exists():
+        if Path(path).exists() and Path(out).samefile(path):
+            raise OutputError(f"{out} is the table itself: choose another name for the calibration")
+        if not overwrite:
+            raise OutputError(f"{out} exists: choose another name, or pass --overwrite")
+    table = read_scores(path, column=column, kind=kind, finite=True)
+    try:
+        result = _calibrated(table, method, RESAMPLES if intervals else 0, seed)
+    except EvidenceError as error:
+        raise EvidenceError(f"{table.path}: {error}") from error
+    if out is not None:
+        provenance = {
+            **_origin(table),
+            "table": table.path.name,
+            "sha256": hashlib.sha256(table.path.read_bytes()).hexdigest(),
+            "paperstruct": __version__,
+            "seed": seed,
+            "cross_validated": _validation(result.cross_validated, method),
+            "notes": result.notes,
+        }
+        save_calibration(result.calibration, out, provenance=provenance, overwrite=overwrite)
+    return result
+
+
+def _calibrated(table: ScoreTable, method: str, resamples: int, seed: int) -> TableCalibration:
+    if auc(table.similarities, table.same_source) < 0.5:
+        raise EvidenceError(_wrong_way(table))
+    calibration = fit_calibration(
+        table.values,
+        table.same_source,
+        sources=table.sources,
+        method=method,
+        lower_is_alike=table.kind == "distance",
+        resamples=resamples,
+        seed=seed,
+    )
+    notes, validated = table.notes, None
+    if table.sources is not None:
+        _, validated = _cross_validated(table, table.sources, method, resamples, seed)
+    if calibration.lower_log10_lr == calibration.upper_log10_lr:
+        notes += ("Warning: these pairs support no LR other than 1.",)
+    return TableCalibration(table, calibration, validated, notes)
+
+
+def _cross_validated(
+    table: ScoreTable, sources: tuple[Names, Names], method: str, resamples: int, seed: int
+) -> tuple[NDArray[np.float64], Performance]:
+    same = table.same_source
+    log10_lrs = cross_validate(table.similarities, same, sources=sources, method=method, seed=seed)
+    return log10_lrs, assess(
+        log10_lrs, same, sources=sources, are_log10_lrs=True, resamples=resamples, seed=seed
+    )
+
+
+def _only_column(table: Table, kind: Kind | None) -> str:
+    present = [name for name in KINDS if name in table.columns]
+    if kind is not None and kind in present:
+        return kind
+    if len(present) > 1:
+        raise TableError(f"{table.path}: it has {' and '.join(present)}; choose one with --column")
+    return present[0]
+
+
+def _sources(table: Table, same: NDArray[np.bool_]) -> tuple[Names, Names] | None:
+    columns = ("source_a", "source_b")
+    if not any(name in table.columns for name in columns):
+        return None
+    a, b = (np.array(table.text(name)) for name in columns)
+    for name, cells in zip(columns, (a, b), strict=True):
+        if (cells == "").any():
+            raise table.error(int(np.argmax(cells == "")), f"{name} is empty; name the source")
+    if (wrong := (a == b) != same).any():
+        row = int(np.argmax(wrong))
+        raise table.error(
+            row,
+            f"same_source is {int(same[row])}, but the sources are {str(a[row])!r} and "
+            f"{str(b[row])!r}; correct one or the other",
+        )
+    # Names that differ only in how they were typed would count one source as two.
+    spellings: dict[str, str] = {}
+    for name in np.unique([a, b]).tolist():
+        other = spellings.setdefault(" ".join(name.casefold().split()), name)
+        if other != name:
+            raise table.error(
+                int(np.argmax((a == name) | (b == name))),
+                f"the sources {name!r} and {other!r} differ only in case or spacing; spell them "
+                "alike, or further apart",
+            )
+    return a, b
+
+
+def _notes(table: Table, sources: tuple[Names, Names] | None) -> tuple[str, ...]:
+    notes = []
+    if sources is None:
+        notes.append(
+            "The table has no source_a and source_b, so its rows are taken to be independent, and "
+            "there are no intervals and no cross-validation. If rows share sources, any bounds on "
+            "the LR are too wide: add those columns."
+        )
+    for unit in ("sheet", "item"):
+        if sources is not None and {f"{unit}_a", f"{unit}_b"} <= set(table.columns):
+            alike = np.array(table.text(f"{unit}_a")) == np.array(table.text(f"{unit}_b"))
+            if count := (alike & (sources[0] == sources[1])).sum():
+                notes.append(
+                    f"Warning: {count} rows have the same {unit} on both sides. Comparing a "
+                    "measurement with itself flatters the method."
+                )
+    if "comparable" in table.columns and (count := (~table.flags("comparable")).sum()):
+        notes.append(
+            f"{count} of the {len(table)} rows are marked not comparable, and are included."
+        )
+    return tuple(notes)
+
+
+def _wrong_way(table: ScoreTable) -> str:
+    remedy = (
+        "check its name" if table.kind == "distance" else "if it is a distance, pass --distance"
+    )
+    return f"by {table.column}, same-source pairs are less alike than the others; {remedy}"
+
+
+def _origin(table: ScoreTable) -> dict[str, Any]:
+    return {"table": str(table.path), "column": table.column, "kind": table.kind}
+
+
+def _validation(performance: Performance | None, method: str) -> dict[str, Any] | None:
+    return None if performance is None else {"method": method, **asdict(performance)}
