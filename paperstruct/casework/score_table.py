@@ -104,6 +104,8 @@ def read_scores(
         raise SettingsError(f"unknown kind {kind!r}: use {', '.join(KINDS)}")
     table = read_table(path, required=["same_source", column or KINDS])
     name = column_name(column) if column else _only_column(table, kind)
+    if name == "same_source":
+        raise TableError(f"{table.path}: same_source holds the labels; name the column of scores")
     named: Kind = next((k for k in KINDS if k == name), "score")
     if kind is not None and named not in ("score", kind):
         raise TableError(
@@ -282,7 +284,7 @@ def _notes(table: Table, sources: tuple[Names, Names] | None) -> tuple[str, ...]
             alike = np.array(table.text(f"{unit}_a")) == np.array(table.text(f"{unit}_b"))
             if count := (alike & (sources[0] == sources[1])).sum():
                 notes.append(
-                    f"Warning: {count} rows have the same {unit} on both sides. Comparing a "
+                    f"Warning: rows with the same {unit} on both sides: {count}. Comparing a "
                     "measurement with itself flatters the method."
                 )
     if "comparable" in table.columns and (count := (~table.flags("comparable")).sum()):

@@ -84,5 +84,6 @@ def _say_examples(result: "TableCalibration") -> None:
         ends = fitted.interval(score) if fitted.band else ()
         interval = " to ".join(f"{end:.2f}" for end in ends)
         bound = " (bound)" if fitted.at_bound(score) else ""
+        shown += " (no pair scored like this)" if fitted.in_gap(score) else ""
         rows.append((shown, f"{fitted.apply(score):.2f}{bound}", interval))
     say_table((table.column, "log10 LR", "95% interval" if fitted.band else ""), rows)

@@ -1,7 +1,8 @@
 """From score to a log10 LR that is monotone, finite and no stronger than the data support."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from statistics import NormalDist
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 from paperstruct.errors import CalibrationError, EvidenceError
 from paperstruct.evidence.bounds import weighted_elub
 from paperstruct.evidence.checks import Flags, Floats, as_numbers, labelled
+from paperstruct.evidence.cost import LN10
 from paperstruct.evidence.curves import Curve, Gaussian, Kde, Pav
 from paperstruct.evidence.logistic import Logistic
 from paperstruct.evidence.sources import LEVEL, RESAMPLES, PairNames, Sources, percentile_interval
@@ -42,18 +44,23 @@ METHODS: Mapping[str, type[Calibrator]] = {
 
 @dataclass(frozen=True)
 class Support:
-    """What a calibration rests on. `sources` is None where they were not known."""
+    """What a calibration rests on. `sources` is None where they were not known.
+
+    The gap runs between the nearest scores of two classes that do not overlap, in their own unit.
+    """
 
     same_pairs: int
     different_pairs: int
     independent_same: int
     independent_different: int
     sources: int | None
+    gap_low: float | None
+    gap_high: float | None
 
 
 @dataclass(frozen=True)
 class Band:
-    """The ends of the bootstrap interval of the log10 LR, as curves over the score."""
+    """The ends of the interval of the log10 LR, as curves over the score."""
 
     lower: Curve
     upper: Curve
@@ -89,8 +96,15 @@ class Calibration:
         """Whether each LR is a bound: the most that the data support, and not an estimate."""
         return np.isin(self.apply(scores), (self.lower_log10_lr, self.upper_log10_lr))
 
+    def in_gap(self, scores: ArrayLike) -> Flags:
+        """Whether each score lies between the classes, where its LR is the model's guess alone."""
+        values, low, high = as_numbers(scores), self.support.gap_low, self.support.gap_high
+        if low is None or high is None:
+            return np.zeros(self.apply(values).shape, dtype=np.bool_)
+        return np.asarray((low < values) & (values < high))
+
     def interval(self, scores: ArrayLike) -> tuple[Floats, Floats]:
-        """How far each log10 LR moves when the sources are resampled. Inside the bounds."""
+        """The ends of each log10 LR's interval over the choice of sources, inside the bounds."""
         if self.band is None:
             raise EvidenceError(
                 "this calibration has no interval: fit one score, with its sources and resamples"
@@ -174,8 +188,18 @@ def fit_calibration(
         shares[~labels] *= fitted.support.independent_different / shares[~labels].sum()
         again = fit_weighted(values[rows], labels, shares, method, lower_is_alike)
         draws.append(again.apply(_oriented(knots, lower_is_alike)))
-    ends = np.clip(percentile_interval(draws, level), fitted.lower_log10_lr, fitted.upper_log10_lr)
-    lower, upper = (Curve.through(knots, end) for end in ends)
+    low, high = percentile_interval(draws, level)
+
+    # Where the classes barely overlap, resamples agree however few the sources are, since none
+    # can hold an overlap that the study lacks. The standard error does see how few they are.
+    point = fitted.apply(_oriented(knots, lower_is_alike))
+    error = _standard_error(point, fitted.apply(values), same, weights)
+    reach = NormalDist().inv_cdf((1 + level) / 2) * error
+    low = np.minimum.accumulate(np.minimum(low, point - reach)[::-1])[::-1]
+    lower, upper = (
+        Curve.through(knots, np.clip(end, fitted.lower_log10_lr, fitted.upper_log10_lr))
+        for end in (low, np.maximum(high, point + reach))
+    )
     return replace(fitted, band=Band(lower, upper, level, resamples, seed))
 
 
@@ -196,12 +220,17 @@ def fit_weighted(
         raise EvidenceError(f"only the 'logistic' method fuses several scores, not {method!r}")
     calibrator = _method(method).fit(values, same, weights=weights)
     lower, upper = weighted_elub(calibrator.apply(values), same, weights)
+    gap: Sequence[float | None] = (None, None)
+    if values.ndim == 1 and (edges := (values[~same].max(), values[same].min()))[0] < edges[1]:
+        gap = sorted(_oriented(np.array(edges), lower_is_alike).tolist())
     support = Support(
         same_pairs=int(same.sum()),
         different_pairs=int((~same).sum()),
         independent_same=round(weights[same].sum()),
         independent_different=round(weights[~same].sum()),
         sources=sources,
+        gap_low=gap[0],
+        gap_high=gap[1],
     )
     return Calibration(method, calibrator, bool(lower_is_alike), lower, upper, support)
 
@@ -214,6 +243,22 @@ def _method(name: str) -> type[Calibrator]:
 
 def _oriented(scores: Floats, lower_is_alike: bool) -> Floats:
     return -scores if lower_is_alike else scores
+
+
+def _standard_error(at: Floats, log10_lrs: Floats, same: Flags, weights: Floats) -> Floats:
+    """How closely the known pairs pin down each log10 LR in `at`.
+
+    It is the sandwich variance of a class-balanced logistic regression of the labels on the LRs,
+    if the LRs are right and each class has as many observations as its weights sum to.
+    """
+    n_same, n_different = weights[same].sum(), weights[~same].sum()
+    p = 1 / (1 + 10**-log10_lrs)
+    information = weights / np.where(same, n_same, n_different) * p * (1 - p)
+    noise = information * ((1 - p) / n_same + p / n_different)
+    design, wanted = (np.stack([np.ones_like(x), x]) for x in (log10_lrs, at))
+    lever = np.linalg.pinv((design * information) @ design.T) @ wanted
+    variance = np.einsum("ik,ij,jk->k", lever, (design * noise) @ design.T, lever)
+    return np.asarray(np.sqrt(np.maximum(variance, 0)) / LN10)
 
 
 def _band_knots(scores: Floats, same: Flags) -> Floats:

@@ -81,7 +81,7 @@ class Tally:
 
 def tally(scores: Floats, same: Flags, weights: Floats | None = None) -> Tally:
     """One range for each distinct score. Ties share a range, so row order cannot matter."""
-    if weights is not None:
+    if weights is not None and (weights != 1).any():
         values, place = np.unique(scores, return_inverse=True)
         return Tally(
             values,

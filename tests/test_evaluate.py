@@ -1,0 +1,155 @@
+"""`evaluate` and `calibrate` on a user's table."""
+
+import hashlib
+import json
+
+import numpy as np
+import pytest
+
+from paperstruct import evidence as ev
+from paperstruct.casework.score_table import calibrate_table, evaluate_table
+from paperstruct.tables import write_csv
+
+
+@pytest.fixture
+def table(tmp_path):
+    def write(text):
+        (tmp_path / "t.csv").write_text(text)
+        return tmp_path / "t.csv"
+
+    return write
+
+
+def study(folder, column="score", sources=8):
+    pairs = ev.all_pairs(np.repeat([f"pack {n}" for n in range(sources)], 2))
+    scores = np.random.default_rng(0).normal(3.0 * pairs.same_source)
+    values = 10 - scores if column in ("distance", "rms") else scores
+    rows = zip(*pairs.sources, pairs.same_source.astype(int), values, strict=True)
+    write_csv(folder / f"{column}.csv", ["source_a", "source_b", "same_source", column], rows)
+    return folder / f"{column}.csv"
+
+
+def document(result):
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout, parse_constant=pytest.fail)
+
+
+def test_scores_get_no_cllr_and_a_word_about_sources(cli, table):
+    result = cli("evaluate", table("score,same_source\n1,1\n3,1\n0,0\n1,0\n2,0\n"), "--json")
+    got = document(result)
+    assert (got["eer"], got["cllr_min"]) == pytest.approx((2 / 7, 0.574716), abs=1e-6)
+    assert got["cllr"] is None and got["intervals"] == {}
+    assert "taken to be independent" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("column", "options"),
+    [("log10_lr", []), ("score", ["--log10-lr"]), ("LLR", ["--column", "llr", "--log10-lr"])],
+)
+def test_lrs_get_their_own_measures(cli, table, column, options):
+    path = table(f"{column},same_source\n0,1\ninf,1\n-inf,0\n1,0\n")
+    got = document(cli("evaluate", path, *options, "--json"))
+    assert (got["cllr"], got["rmep"], got["rmed"]) == pytest.approx((1.114858, 0.5, 0), abs=1e-6)
+    assert got["elub_lower"] == got["elub_upper"] == 0
+
+
+def test_an_infinite_cllr_is_null_with_the_reason(cli, table):
+    got = document(cli("evaluate", table("log10_lr,same_source\n1,1\ninf,0\n"), "--json"))
+    assert got["cllr"] is None and "Cllr is infinite" in got["notes"][-1]
+
+
+def test_sources_bring_intervals_and_cross_validation_for_scores_and_distances(cli, tmp_path):
+    by_score = document(cli("evaluate", study(tmp_path), "--json"))
+    by_distance = evaluate_table(study(tmp_path, "distance"), intervals=False)
+    assert by_score["sources"] == 8
+    assert by_score["intervals"]["eer"][0] <= by_score["eer"] < by_score["intervals"]["eer"][1]
+    assert by_score["eer"] == by_distance.performance.eer < 0.2
+    assert by_score["cross_validated"]["cllr"] == pytest.approx(by_distance.cross_validated.cllr)
+
+
+def test_three_sources_are_measured_but_not_calibrated(cli, tmp_path):
+    path = study(tmp_path, sources=3)
+    result = cli("evaluate", path)
+    assert result.exit_code == 0 and "EER" in result.stdout and "interval" not in result.stdout
+    assert "No intervals: too few sources" in result.stderr
+    result = cli("calibrate", path, "--out", tmp_path / "c.json")
+    assert result.exit_code == 1 and "score.csv: too few sources" in result.stderr
+    assert not (tmp_path / "c.json").exists()
+
+
+def test_a_distance_under_another_name_is_noticed(cli, tmp_path):
+    path, out = study(tmp_path, "rms"), tmp_path / "c.json"
+    options = ("--column", "rms", "--no-intervals")
+    assert "pass --distance" in cli("evaluate", path, *options).stderr
+    assert cli("calibrate", path, *options, "--out", out).exit_code == 1
+    assert cli("calibrate", path, *options, "--out", out, "--distance").exit_code == 0
+    near, far = ev.load_calibration(out).apply([6, 11])
+    assert far < 0 < near
+
+
+def test_calibrate_writes_what_python_fits_with_its_origin(cli, tmp_path):
+    path, out = study(tmp_path), tmp_path / "c.json"
+    result = cli("calibrate", path, "--out", out, "--calibrator", "pav")
+    assert "95% interval" in result.stdout and "(bound)" in result.stdout
+    assert ev.load_calibration(out) == calibrate_table(path, method="pav").calibration
+    provenance = json.loads(out.read_text())["provenance"]
+    assert provenance["sha256"] == hashlib.sha256(path.read_bytes()).hexdigest()
+    assert provenance["cross_validated"]["cllr"] < 1
+
+
+def test_nothing_is_overwritten_unasked_and_the_table_never(cli, table, tmp_path):
+    text = "score,same_source\n2,1\n3,1\n0,0\n1,0\n"
+    path, out = table(text), tmp_path / "c.json"
+    out.write_text("earlier")
+    assert "--overwrite" in cli("calibrate", path, "--out", out).stderr
+    assert "table itself" in cli("calibrate", path, "--out", path, "--overwrite").stderr
+    assert (out.read_text(), path.read_text()) == ("earlier", text)
+    got = document(cli("calibrate", path, "--out", out, "--overwrite", "--json"))
+    assert got["upper_log10_lr"] == ev.load_calibration(out).upper_log10_lr
+
+
+def test_plots(cli, table, tmp_path):
+    path, folder = table("log10_lr,same_source\n2,1\n-1,1\n0,0\n-2,0\n"), tmp_path / "a" / "b"
+    assert len(document(cli("evaluate", path, "--plots", folder, "--json"))["plots"]) == 6
+    assert all(file.read_bytes().startswith(b"\x89PNG") for file in folder.iterdir())
+    assert "--overwrite" in cli("evaluate", path, "--plots", folder).stderr
+    assert "cannot be saved" in cli("evaluate", path, "--plots", path).stderr
+
+
+def test_self_comparisons_and_weak_pairs_are_counted(table):
+    header = "source_a,sheet_a,source_b,sheet_b,same_source,score,comparable\n"
+    notes = evaluate_table(table(header + "A,1,A,1,1,9,1\nA,1,B,1,0,2,0\nA,1,A,2,1,5,1\n")).notes
+    assert "same sheet on both sides: 1" in notes[0] and "1 of the 3 rows" in notes[1]
+
+
+SOURCES = "source_a,source_b,same_source,score\nA,A,1,2\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "cause"),
+    [
+        ("score,same_source\n1,1\nnan,0\n", [], "row 3: score is 'nan'"),
+        ("score,same_source\n1,1\n,0\n", [], "row 3: score is empty"),
+        ("score,same_source\n1,1\n2,1\n", [], "no different-source pairs"),
+        ("score,same_source\n", [], "no same-source pairs"),
+        ("value,same_source\n1,1\n0,0\n", [], "no column score or distance"),
+        ("score,same_source\n1,1\n0,0\n", ["--column", "typo"], "no column typo"),
+        ("score,same_source\n1,1\n0,0\n", ["--column", "same_source"], "holds the labels"),
+        ("score,distance,same_source\n1,0,1\n0,1,0\n", [], "choose one with --column"),
+        ("log10_lr,same_source\n1,1\n0,0\n", ["--distance"], "cannot be read as distance"),
+        ("source_a,score,same_source\nA,1,1\nA,0,0\n", [], "no column 'source_b'"),
+        (SOURCES + "A,,0,1\n", [], "row 3: source_b is empty"),
+        (SOURCES + "A,A,0,1\n", [], "row 3: same_source is 0, but the sources are 'A' and 'A'"),
+        (SOURCES + "a,B,0,1\n", [], "row 3: the sources 'a' and 'A' differ only in case"),
+    ],
+)
+@pytest.mark.parametrize("verb", ["evaluate", "calibrate"])
+def test_a_bad_table_is_refused_with_the_cause(cli, table, tmp_path, verb, text, options, cause):
+    out = ["--out", tmp_path / "c.json"] if verb == "calibrate" else []
+    result = cli(verb, table(text), *options, *out)
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert cause in result.stderr and "t.csv" in result.stderr
+
+
+def test_the_command_offers_every_calibrator(cli):
+    assert f"[{'|'.join(ev.METHODS)}]" in cli("calibrate", "--help").stdout

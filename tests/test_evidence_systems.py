@@ -1,0 +1,204 @@
+"""LR systems on feature vectors, sampling, ensembles, the product rule and verbal bands."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from paperstruct import evidence as ev
+from paperstruct.errors import EvidenceError
+
+WITHIN = np.array([[1.0, 0.5], [0.5, 2.0]])
+BETWEEN = np.array([[360.0, -80.0], [-80.0, 160.0]])
+
+
+def population(sources, items, seed=0):
+    rng = np.random.default_rng(seed)
+    names = np.repeat(np.arange(sources), items)
+    means = rng.multivariate_normal([5, -3], BETWEEN, sources)
+    return means[names] + rng.multivariate_normal([0, 0], WITHIN, len(names)), names + 1000 * seed
+
+
+def differences(sources, items=2, seed=0):
+    features, names = population(sources, items, seed)
+    pairs = ev.all_pairs(names)
+    return np.abs(features[pairs.first] - features[pairs.second]), pairs
+
+
+@pytest.mark.parametrize("items", [2, 5])
+def test_sssa_on_320_sources_gives_106_pairs_of_each_kind(items):
+    pairs = ev.all_pairs(np.repeat(np.arange(320), items))
+    rows = ev.sssa(pairs.same_source, sources=pairs.sources)
+    assert np.bincount(pairs.same_source[rows]).tolist() == [106, 106]
+    assert len(np.unique([side[rows] for side in pairs.sources])) == 3 * 106
+
+
+def test_wssa_reuses_sources_but_no_item():
+    pairs = ev.all_pairs(np.repeat(np.arange(20), 6))
+    rows = ev.wssa(pairs.same_source, items=(pairs.first, pairs.second))
+    assert len({*pairs.first[rows], *pairs.second[rows]}) == 2 * len(rows)
+    assert 2 * pairs.same_source[rows].sum() == len(rows) > 40
+    with pytest.raises(EvidenceError, match="share a name"):
+        ev.wssa(pairs.same_source, items=(pairs.first % 6, pairs.second % 6))
+
+
+@pytest.fixture(scope="module")
+def ensemble():
+    values, pairs = differences(90)
+    known = {"same_source": pairs.same_source, "sources": pairs.sources}
+    fitted = ev.fit_ensemble(values.sum(axis=1), **known, lower_is_alike=True, members=8)
+    values, pairs = differences(60, seed=1)
+    return fitted.tuned(values.sum(axis=1), pairs.same_source, sources=pairs.sources)
+
+
+@pytest.mark.parametrize("rule", ["mean", "median", "vote", "weighted", "logistic"])
+def test_every_rule_is_monotone_and_informative_on_new_sources(ensemble, rule):
+    values, pairs = differences(80, seed=2)
+    assert ev.cllr(ensemble.apply(values.sum(axis=1), rule=rule), pairs.same_source) < 0.45
+    assert np.diff(ensemble.apply(np.linspace(0, 40, 500), rule=rule)).max() <= 1e-12
+
+
+def test_the_vote_is_the_strongest_band_that_a_majority_reaches(ensemble):
+    distances = np.linspace(0, 40, 200)
+    each = ensemble.member_log10_lrs(distances)
+    votes = ensemble.apply(distances, rule="vote", scale=ev.VerbalScale((10,), ("little", "much")))
+    assert votes.tolist() == (1 * ((each > 1).sum(1) > 4) - ((each < -1).sum(1) > 4)).tolist()
+    assert set(votes) == {-1, 0, 1}
+
+
+def test_better_members_weigh_more(ensemble):
+    values, pairs = differences(60, seed=1)
+    costs = [ev.cllr(lrs, pairs.same_source) for lrs in ensemble.member_log10_lrs(values.sum(1)).T]
+    assert np.argsort(ensemble.weights).tolist() == np.argsort(costs)[::-1].tolist()
+    assert sum(ensemble.weights) == pytest.approx(1)
+
+
+def test_an_ensemble_refuses_its_own_sources_and_too_few(ensemble):
+    values, pairs = differences(9)
+    with pytest.raises(EvidenceError, match="source '0' was used to fit"):
+        ensemble.tuned(values[:, 0], pairs.same_source, sources=pairs.sources)
+    with pytest.raises(EvidenceError, match="too few sources for an ensemble"):
+        ev.fit_ensemble(values[:, 0], pairs.same_source, sources=pairs.sources)
+
+
+class Spy:
+    """A learner that scores by distance, and notes the sources named in the last two columns."""
+
+    def fit(self, features, labels):
+        self.trained_on, self.scored = set(features[:, -2:].flat), []
+
+    def predict_proba(self, features):
+        self.scored.append(set(features[:, -2:].flat))
+        alike = np.exp(-features[:, :-2].sum(axis=1) / 5)
+        return np.column_stack([1 - alike, alike])
+
+
+@pytest.mark.parametrize("weak", [False, True])
+def test_a_learner_is_copied_and_calibrated_on_sources_it_did_not_train_on(weak):
+    values, pairs = differences(60, 3)
+    values, spy = np.column_stack([values, *pairs.sources]), Spy()
+    items = (pairs.first, pairs.second) if weak else None
+    fitted = ev.fit_ensemble(
+        values, pairs.same_source, sources=pairs.sources, items=items, learner=spy, members=3
+    )
+    assert not vars(spy)
+    for member in fitted.members:
+        assert member.learner.trained_on.isdisjoint(member.learner.scored[0])
+        assert (member.calibration.support.same_pairs > 10) == weak
+    assert ev.cllr(fitted.apply(values), pairs.same_source) < 0.6
+
+
+def test_two_level_lr_is_the_ratio_of_joint_gaussians():
+    model = ev.TwoLevel.fit(*population(20_000, 3))
+    x, y = np.array([[4.0, 1], [-9, 0]]), np.array([[5.0, 0], [-6, 2]])
+    total_x, total_y = BETWEEN + WITHIN / 2, BETWEEN + WITHIN / 3
+    same, apart = (
+        stats.multivariate_normal([5, -3] * 2, np.block([[total_x, c], [c, total_y]]))
+        for c in (BETWEEN, 0 * BETWEEN)
+    )
+    both = np.hstack([x, y])
+    expected = (same.logpdf(both) - apart.logpdf(both)) / np.log(10)
+    assert model.log10_lr(x, y, n_x=2, n_y=3) == pytest.approx(expected, abs=0.04)
+    assert model.log10_lr(y, x, n_x=3, n_y=2) == pytest.approx(model.log10_lr(x, y, n_x=2, n_y=3))
+
+
+def test_closed_set_rule_follows_its_definition():
+    features, names = population(4, 10)
+    priors = np.array([0.1, 0.2, 0.3, 0.4])
+    model = ev.ClosedSet.fit(features, names, priors=priors)
+    pooled = np.mean([np.cov(features[names == g].T) for g in range(4)], axis=0)
+    x, y = features[:30], features[5:35]
+    p, q = (
+        priors * np.column_stack([stats.multivariate_normal(m, pooled).pdf(v) for m in model.means])
+        for v in (x, y)
+    )
+    odds = (p * q).sum(axis=1) / np.einsum("ng,nh,gh->n", p, q, 1 - np.eye(4))
+    np.testing.assert_allclose(model.log10_odds(x, y), np.log10(odds))
+    np.testing.assert_allclose(model.log10_lr(x, y), np.log10(odds * 0.7 / 0.3))
+    assert model.decide(x, y, miss_cost=0.9).tolist() == (odds > 1 / 9).tolist()
+    assert np.isfinite(model.log10_lr(x * 1e3, y * 1e3)).all()
+
+
+@pytest.mark.parametrize("model", [ev.TwoLevel, ev.ClosedSet])
+def test_feature_models_ignore_units_and_name_what_they_cannot_fit(model):
+    features, names = population(9, 3)
+    plain, scaled = (
+        model.fit(f, names).log10_lr(f[1:], f[:-1]) for f in (features, features * [1e-9, 1e9])
+    )
+    np.testing.assert_allclose(scaled, plain, atol=1e-7)
+    for extra, cause in ((names / 3, "feature 2 .* never varies"), (features.sum(1), "linear")):
+        with pytest.raises(EvidenceError, match=cause):
+            model.fit(np.column_stack([features, extra]), names)
+    with pytest.raises(EvidenceError, match="too few repeated items"):
+        model.fit(features, np.arange(len(names)))
+
+
+def test_common_source_uses_every_pair_and_works_on_new_sources():
+    system = ev.CommonSource.fit(*population(40, 3), resamples=0)
+    assert system.calibration.support.same_pairs == 40 * 3
+    features, names = population(60, 2, seed=1)
+    pairs = ev.all_pairs(names)
+    lrs = system.log10_lr(features[pairs.first], features[pairs.second])
+    assert ev.cllr(lrs, pairs.same_source) < 0.3
+
+
+@pytest.mark.parametrize("summary", [None, "min", "mean", "max"])
+def test_specific_source_anchors_on_the_known_items(summary):
+    features, names = population(20, 40)
+    fit, known = np.arange(len(names)) % 4 == 0, names == 0
+    system = ev.SpecificSource.fit(
+        features[fit & known], features[fit & ~known], names[fit & ~known], summary=summary
+    )
+    lrs = system.log10_lr(features[~fit])
+    assert ev.cllr(lrs, known[~fit]) < 0.5
+    assert -np.log10(11) <= lrs.min() and lrs.max() <= np.log10(20)
+
+
+def test_coherent_scores():
+    for summary, other in (("min", 1), ("mean", 4), ("max", 8)):
+        assert ev.coherent_score(2, [1, 3, 8], summary=summary) == pytest.approx(np.log(2 / other))
+    assert ev.coherent_score(2, [5], summary="min") == -ev.coherent_score(5, [2], summary="min")
+    assert ev.coherent_score([0, 0, 1], [[0], [1], [0]], summary="min").tolist() == [0, -36, 36]
+
+
+def test_the_published_product_rule_example():
+    assert ev.product_rule([0.7, 0.8], prior=0.95) == pytest.approx(0.33, abs=0.005)
+    assert ev.product_log10_lr([[1, 2], [400, -3]]) == pytest.approx([3, 397])
+
+
+def test_moderation_lifts_a_veto():
+    assert ev.product_rule([0, 0.99, 0.99], prior=0.5) == 0
+    assert ev.product_rule([0, 0.99, 0.99], prior=0.5, moderation=0.05) > 0.9
+    assert ev.product_log10_lr([np.inf, 1], moderation=[0.1, 0]) == pytest.approx(np.log10(110))
+    with pytest.raises(EvidenceError, match="certain of opposite things"):
+        ev.product_rule([0, 1], prior=0.5)
+
+
+def test_verbal_bands_are_symmetric_and_an_edge_is_in_the_weaker_one():
+    scale = ev.VerbalScale()
+    assert scale.band([0, 0.3, 0.31, 2, 2.01, -2.01, np.inf]).tolist() == [0, 0, 1, 2, 3, -3, 6]
+    assert scale.label(-1.5) == "moderate support"
+    assert ev.VerbalScale((50,), ("limited", "clear")).label(2) == "clear"
+    with pytest.raises(EvidenceError, match="need 3 labels"):
+        ev.VerbalScale((2, 10), ("a", "b"))
+    with pytest.raises(EvidenceError, match="NaN"):
+        scale.label(np.nan)
