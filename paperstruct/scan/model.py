@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 MM_PER_INCH = 25.4
+SIMULATOR = "paperstruct simulate"  # the Software tag of an artificial scan
 
 Side = Literal["front", "back"]
 PitchOrigin = Literal["tag", "manifest", "--dpi"]
@@ -28,6 +29,7 @@ class PageInfo:
     dpi_x: float | None
     dpi_y: float | None
     jpeg: bool  # compressed in 8 x 8 blocks, whatever the container
+    simulated: bool = False  # written by `paperstruct simulate`
 
     @property
     def name(self) -> str:

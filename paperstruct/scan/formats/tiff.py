@@ -16,7 +16,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC
 
 from paperstruct.errors import ScanError
 from paperstruct.scan.formats.tiff_resolution import ome_sizes, page_resolution
-from paperstruct.scan.model import PageInfo
+from paperstruct.scan.model import SIMULATOR, PageInfo
 from paperstruct.scan.resolution import ORIENTATION
 from paperstruct.scan.stored import (
     LUMA,
@@ -59,6 +59,7 @@ def tiff_pages(path: Path, stream: BinaryIO) -> Iterator[list[StoredPage]]:
                 dpi_x,
                 dpi_y,
                 jpeg=image.compression in _JPEG,
+                simulated=image.software == SIMULATOR,
             )
             decode = partial(_decode, info, image, stream, images)
             orientation = int(image.tags.valueof(ORIENTATION, 1))

@@ -1,0 +1,55 @@
+"""Options that several verbs share. Nothing here loads the library until a value is given."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from paperstruct.errors import SettingsError
+
+if TYPE_CHECKING:
+    from paperstruct.features import Region
+
+PATH = click.Path(path_type=Path, readable=False)  # the library says what is wrong with a path
+METHOD_NAMES = ("peaks", "2d", "1d", "rms")
+
+
+def parse_region(ctx: click.Context, param: click.Parameter, text: str | None) -> "Region | None":
+    if text is None:
+        return None
+    from paperstruct.features import Region
+
+    try:
+        x, y, width, height = map(float, text.split(","))
+        return Region(x, y, width, height)
+    except SettingsError as error:
+        raise click.BadParameter(str(error)) from error
+    except ValueError as error:
+        raise click.BadParameter("give X,Y,WIDTH,HEIGHT in mm, such as 20,30,50,50") from error
+
+
+method_option = click.option(
+    "--method",
+    type=click.Choice(METHOD_NAMES, case_sensitive=False),
+    default=METHOD_NAMES[0],
+    show_default=True,
+    help="How to score. 2d, 1d and rms are the published methods.",
+)
+dpi_option = click.option(
+    "--dpi",
+    type=click.FloatRange(min=0, min_open=True),
+    help="The scanner's resolution, in place of what the files state.",
+)
+page_option = click.option("--page", type=click.IntRange(min=1), help="Page of a multi-page scan.")
+region_option = click.option(
+    "--region",
+    callback=parse_region,
+    metavar="X,Y,W,H",
+    help="Use this rectangle, in mm from the top left, and do not look for the sheet.",
+)
+clean_option = click.option(
+    "--clean/--no-clean",
+    default=True,
+    help="--no-clean keeps print and scanner marks in, as the published method does.",
+)
+overwrite_option = click.option("--overwrite", is_flag=True, help="Replace output that exists.")

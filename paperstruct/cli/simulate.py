@@ -1,0 +1,53 @@
+"""`paperstruct simulate`."""
+
+from pathlib import Path
+
+import click
+
+from paperstruct.cli.options import PATH
+from paperstruct.cli.output import json_option, say, say_json
+
+
+@click.command("simulate")
+@click.argument("folder", type=PATH)
+@click.option("--sources", type=click.IntRange(1, 10_000), default=3, show_default=True)
+@click.option("--sheets", type=click.IntRange(1, 1000), default=2, show_default=True)
+@click.option("--sides", type=click.IntRange(1, 2), default=2, show_default=True)
+@click.option("--size-mm", type=click.IntRange(10, 200), default=50, show_default=True)
+@click.option("--dpi", type=click.IntRange(300, 2540), default=600, show_default=True)
+@click.option("--printed", is_flag=True, help="Cover the sheets with typescript.")
+@click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
+@json_option
+def command(
+    folder: Path,
+    sources: int,
+    sheets: int,
+    sides: int,
+    size_mm: int,
+    dpi: int,
+    printed: bool,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Write artificial scans with known sources into a new FOLDER.
+
+    They are for trying the program. Results that rest on them are marked as a demonstration.
+
+    Example: paperstruct simulate demo --sources 12 --sheets 3
+    """
+    from paperstruct.simulate import write_collection
+
+    files = write_collection(
+        folder,
+        sources=sources,
+        sheets=sheets,
+        seed=seed,
+        size_mm=size_mm,
+        dpi=dpi,
+        sides=sides,
+        printed=printed,
+    )
+    if as_json:
+        say_json({"files": files})
+    else:
+        say(f"Wrote {len(files)} simulated scans of {sources} sources to {folder}")

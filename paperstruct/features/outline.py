@@ -1,0 +1,68 @@
+"""Find the sheet in an image that also shows glass, table, binding or a facing page."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from paperstruct.features.spectrum import Image
+
+CELL_MM = 0.25  # slowly varying quantities are computed on cells of about this size
+
+_STROKE_MM = 3.0  # dark things narrower than this are print or folds, not the sheet's edge
+_EDGE_STEP = 0.04  # least change of log brightness, over 2 mm, that is an edge
+_EDGE_OVER_FORMATION = 4.0  # ...and it must be this many times the usual change
+_LEVEL_TOLERANCE = 0.08  # parts of one sheet agree this well in log brightness
+_TEXTURE_TOLERANCE = 1.6  # ...and within this factor in cloudiness
+_BARE_TEXTURE = 0.0007  # a fifth of a grey level: bare glass or a clipped area, never paper
+
+
+def paper_level(cells: Image) -> Image:
+    """Log brightness of the bare paper at each cell, with print closed over."""
+    size = round(_STROKE_MM / CELL_MM) | 1
+    closed = cv2.morphologyEx(cells, cv2.MORPH_CLOSE, np.ones((size, size), np.uint8))
+    return np.asarray(closed, np.float32)
+
+
+def find_sheet(cells: Image, level: Image) -> NDArray[np.bool_]:
+    """Which cells lie on the sheet, from their log brightness and its `paper_level`.
+
+    Edges in brightness divide the image into parts. The sheet is the textured part that holds
+    most of the image's middle, with the parts that look like it.
+    """
+    per_mm = round(1 / CELL_MM)
+    coarse = cv2.medianBlur(np.ascontiguousarray(level[::per_mm, ::per_mm]), 3)
+    change = cv2.morphologyEx(coarse, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    detail = np.abs(cells - cv2.blur(cells, (5, 5)))
+    texture = cv2.blur(detail, (per_mm, per_mm))[::per_mm, ::per_mm]
+    textured = cv2.medianBlur(np.ascontiguousarray(texture), 5) > _BARE_TEXTURE
+    if not textured.any():
+        return np.zeros(cells.shape, bool)
+
+    usual = float(np.median(change[textured]))
+    inner = textured & (change < max(_EDGE_STEP, _EDGE_OVER_FORMATION * usual))
+    count, parts = cv2.connectedComponents(inner.astype(np.uint8), connectivity=4)
+    middle = np.outer(*(np.hanning(n + 2)[1:-1] for n in parts.shape))
+    claim = np.bincount(parts.ravel(), middle.ravel(), count)
+    claim[0] = 0
+    main = int(claim.argmax())
+    at_frame = set(np.concatenate([parts[0], parts[-1], parts[:, 0], parts[:, -1]]).tolist())
+
+    def looks(part: int) -> tuple[float, float]:
+        inside = parts == part
+        # The lower quartile of texture is that of the paper between the lines of print.
+        return float(np.median(coarse[inside])), float(np.quantile(texture[inside], 0.25))
+
+    brightness, cloudiness = looks(main)
+    keep = np.zeros(count, bool)
+    for part in np.flatnonzero(np.bincount(parts.ravel()) >= 25):  # mm2
+        # Where the sheet is whole in view, what runs out of the picture is something else.
+        if part and (main in at_frame or part not in at_frame):
+            other_brightness, other_cloudiness = looks(int(part))
+            keep[part] = (
+                abs(other_brightness - brightness) < _LEVEL_TOLERANCE
+                and other_cloudiness < _TEXTURE_TOLERANCE * cloudiness
+                and cloudiness < _TEXTURE_TOLERANCE * other_cloudiness
+            )
+    keep[main] = main > 0
+    sheet = keep[parts].repeat(per_mm, 0).repeat(per_mm, 1)
+    return sheet[: cells.shape[0], : cells.shape[1]]

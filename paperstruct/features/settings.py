@@ -1,0 +1,69 @@
+"""The choices that shape a signature, and the part of a scan that it is made from."""
+
+import math
+from dataclasses import asdict, dataclass
+
+from paperstruct.errors import SettingsError
+
+# Raised whenever a change to the code alters signatures, so that old and new are never compared.
+RECIPE = 1
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How signatures are made. Only signatures with equal settings can be compared.
+
+    Radii are in steps of the 0.02 cycles/mm grid, for a 5 cm sample. They grow in step with the
+    coarser spectrum of a smaller one.
+    """
+
+    clean: bool = True  # False takes the pixels as they are, as the published method does
+    dilation_radius: int = 3  # joins the speckle of one peak into a disk
+    tophat_radius: int = 5  # wider than that disk, so that the opening removes it
+    centre_cut_per_mm: float = 0.5  # below this, formation drowns the marks
+    profile_threshold_sd: float = 3.0  # summed around a ring, unthresholded speckle hides peaks
+    recipe: int = RECIPE
+
+    def __post_init__(self) -> None:
+        if not 0 < self.dilation_radius < self.tophat_radius <= 15:
+            raise SettingsError("settings need 0 < dilation_radius < tophat_radius <= 15")
+        if not 0.1 <= self.centre_cut_per_mm <= 3:
+            raise SettingsError("centre_cut_per_mm must be from 0.1 to 3")
+        if not 0 <= self.profile_threshold_sd <= 10:
+            raise SettingsError("profile_threshold_sd must be from 0 to 10")
+
+    def differences(self, other: "Settings") -> list[str]:
+        theirs = asdict(other)
+        return [
+            f"{name} {value} against {theirs[name]}"
+            for name, value in asdict(self).items()
+            if value != theirs[name]
+        ]
+
+    def require_same(self, other: "Settings", what: str = "the signatures") -> None:
+        if self != other:
+            raise SettingsError(
+                f"{what} were made with different settings ({', '.join(self.differences(other))});"
+                " make them again from the scans with one set of settings"
+            )
+
+
+DEFAULT_SETTINGS = Settings()
+
+
+@dataclass(frozen=True)
+class Region:
+    """A rectangle of an upright scan, measured from its top left corner."""
+
+    x_mm: float
+    y_mm: float
+    width_mm: float
+    height_mm: float
+
+    def __post_init__(self) -> None:
+        finite = all(map(math.isfinite, asdict(self).values()))
+        if not finite or min(self.x_mm, self.y_mm) < 0 or min(self.width_mm, self.height_mm) <= 0:
+            raise SettingsError("a region needs X and Y from 0, and a positive width and height")
+
+    def __str__(self) -> str:
+        return ",".join(f"{value:g}" for value in asdict(self).values())

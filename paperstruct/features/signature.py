@@ -1,0 +1,108 @@
+"""All that is kept of a side, and of a sheet."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paperstruct.features.settings import Region, Settings
+from paperstruct.features.spectrum import RADIUS, Image
+
+MARKS = 40  # candidates kept for scoring; in real paper the rest are noise
+MARK_COLUMNS = ("fx", "fy", "probability", "sd", "strength", "strength_variance", "limit")
+
+
+@dataclass(frozen=True)
+class Peak:
+    """A firm peak. Frequencies are in cycles/mm, with x to the right and y up."""
+
+    fx: float
+    fy: float
+    strength: float  # how far it stands above the noise: the log of the odds that it is not noise
+    cause: str = "paper"  # or why it was set aside: print, echo, halftone, line grid, jpeg
+
+    @property
+    def wavelength_mm(self) -> float:
+        return 1 / math.hypot(self.fx, self.fy)
+
+    @property
+    def angle_deg(self) -> float:
+        """The direction in which the wave runs, anticlockwise from the x axis, below 180."""
+        return math.degrees(math.atan2(self.fy, self.fx)) % 180
+
+
+@dataclass(frozen=True)
+class Quality:
+    """How much a side offers. With `problems`, it cannot be compared."""
+
+    sheet_mm2: float
+    area_mm2: float  # bare paper, counted by its weight
+    firm_peaks: int
+    problems: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The scan that a signature was made from. The dpi is the one that was used."""
+
+    name: str
+    side: str
+    dpi_x: float
+    dpi_y: float
+    pitch_origin: str
+    region: Region | None = None
+    simulated: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Signature:
+    """One side. `marks`, `polar` and `profile` have fixed shapes, and are what methods read."""
+
+    settings: Settings
+    origin: Origin
+    quality: Quality
+    peaks: tuple[Peak, ...]
+    marks: Image  # [MARKS, MARK_COLUMNS], firmest first; unused rows have probability 0
+    polar: NDArray[np.float16]
+    profile: Image
+    half_pattern: NDArray[np.uint8]  # the upper half of the peak pattern, its top scaled to 255
+
+    @property
+    def pattern(self) -> Image:
+        """The published peak pattern, indexed [fy, fx] as an image, from 0 to 1."""
+        half = self.half_pattern.astype(np.float32) / 255
+        return np.vstack([half, half[RADIUS - 1 :: -1, ::-1]])
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """The signatures of a sheet's one or two sides, front first."""
+
+    name: str
+    sides: tuple[Signature, ...]
+
+    def __post_init__(self) -> None:
+        if len(self.sides) not in (1, 2):
+            raise ValueError("a sheet has one side or two")
+        self.settings.require_same(self.sides[-1].settings, f"the sides of {self.name}")
+
+    @property
+    def settings(self) -> Settings:
+        return self.sides[0].settings
+
+    @property
+    def area_mm2(self) -> float:
+        """The mean usable area of a side."""
+        return sum(side.quality.area_mm2 for side in self.sides) / len(self.sides)
+
+    @property
+    def simulated(self) -> bool:
+        return any(side.origin.simulated for side in self.sides)
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        """Why the sheet cannot be compared; empty if either side can."""
+        if not all(side.quality.problems for side in self.sides):
+            return ()
+        return tuple(dict.fromkeys(p for side in self.sides for p in side.quality.problems))

@@ -1,0 +1,85 @@
+"""Power spectra on one physical grid, whatever the scan's size and resolution."""
+
+import math
+from functools import lru_cache
+
+import cv2
+import numpy as np
+import pyfftw
+from numpy.typing import NDArray
+
+Image = NDArray[np.float32]
+
+BLOCK_MM = 50.0  # the published sample; a larger area is averaged over blocks of this size
+STEP_PER_MM = 1 / BLOCK_MM
+RADIUS = 283  # grid steps: 5.66 cycles/mm, the published band, which 300 dpi just holds
+SIZE = 2 * RADIUS + 1
+MAX_PER_MM = RADIUS * STEP_PER_MM
+
+
+@lru_cache(maxsize=1)
+def grid_radius() -> Image:
+    """Each grid point's distance from the centre, in steps."""
+    steps = np.arange(-RADIUS, RADIUS + 1, dtype=np.float32)
+    return np.hypot(steps[:, None], steps)
+
+
+def block_starts(pixels: int, pitch_mm: float) -> tuple[list[int], int]:
+    """Evenly spread, overlapping blocks that cover an axis, and their length."""
+    length = min(pixels, math.ceil(BLOCK_MM / pitch_mm))
+    count = math.ceil(pixels / length - 0.04)  # a sliver does not earn another block
+    if count == 1:
+        return [(pixels - length) // 2], length
+    return [round(start) for start in np.linspace(0, pixels - length, count)], length
+
+
+def power_spectrum(
+    image: Image, pitch_mm: tuple[float, float], *, oversample: int = 1, radius: int = RADIUS
+) -> Image:
+    """The power spectrum of `image` (pitch in x and y), summed over its blocks.
+
+    The result is indexed [fy, fx] with zero frequency in the middle, in steps of
+    `STEP_PER_MM / oversample` out to `radius * STEP_PER_MM`.
+    """
+    xs, width = block_starts(image.shape[1], pitch_mm[0])
+    ys, height = block_starts(image.shape[0], pitch_mm[1])
+    nx, ny = (fft_length(pitch, oversample) for pitch in pitch_mm)
+    # Where each grid frequency falls among the transform's bins.
+    grid = np.arange(-radius * oversample, radius * oversample + 1) * STEP_PER_MM / oversample
+    bin_x = np.rint(grid[radius * oversample :] * nx * pitch_mm[0]).astype(int).clip(0, nx // 2)
+    bin_y = np.rint(grid * ny * pitch_mm[1]).astype(int) % ny
+
+    rows, columns = _plans(height, nx, ny, int(bin_x[-1]) + 1)
+    half = np.zeros((columns.input_shape[0], len(bin_y)), np.float32)
+    rows.input_array[:, width:] = 0
+    columns.input_array[:, height:] = 0
+    for y in ys:
+        for x in xs:
+            block = image[y : y + height, x : x + width]
+            np.subtract(block, cv2.mean(block)[0], out=rows.input_array[:, :width])
+            rows.execute()
+            columns.input_array[:, :height] = rows.output_array[:, : len(half)].T
+            columns.execute()
+            kept = columns.output_array.take(bin_y, axis=1)
+            half += kept.real**2 + kept.imag**2
+    right = half[bin_x].T
+    return np.hstack([right[::-1, :0:-1], right])
+
+
+def fft_length(pitch_mm: float, oversample: int = 1) -> int:
+    """A quick transform length whose bins are at least as close as the grid's steps."""
+    return int(pyfftw.next_fast_len(math.ceil(oversample * BLOCK_MM / pitch_mm - 1e-6)))
+
+
+def _plans(height: int, nx: int, ny: int, kept: int) -> tuple[pyfftw.FFTW, pyfftw.FFTW]:
+    """A real transform of every row, then a complex one of only the columns in the band."""
+
+    def plan(shape: tuple[int, int], kind: str, out: int) -> pyfftw.FFTW:
+        # Measured plans differ in their last bits from run to run; estimated ones do not.
+        return pyfftw.FFTW(
+            pyfftw.empty_aligned(shape, kind),
+            pyfftw.empty_aligned((shape[0], out), "complex64"),
+            flags=("FFTW_ESTIMATE",),
+        )
+
+    return plan((height, nx), "float32", nx // 2 + 1), plan((kept, ny), "complex64", ny)

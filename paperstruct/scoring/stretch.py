@@ -1,0 +1,68 @@
+"""How plausible a fitted distortion is between two sheets of one stock.
+
+A distortion maps the frequency z = fx + i fy to z + alpha z + beta conj(z). The real part of alpha
+scales, its imaginary part turns, and beta lengthens one axis at the expense of the other. A
+stretch s along the direction phi alone has Re alpha = s/2 and beta = s/2 exp(2i phi).
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+# The search assumes only that the distortion is small, with these standard deviations.
+SEARCH_ALPHA_SD = 0.025
+SEARCH_BETA_SD = 0.015
+
+# Sheets of a reel shrink alike along the machine, and unlike across it: by little if they were
+# neighbours, and by more between the reel's middle and its edge.
+_STRETCH_SDS = (0.007, 0.02)
+_AXES = 24
+# (weight, sd of scale, sd of beta): humidity on one scanner, or the errors of two scanners.
+_SLACKS = ((0.7, 0.0015, 0.001), (0.3, 0.005, 0.002))
+_LOOKALIKE_SCALE_SD = 0.02  # another fabric of the same design differs in both directions
+
+
+def plausibility(sums: NDArray[np.complex128]) -> tuple[Array, Array, NDArray[np.complex128]]:
+    """Judge fits by their weighted sums of |z|^2, conj(z)^2, conj(z) d and z d, as [sum, fit].
+
+    d is the shift of an agreeing peak z. Returns the log-likelihood under the distortions of one
+    stock and under those of a look-alike, each relative to the search's, and (alpha, beta).
+    """
+    size, shape = sums[0].real, sums[1]
+    zero = np.zeros_like(size)
+    # The normal equations in (Re alpha, Im alpha, Re beta, Im beta).
+    information = np.array(
+        [
+            [size, zero, shape.real, -shape.imag],
+            [zero, size, shape.imag, shape.real],
+            [shape.real, shape.imag, size, zero],
+            [-shape.imag, shape.real, zero, size],
+        ]
+    ).transpose(2, 0, 1)
+    pull = np.stack([sums[2].real, sums[2].imag, sums[3].real, sums[3].imag], axis=1)[..., None]
+
+    def integrate(scale_sd: float, beta_sd: float) -> tuple[Array, Array]:
+        prior = np.array([scale_sd, SEARCH_ALPHA_SD, beta_sd, beta_sd]) ** 2
+        covariance = np.linalg.inv(information + np.diag(1 / prior))
+        fit = (pull * (covariance @ pull)).sum(axis=(1, 2))
+        return (fit + np.linalg.slogdet(covariance)[1] - np.log(prior).sum()) / 2, covariance
+
+    turn = np.linspace(0, 2 * np.pi, _AXES, endpoint=False)
+    axes = np.array([np.ones(_AXES), np.zeros(_AXES), np.cos(turn), np.sin(turn)]) / 2
+    terms = []
+    for weight, scale_sd, beta_sd in _SLACKS:
+        base, covariance = integrate(scale_sd, beta_sd)
+        rest = np.eye(4) - information @ covariance
+        stiffness = ((rest @ information @ axes) * axes).sum(axis=1)
+        force = (rest @ pull)[..., 0] @ axes
+        for sd in _STRETCH_SDS:  # a stretch adds one direction to the prior
+            gain = (force**2 / (stiffness + sd**-2) - np.log1p(stiffness * sd**2)) / 2
+            terms.append(base[:, None] + gain + np.log(weight / _AXES / len(_STRETCH_SDS)))
+    mixture = np.hstack(terms)
+    top = mixture.max(axis=1)
+    stock = top + np.log(np.exp(mixture - top[:, None]).sum(axis=1))
+
+    search, covariance = integrate(SEARCH_ALPHA_SD, SEARCH_BETA_SD)
+    lookalike = integrate(_LOOKALIKE_SCALE_SD, SEARCH_BETA_SD)[0]
+    return stock - search, lookalike - search, (covariance @ pull)[..., 0].view(np.complex128)

@@ -1,0 +1,119 @@
+"""Artificial paper in transmitted light. Its strengths are guesses: it tests code, not science."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from paperstruct.scan import MM_PER_INCH
+
+Field = NDArray[np.float32]
+
+_MODEL_DPI = 400  # holds everything that the model draws; scans are resampled from it
+_FAR_FACE = 0.4  # how much of the other face's mark shows through the sheet
+_FORMATION = 0.05  # RMS of the cloudiness, in log transmittance
+_WANDER_MM = 0.02  # how far uneven drying moves the marks
+_STRETCH_SD = 0.006  # between sheets of a stock, across the machine
+
+
+@dataclass(frozen=True, eq=False)
+class Fabric:
+    """The waves that one forming fabric leaves, with x across the machine."""
+
+    frequencies: NDArray[np.complex128]  # fx + i fy in cycles/mm
+    amplitudes: NDArray[np.float64]  # in log transmittance
+
+
+def make_stock(stock: int, seed: int = 0) -> tuple[Fabric, Fabric]:
+    """The two fabrics of a stock: twills with a random repeat and random knuckles."""
+    rng = np.random.default_rng([seed, stock])
+
+    def fabric() -> Fabric:
+        shafts = int(rng.integers(3, 6))
+        across, along = rng.uniform(2.0, 3.2), rng.uniform(3.3, 4.4)  # yarns per mm
+        m, n = np.meshgrid(np.arange(-2 * shafts, 2 * shafts + 1), np.arange(2 * shafts + 1))
+        waves = (m * across + 1j * n * along) / shafts
+        waves = waves[((m - n) % shafts == 0) & ((n > 0) | (m > 0)) & (abs(waves) < 5.5)]
+        amplitudes = rng.lognormal(0, 0.5, len(waves)) * np.exp(-abs(waves) / 2)
+        return Fabric(waves, amplitudes * rng.uniform(0.007, 0.012) / np.linalg.norm(amplitudes))
+
+    return fabric(), fabric()
+
+
+def simulate_sheet(
+    stock: int,
+    sheet: int = 0,
+    *,
+    seed: int = 0,
+    size_mm: float | tuple[float, float] = 50.0,
+    dpi: float = 600,
+    angle_deg: float | None = None,
+    stretch: float | None = None,
+    strength: float = 1.0,
+    ink: Field | None = None,
+) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    """The front and back scans of a sheet, 8 bits deep.
+
+    The paper depends on `stock`, `sheet`, `seed` and `size_mm` (a side, or width and height), not
+    on `dpi`. It is turned anticlockwise by `angle_deg` and lengthened across the machine by the
+    share `stretch`; both are random unless given. `strength` scales the marks, and 0 gives
+    featureless paper. `ink` is the share of light that print takes at each pixel of the front.
+    """
+    rng = np.random.default_rng([seed, stock, sheet + 1])
+    drawn = rng.uniform(0, 180), rng.normal(0, _STRETCH_SD)
+    turn = np.exp(1j * math.radians(drawn[0] if angle_deg is None else angle_deg))
+    stretch = drawn[1] if stretch is None else stretch
+    shape, scan_shape = pixel_shape(size_mm, _MODEL_DPI), pixel_shape(size_mm, dpi)
+    # The model spans exactly what the scan's whole pixels do.
+    pitch_y, pitch_x = (s / n * MM_PER_INCH / dpi for s, n in zip(scan_shape, shape, strict=True))
+
+    marks = []
+    for fabric in make_stock(stock, seed):
+        waves = (fabric.frequencies.real / (1 + stretch) + 1j * fabric.frequencies.imag) * turn
+        weights = strength * fabric.amplitudes * np.exp(2j * np.pi * rng.random(len(waves)))
+        down = np.exp(-2j * np.pi * np.outer(np.arange(shape[0]) * pitch_y, waves.imag))
+        right = np.exp(2j * np.pi * np.outer(waves.real, np.arange(shape[1]) * pitch_x))
+        marks.append(((down * weights) @ right).real.astype(np.float32))
+    y, x = np.indices(shape, np.float32)
+    x, y = (v + _clouds(rng, shape, 8.0) * np.float32(_WANDER_MM / pitch_x) for v in (x, y))
+    marks = [cv2.remap(m, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT) for m in marks]
+    formation = _formation(rng, shape)
+
+    def scan(near: Field, far: Field, shade: Field | None) -> NDArray[np.uint8]:
+        model = np.exp(formation + near + np.float32(_FAR_FACE) * far)
+        light = cv2.resize(model, scan_shape[::-1], interpolation=cv2.INTER_CUBIC)
+        if shade is not None:
+            light *= 1 - shade
+        grey = 180 * np.maximum(light, 0) ** np.float32(1 / 2.2)
+        grey += 0.7 * rng.standard_normal(scan_shape, np.float32)
+        return np.asarray(cv2.convertScaleAbs(np.maximum(grey, 0)), np.uint8)
+
+    # From the back, print is seen through the sheet, which scatters it.
+    seen = None if ink is None else cv2.GaussianBlur(ink, (0, 0), 0.1 * dpi / MM_PER_INCH) * 0.8
+    return scan(marks[0], marks[1], ink), np.fliplr(scan(marks[1], marks[0], seen)).copy()
+
+
+def pixel_shape(size_mm: float | tuple[float, float], dpi: float) -> tuple[int, int]:
+    width, height = size_mm if isinstance(size_mm, tuple) else (size_mm, size_mm)
+    return round(height * dpi / MM_PER_INCH), round(width * dpi / MM_PER_INCH)
+
+
+def _clouds(rng: np.random.Generator, shape: tuple[int, int], cell_mm: float) -> Field:
+    cells = [2 + round(n * MM_PER_INCH / _MODEL_DPI / cell_mm) for n in shape]
+    coarse = rng.standard_normal(cells, np.float32)
+    return np.asarray(cv2.resize(coarse, shape[::-1], interpolation=cv2.INTER_CUBIC), np.float32)
+
+
+def _formation(rng: np.random.Generator, shape: tuple[int, int]) -> Field:
+    """Noise whose power falls with the square of frequency beyond flocs of a few millimetres."""
+    padded = [cv2.getOptimalDFTSize(n) for n in shape]
+    pitch = MM_PER_INCH / _MODEL_DPI
+    frequency = np.hypot(
+        np.fft.fftfreq(padded[0], pitch)[:, None], np.fft.rfftfreq(padded[1], pitch)
+    )
+    spectrum = np.fft.rfft2(rng.standard_normal(padded, np.float32))
+    spectrum *= (1 / np.hypot(frequency, 0.25)).astype(np.float32)
+    field = np.fft.irfft2(spectrum, padded)[: shape[0], : shape[1]]
+    return np.asarray(field * (_FORMATION / field.std()), np.float32)
