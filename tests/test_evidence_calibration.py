@@ -239,7 +239,7 @@ def test_the_bootstrap_resamples_sources_not_rows():
     _, same, (a, b) = study(25, 6)
     effect = np.random.default_rng(0).normal(size=25)
     low, high = ev.bootstrap_interval(lambda x, s: x[s].mean(), effect[a], same, sources=(a, b))
-    assert high - low == pytest.approx(2 * 1.96 * effect.std() / 5, rel=0.15)
+    assert high - low == pytest.approx(2 * stats.t.ppf(0.975, 24) * stats.sem(effect), rel=0.15)
 
 
 def test_logistic_fusion_adds_independent_evidence_and_counts_a_copy_once():

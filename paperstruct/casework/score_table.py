@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from paperstruct import __version__
 from paperstruct.errors import EvidenceError, OutputError, SettingsError, TableError
 from paperstruct.evidence import (
+    METHODS,
     Calibration,
     Performance,
     assess,
@@ -136,6 +137,8 @@ def evaluate_table(
     seed: int = 0,
 ) -> Evaluation:
     """Measure a table. What its sources cannot support is left out, and `notes` says why."""
+    if method not in METHODS:
+        raise SettingsError(f"unknown calibration method {method!r}: use {', '.join(METHODS)}")
     table = read_scores(path, column=column, kind=kind)
     notes, resamples = list(table.notes), RESAMPLES if intervals else 0
     are_lrs = table.kind == "log10_lr"

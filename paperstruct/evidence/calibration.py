@@ -14,7 +14,7 @@ from paperstruct.evidence.checks import Flags, Floats, as_numbers, labelled
 from paperstruct.evidence.cost import LN10
 from paperstruct.evidence.curves import Curve, Gaussian, Kde, Pav
 from paperstruct.evidence.logistic import Logistic
-from paperstruct.evidence.sources import LEVEL, RESAMPLES, PairNames, Sources, percentile_interval
+from paperstruct.evidence.sources import LEVEL, RESAMPLES, PairNames, Sources
 
 FORMAT = "paperstruct-score-calibration"
 VERSION = 1
@@ -188,7 +188,7 @@ def fit_calibration(
         shares[~labels] *= fitted.support.independent_different / shares[~labels].sum()
         again = fit_weighted(values[rows], labels, shares, method, lower_is_alike)
         draws.append(again.apply(_oriented(knots, lower_is_alike)))
-    low, high = percentile_interval(draws, level)
+    low, high = coded.interval(draws, level)
 
     # Where the classes barely overlap, resamples agree however few the sources are, since none
     # can hold an overlap that the study lacks. The standard error does see how few they are.

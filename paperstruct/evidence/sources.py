@@ -17,7 +17,7 @@ PairNames = tuple[ArrayLike, ArrayLike]
 MIN_SOURCES = 4
 # Ten groups train on 80% of the sources, in 45 fits.
 GROUPS = 10
-# Ten resamples then lie beyond each end of a 95% interval.
+# Up to ten resamples then lie beyond each end of a 95% interval.
 RESAMPLES = 400
 LEVEL = 0.95
 
@@ -112,6 +112,22 @@ class Sources:
                 resamples -= 1
                 yield copies
 
+    def interval(self, draws: ArrayLike, level: float) -> Floats:
+        """The lower and upper percentile of resampled values, along the first axis.
+
+        Plain percentiles are too narrow for few sources, as a z interval is beside a t interval,
+        so they are moved out by that much. They are actual draws, so infinity is safe.
+        """
+        from scipy.special import ndtr, stdtrit
+
+        if not 0 < level < 1:
+            raise EvidenceError(f"level must lie between 0 and 1, not {level}")
+        n = len(self.repeated)
+        tail = ndtr(stdtrit(n - 1, (1 - level) / 2) * np.sqrt(n / (n - 1)))
+        ordered = np.sort(np.asarray(draws, dtype=np.float64), axis=0)
+        outside = int((len(ordered) - 1) * tail)
+        return ordered[[outside, -1 - outside]]
+
 
 def split_by_source(sources: PairNames, held_out: ArrayLike) -> Fold:
     """Test on pairs within the held-out sources and train on pairs within the rest.
@@ -126,12 +142,3 @@ def split_by_source(sources: PairNames, held_out: ArrayLike) -> Fold:
 def source_folds(sources: PairNames, *, groups: int = GROUPS, seed: int = 0) -> list[Fold]:
     """Source-disjoint folds in which every pair is tested exactly once."""
     return list(Sources.of(sources).folds(groups, seed))
-
-
-def percentile_interval(draws: ArrayLike, level: float) -> Floats:
-    """Lower and upper ends along the first axis. They are actual draws, so infinity is safe."""
-    if not 0 < level < 1:
-        raise EvidenceError(f"level must lie between 0 and 1, not {level}")
-    ordered = np.sort(np.asarray(draws, dtype=np.float64), axis=0)
-    outside = int((len(ordered) - 1) * (1 - level) / 2)
-    return ordered[[outside, -1 - outside]]

@@ -19,7 +19,6 @@ from paperstruct.evidence.sources import (
     RESAMPLES,
     PairNames,
     Sources,
-    percentile_interval,
 )
 
 
@@ -92,11 +91,12 @@ def bootstrap_interval(
 ) -> Floats:
     """The lower and upper percentile of `measure(scores, same_source)` over resampled sources."""
     values, same = labelled(scores, same_source, columns=True)
+    coded = Sources.of(sources, same)
     draws = [
         measure(np.repeat(values, copies, axis=0), np.repeat(same, copies))
-        for copies in Sources.of(sources, same).resamples(resamples, seed)
+        for copies in coded.resamples(resamples, seed)
     ]
-    return percentile_interval(np.asarray(draws), level)
+    return coded.interval(np.asarray(draws), level)
 
 
 def assess(
