@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from paperstruct.features.combs import on_comb
 from paperstruct.features.detection import FIRM, Candidates, separation
 from paperstruct.features.spectrum import RADIUS, STEP_PER_MM, Image
 
@@ -13,8 +14,8 @@ Flags = NDArray[np.bool_]
 
 _HALO_SD = 2.0  # what the mask leaves of a stroke is within this many paper deviations
 _ECHO_MARGIN = 3.0  # a peak must be this many times the echo that is predicted for its place
-_LINE_STEPS_PER_MM = (0.08, 0.32)  # lines of text and ruling lie 3 to 12 mm apart
-_COMB_RATIO = 6.0  # teeth of one comb differ less than this in power
+_SKIRT_PER_MM = 0.15  # a mark that wanders spreads some of its power this far...
+_SKIRT_SHARE = 0.02  # ...at up to this share of its height
 _COARSEST_SCREEN_PER_MM = 1.9  # 50 lines per inch
 _JPEG_BLOCK_PX = 8
 _JPEG_COPY_RATIO = 2.0  # a copy is at least this much weaker than its original
@@ -31,16 +32,20 @@ class Window:
     block_mm: tuple[float, float]
     file_pitch_mm: tuple[float, float]
 
+    @property
+    def resolution_per_mm(self) -> float:
+        return float((self.block_mm[0] * self.block_mm[1]) ** -0.5)
 
-def attribute(found: Candidates, window: Window) -> NDArray[np.str_]:
-    """For each candidate, "paper" or what else made it."""
-    echo = _echoes(found, window)
+
+def attribute(found: Candidates, flat: Image, window: Window) -> NDArray[np.str_]:
+    """For each candidate, "paper" or what else made it. `flat` is power over its floor."""
+    echo, jpeg = _echoes(found, window), _jpeg_copies(found, window)
     causes = {
         "print": _follows_mask(found, window),
         "echo": echo,
         "halftone": _screens(found, window),
-        "line grid": _combs(found, ~echo),
-        "jpeg": _jpeg_copies(found, window),
+        "line grid": on_comb(found, ~echo & ~jpeg, flat, window.resolution_per_mm),
+        "jpeg": jpeg,
     }
     return np.select(list(causes.values()), list(causes), "paper")
 
@@ -60,7 +65,7 @@ def _follows_mask(found: Candidates, window: Window) -> Flags:
 
 
 def _echoes(found: Candidates, window: Window) -> Flags:
-    """Side lobes that the mask and the block's edges give a stronger peak."""
+    """Side lobes that the mask and the block's edges give a stronger peak, and its own skirt."""
     firm = found[found["firmness"] > 0]
     offset = found["at"][:, None] - np.concatenate([firm["at"], -firm["at"]])
     parent = np.tile(firm["power"], 2)
@@ -70,7 +75,8 @@ def _echoes(found: Candidates, window: Window) -> Flags:
     ]
     lobes = _read(cv2.dilate(window.mask_power, None), offset) / window.mask_gain  # type: ignore[call-overload]
     own = found["power"][:, None]
-    expected = (lobes + edges[0] * edges[1]) * parent
+    skirt = _SKIRT_SHARE * (abs(offset) < _SKIRT_PER_MM)
+    expected = (lobes + edges[0] * edges[1] + skirt) * parent
     return np.asarray(((parent > 2 * own) & (_ECHO_MARGIN * expected > own)).any(axis=1))
 
 
@@ -87,30 +93,6 @@ def _screens(found: Candidates, window: Window) -> Flags:
     folded = _wrap(sums.real, rate_x) + 1j * _wrap(sums.imag, rate_y)
     near = separation(found["at"], folded) < 2 * (_TOLERANCE_PER_MM + found["sd"][:, None])
     return np.asarray(near.any(axis=1))
-
-
-def _combs(found: Candidates, eligible: Flags) -> Flags:
-    """Columns of closely and evenly spaced peaks: ruling or text too faint to be masked."""
-    teeth = found[eligible & (found["firmness"] > 0)]
-    at, power = np.concatenate([teeth["at"], -teeth["at"]]), np.tile(teeth["power"], 2)
-    gaps = at[: len(teeth), None] - at
-    shortest, longest = _LINE_STEPS_PER_MM
-    alike = abs(np.log(teeth["power"][:, None] / power)) < np.log(_COMB_RATIO)
-    first, second = np.nonzero((abs(gaps) > shortest) & (abs(gaps) < longest) & alike)
-    steps = gaps[first, second]
-    agree = separation(steps, steps) < _TOLERANCE_PER_MM
-    flagged = np.zeros(len(found), bool)
-    # Each pair of teeth is listed from both ends, and three pairs with one step make a comb.
-    while agree.any() and (votes := agree.sum(axis=1)).max() >= 6:
-        members = agree[votes.argmax()].copy()
-        along = np.sqrt((steps[members] ** 2).sum())
-        both = np.concatenate([first[members], second[members]])
-        offset = (found["at"][:, None] - np.concatenate([at[both], -at[both]])) * abs(along) / along
-        width = _TOLERANCE_PER_MM * (1 + abs(offset.real)) + 2 * found["sd"][:, None]
-        modest = found["power"][:, None] < _COMB_RATIO * np.tile(power[both], 2)
-        flagged |= ((abs(offset.imag) < width) & modest).any(axis=1)
-        agree[members] = agree[:, members] = False
-    return flagged
 
 
 def _jpeg_copies(found: Candidates, window: Window) -> Flags:

@@ -20,10 +20,13 @@ CANDIDATE = np.dtype(
 )
 Candidates = NDArray[np.void]
 
-FIRM = 4.0  # odds of 55 to 1; featureless paper has such a peak in about 1 scan of 100
+FIRM = 4.0  # odds of 55 to 1; featureless paper has such a peak in a few scans of 100
 
 # A mark that keeps step across the sample is as sharp as the spectrum. Most drift, and are broad.
 _WIDTHS_PER_MM = (0.0, 0.012, 0.025)
+_DRIFT = 0.2  # the centre of a broad peak varies over a sheet by this share of its width
+_FLOOR_SD = 0.08  # relative errors of the floor, and of a ridge's height
+_RIDGE_SD = 0.5
 _EVEN_ODDS = 15.0  # at this surprise, peaks of real paper are about as often marks as noise
 _RADIUS_PRIOR = 2.0  # marks thin out with frequency as its inverse square, about...
 _USUAL_PER_MM = 2.5  # ...this frequency
@@ -32,27 +35,31 @@ _APART_PER_MM = 0.075  # nearer maxima are one split peak
 
 
 def find_candidates(
-    power: Image, floor: Image, *, resolution_per_mm: float, centre_cut_per_mm: float
+    flat: Image, floor: Image, *, resolution_per_mm: float, centre_cut_per_mm: float
 ) -> Candidates:
-    """The likeliest maxima of one half of the spectrum, firmest first."""
-    radius = len(power) // 2
+    """The likeliest maxima of one half of `flat`, the spectrum over its floor, firmest first."""
+    radius = len(flat) // 2
     step = MAX_PER_MM / radius
     margin = round(0.3 / step)  # the lower half, and enough of the upper for the smoothing
-    flat = power[radius - margin :] / floor[radius - margin :]
+    half = flat[radius - margin :]
     found = np.concatenate(
         [
-            _maxima(flat, floor, margin, width, resolution_per_mm, centre_cut_per_mm)
+            _maxima(half, floor, margin, width, resolution_per_mm, centre_cut_per_mm)
             for width in _WIDTHS_PER_MM
             if width == 0 or width > resolution_per_mm / 2
         ]
     )
     found = found[np.argsort(-found["firmness"], kind="stable")[: 2 * _MOST]]
+    # A peak is described by the width that fits it best, and is as firm as any width finds it.
+    found = found[np.argsort(-found["snr"], kind="stable")]
     near = separation(found["at"], found["at"]) < max(_APART_PER_MM, 1.3 * resolution_per_mm)
     kept = np.ones(len(found), bool)
-    for index in range(len(found)):
+    for index in np.flatnonzero(near.sum(axis=1) > 1):
         if kept[index]:
+            found["firmness"][index] = found["firmness"][near[index] & kept].max()
             kept[index + 1 :] &= ~near[index, index + 1 :]
-    return found[kept][:_MOST]
+    found = found[kept]
+    return found[np.argsort(-found["firmness"], kind="stable")[:_MOST]]
 
 
 def separation(a: NDArray[np.complex128], b: NDArray[np.complex128]) -> NDArray[np.float64]:
@@ -99,9 +106,15 @@ def _maxima(
     ridge = _ridge_height(smooth, margin, at, max(resolution, 2 * width), shape) / median**3
     base = mean * np.maximum(ridge, 1)
     ratio = np.maximum(top / base, 1.001)
-    snr = shape * (ratio - 1 - np.log(ratio)) + 1
-    # Minus the log of the gamma tail, and of the number of places that noise had to try.
-    surprise = snr - 1 + np.log(math.sqrt(2 * math.pi * shape) * (ratio - 1 + shape**-0.5 * ratio))
+    # Neither the floor nor a ridge is known exactly, however much paper there is.
+    certainty = 1 / (1 / shape + _FLOOR_SD**2 + (_RIDGE_SD * (1 - mean / base)) ** 2)
+    certainty = np.maximum(certainty, 1)
+    snr = certainty * (ratio - 1 - np.log(ratio)) + 1
+    # Minus the log of the tail's probability. Uneven smoothing weights make the tail heavier than
+    # a gamma's, in the end by half; this closed form follows the saddle-point solution.
+    surprise = (snr - 1) * (0.5 + 0.5 * ratio**-0.55 if width else 1)
+    surprise += np.log(np.sqrt(2 * np.pi * certainty) * (ratio - 1 + certainty**-0.5 * ratio))
+    # Noise has fewer tries where the spectrum is coarser.
     surprise += math.log((resolution**2 + 4 * math.pi * width**2) / 0.02**2)
     volume = (ratio - 1) * base * (resolution**2 + 2 * math.pi * width**2)
 
@@ -109,7 +122,7 @@ def _maxima(
     found["at"], found["snr"] = at, snr
     found["firmness"] = surprise - _EVEN_ODDS - _RADIUS_PRIOR * np.log(abs(at) / _USUAL_PER_MM)
     # 0.39 / L is the Cramer-Rao bound on a wave's frequency over a length L, at a ratio of 1.
-    found["sd"] = math.hypot(0.39 * resolution, width) / np.sqrt(snr)
+    found["sd"] = np.hypot(math.hypot(0.39 * resolution, width) / np.sqrt(snr), _DRIFT * width)
     found["strength"] = np.log(volume / mean)
     found["power"] = volume * floor[y + radius - margin, x] / resolution**2
     return found

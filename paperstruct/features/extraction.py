@@ -1,6 +1,5 @@
 """The recipe: from a scan to its signature."""
 
-import math
 from dataclasses import dataclass
 
 import cv2
@@ -34,7 +33,8 @@ from paperstruct.scan import MM_PER_INCH, Scan, SheetFiles, read_side
 
 _LEAST_SIDE_MM = 9.9  # 1 cm, less a pixel's rounding
 _LEAST_AREA_MM2 = 50.0  # half of the smallest sample
-_LEAST_FIRM_PEAKS = 2  # some rotation puts any lone peak on any other of its wavelength
+# One wave, even with its harmonics, fits any other of its length, and may be ruling or banding.
+_CROSSING_DEG = 5.0
 _OVERSAMPLE = 2  # without it, a sharp peak between two bins is weakened and misplaced
 
 
@@ -64,14 +64,15 @@ def extract(
         clean(pixels, pitch, whole=region is not None) if settings.clean else untouched(pixels)
     )
     window, area_mm2 = _window(cleaned, scan)
-    resolution = 1 / math.sqrt(window.block_mm[0] * window.block_mm[1])
+    resolution = window.resolution_per_mm
 
     power = power_spectrum(cleaned.paper, pitch, oversample=_OVERSAMPLE)
     floor = noise_floor(power, resolution)
+    flat = power / floor
     found = find_candidates(
-        power, floor, resolution_per_mm=resolution, centre_cut_per_mm=settings.centre_cut_per_mm
+        flat, floor, resolution_per_mm=resolution, centre_cut_per_mm=settings.centre_cut_per_mm
     )
-    causes = attribute(found, window) if settings.clean else np.full(len(found), "paper")
+    causes = attribute(found, flat, window) if settings.clean else np.full(len(found), "paper")
     firm, paper = found["firmness"] > FIRM, causes == "paper"
 
     coarse = np.s_[::_OVERSAMPLE, ::_OVERSAMPLE]
@@ -86,7 +87,7 @@ def extract(
     signature = Signature(
         settings=settings,
         origin=Origin(scan.name, side, dpi_x, dpi_y, scan.pitch_origin, region, simulated),
-        quality=_judge(cleaned.sheet_px * pitch[0] * pitch[1], area_mm2, firm, paper),
+        quality=_judge(cleaned.sheet_px * pitch[0] * pitch[1], area_mm2, found["at"][firm], paper[firm]),
         peaks=tuple(
             Peak(float(at.real), float(at.imag), float(firmness), str(cause))
             for (at, firmness, *_), cause in zip(found[firm], causes[firm], strict=True)
@@ -179,23 +180,25 @@ def _flatten(
 
 
 def _judge(
-    sheet_mm2: float, area_mm2: float, firm: NDArray[np.bool_], paper: NDArray[np.bool_]
+    sheet_mm2: float, area_mm2: float, firm: NDArray[np.complex128], paper: NDArray[np.bool_]
 ) -> Quality:
-    marks, others = int((firm & paper).sum()), int((firm & ~paper).sum())
+    marks, others = firm[paper], int((~paper).sum())
+    crossing = abs(np.sin(np.angle(marks[:, None] / marks))) > np.sin(np.radians(_CROSSING_DEG))
     problems = []
     if area_mm2 < _LEAST_AREA_MM2:
         problems.append(
             f"only {area_mm2:.0f} mm2 of bare paper was found and {_LEAST_AREA_MM2:.0f} are needed;"
             " scan an unprinted part, or point to one with --region"
         )
-    elif marks < _LEAST_FIRM_PEAKS:
+    elif not crossing.any():
         aside = f" ({others} from print or the scanner were set aside)" if others else ""
+        shown = "peaks in only one direction" if len(marks) > 1 else f"{len(marks)} firm peak(s)"
         problems.append(
-            f"too little periodic structure: {area_mm2 / 100:.1f} cm2 of bare paper shows {marks}"
-            f" of the {_LEAST_FIRM_PEAKS} firm peaks that are needed{aside};"
+            f"too little periodic structure: {area_mm2 / 100:.1f} cm2 of bare paper shows {shown}"
+            f"{aside}, and peaks in two directions are needed;"
             " scan a larger area, or the other side, in transmitted light"
         )
-    return Quality(sheet_mm2, area_mm2, marks, tuple(problems))
+    return Quality(sheet_mm2, area_mm2, len(marks), tuple(problems))
 
 
 def _marks(found: Candidates, limit: float) -> Image:
