@@ -1,0 +1,93 @@
+"""`paperstruct list`."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from paperstruct.cli.options import PATH, overwrite_option
+from paperstruct.cli.output import json_option, say, say_json, say_table
+
+
+def parse_labels(
+    ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, str]:
+    pairs = [text.partition("=") for text in texts]
+    labels = {name: value for name, equals, value in pairs if name and equals}
+    if len(labels) < len(pairs):
+        raise click.BadParameter("give NAME=VALUE, such as brand=Acme, and each name once")
+    return labels
+
+
+@click.command("list")
+@click.argument("database", type=PATH)
+@click.option("--source", metavar="PATTERN", help="Only these sources. * and ? are wildcards.")
+@click.option("--sheet", metavar="PATTERN", help="Only sheets with such a name.")
+@click.option(
+    "--label",
+    "labels",
+    metavar="NAME=PATTERN",
+    multiple=True,
+    callback=parse_labels,
+    help="Only sheets with such a label. May be repeated.",
+)
+@click.option(
+    "--comparable/--flagged", default=None, help="Only those that can be compared, or not."
+)
+@click.option("--out", "--csv", type=PATH, metavar="CSV", help="Write the list to this file.")
+@overwrite_option
+@json_option
+def command(
+    database: Path,
+    source: str | None,
+    sheet: str | None,
+    labels: dict[str, str],
+    comparable: bool | None,
+    out: Path | None,
+    overwrite: bool,
+    as_json: bool,
+) -> None:
+    """Show a database's sheets, and the digest of its whole contents.
+
+    Example: paperstruct list reference.db --label brand=Acme --out acme.csv
+    """
+    from paperstruct.database import FORMAT_VERSION, Database, select, write_list
+
+    with Database(database) as db:
+        everything, digest = db.entries(), db.digest()
+        chosen = select(
+            everything, source=source, sheet=sheet, labels=labels, comparable=comparable
+        )
+        if out:
+            write_list(db, out, chosen, overwrite=overwrite)
+    if as_json:
+        say_json(
+            {
+                "format_version": FORMAT_VERSION,
+                "settings": asdict(db.settings),
+                "digest": digest,
+                "total_sheets": len(everything),
+                "sheets": [entry.describe() for entry in chosen],
+            }
+        )
+        return
+    if out:
+        say(f"Wrote {out}")
+    elif chosen:
+        names = sorted({name for entry in chosen for name in entry.labels})
+        say_table(
+            ("source", "sheet", "sides", "area cm2", "comparable", "simulated", *names),
+            (
+                (
+                    *(e.source, e.sheet, "+".join(side.file.side for side in e.sides)),
+                    *(f"{e.area_mm2 / 100:.1f}", "no" if e.problems else "yes"),
+                    *("yes" if e.simulated else "no", *(e.labels.get(n, "") for n in names)),
+                )
+                for e in chosen
+            ),
+        )
+    say(
+        f"Sheets: {len(chosen)} of {len(everything)}. Sources: {len({e.source for e in chosen})}."
+        f" Cannot be compared: {sum(bool(entry.problems) for entry in chosen)}."
+    )
+    say(f"Digest of the database: {digest}")

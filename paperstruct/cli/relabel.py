@@ -1,0 +1,60 @@
+"""`paperstruct relabel`."""
+
+from pathlib import Path
+
+import click
+
+from paperstruct.cli.list import parse_labels
+from paperstruct.cli.options import PATH
+from paperstruct.cli.output import json_option, say, say_json
+
+
+@click.command("relabel")
+@click.argument("database", type=PATH)
+@click.argument("source")
+@click.argument("sheet", required=False)
+@click.option("--source", "new_source", metavar="NAME", help="The new source.")
+@click.option("--sheet", "new_sheet", metavar="NAME", help="The sheet's new name.")
+@click.option(
+    "--label",
+    "labels",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=parse_labels,
+    help="Set a label, or drop it with NAME=. May be repeated.",
+)
+@click.option("--reason", required=True, help="Why, for the database's log.")
+@json_option
+def command(
+    database: Path,
+    source: str,
+    sheet: str | None,
+    new_source: str | None,
+    new_sheet: str | None,
+    labels: dict[str, str],
+    reason: str,
+    as_json: bool,
+) -> None:
+    """Change the source, name or labels of a sheet or, without SHEET, of a whole source.
+
+    Example: paperstruct relabel reference.db pack-a sheet3 --source pack-b --reason "misfiled"
+    """
+    if new_source is None and new_sheet is None and not labels:
+        raise click.UsageError("say what to change, with --source, --sheet or --label")
+    from paperstruct.database import relabel_sheets
+
+    changed = relabel_sheets(
+        database,
+        source,
+        sheet,
+        reason=reason,
+        new_source=new_source,
+        new_sheet=new_sheet,
+        labels=labels,
+    )
+    if as_json:
+        say_json({"relabelled": [entry.describe() for entry in changed]})
+        return
+    for entry in changed:
+        say(" ".join([f"Now {entry.name}", *(f"{k}={v}" for k, v in entry.labels.items())]))
+    say(f"Sheets relabelled: {len(changed)}.")

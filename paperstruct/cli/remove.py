@@ -1,0 +1,28 @@
+"""`paperstruct remove`."""
+
+from pathlib import Path
+
+import click
+
+from paperstruct.cli.options import PATH
+from paperstruct.cli.output import json_option, say, say_json
+
+
+@click.command("remove")
+@click.argument("database", type=PATH)
+@click.argument("source")
+@click.argument("sheet")
+@click.option("--reason", required=True, help="Why, for the database's log.")
+@json_option
+def command(database: Path, source: str, sheet: str, reason: str, as_json: bool) -> None:
+    """Take a sheet out of a database. Its scans stay on disk, and add skips them from now on.
+
+    Example: paperstruct remove reference.db pack-a sheet3 --reason "stained"
+    """
+    from paperstruct.database import remove_sheet
+
+    entry = remove_sheet(database, source, sheet, reason=reason)
+    if as_json:
+        say_json({"removed": entry.describe()})
+    else:
+        say(f"Removed {entry.name}. To bring it back, add its scans with --restore.")

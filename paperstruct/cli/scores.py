@@ -1,0 +1,37 @@
+"""`paperstruct scores`."""
+
+from pathlib import Path
+
+import click
+
+from paperstruct.cli.options import PATH, method_option, overwrite_option
+from paperstruct.cli.output import json_option, say, say_json
+from paperstruct.cli.progress import progress_bar
+
+
+@click.command("scores")
+@click.argument("database", type=PATH)
+@click.option("--out", type=PATH, required=True, metavar="CSV", help="The table to write.")
+@method_option
+@overwrite_option
+@json_option
+def command(database: Path, out: Path, method: str, overwrite: bool, as_json: bool) -> None:
+    """Score every pair of sheets in a database, weak ones too.
+
+    Example: paperstruct scores reference.db --out scores.csv --method 2d
+    """
+    from paperstruct.database import write_scores
+
+    with progress_bar("pairs") as progress:
+        report = write_scores(database, out, method, overwrite=overwrite, progress=progress)
+    if as_json:
+        say_json({"out": out, **vars(report)})
+        return
+    say(f"Wrote {out}. Method: {method}. Sheets: {report.sheets}. Pairs: {report.pairs}.")
+    if report.flagged_sheets:
+        say(
+            f"Sheets that cannot be compared: {report.flagged_sheets}. Their pairs"
+            f" ({report.pairs - report.comparable_pairs}) have 0 under comparable."
+        )
+    if report.simulated:
+        say("Demonstration: these scores rest on simulated scans.")

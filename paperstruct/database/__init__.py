@@ -1,0 +1,42 @@
+"""A reference collection in one SQLite file: building, upkeep, listing and search."""
+
+from paperstruct.database.admission import Outcome
+from paperstruct.database.build import AddReport, add_scans
+from paperstruct.database.entry import Entry, LogRecord, StoredSide
+from paperstruct.database.export import (
+    ScoresReport,
+    check_output,
+    pair_scores,
+    select,
+    write_list,
+    write_scores,
+)
+from paperstruct.database.hashing import file_sha256
+from paperstruct.database.leads import Hit, SearchResult, rank, search
+from paperstruct.database.schema import FORMAT_VERSION
+from paperstruct.database.store import Database
+from paperstruct.database.upkeep import relabel_sheets, remove_sheet
+
+__all__ = [
+    "FORMAT_VERSION",
+    "AddReport",
+    "Database",
+    "Entry",
+    "Hit",
+    "LogRecord",
+    "Outcome",
+    "ScoresReport",
+    "SearchResult",
+    "StoredSide",
+    "add_scans",
+    "check_output",
+    "file_sha256",
+    "pair_scores",
+    "rank",
+    "relabel_sheets",
+    "remove_sheet",
+    "search",
+    "select",
+    "write_list",
+    "write_scores",
+]

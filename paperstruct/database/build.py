@@ -1,0 +1,213 @@
+"""Add scans to a database: many workers make signatures, and one writer stores them in order."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from paperstruct import __version__
+from paperstruct.database import rows, schema
+from paperstruct.database.admission import Offer, Outcome, Policy, admit, needs_signature
+from paperstruct.database.entry import Entry
+from paperstruct.database.hashing import Stamp
+from paperstruct.database.pools import Pending, Pool, cluster_pool, cores, local_pool
+from paperstruct.database.rows import Db, Naming
+from paperstruct.database.upkeep import require_reason
+from paperstruct.database.worker import Job, Result
+from paperstruct.errors import DatabaseError, ScanError, SettingsError
+from paperstruct.features import DEFAULT_SETTINGS, Region, Settings
+from paperstruct.scan import Found, SideFile, find_sheets
+from paperstruct.scan.names import SCAN_SUFFIXES, absolute
+from paperstruct.scan.resolution import GivenDpi
+from paperstruct.tables import TABLE_SUFFIXES
+
+Location = str | os.PathLike[str]
+Progress = Callable[[int, int], None]  # is told how many are done, and how many there are
+_Done = tuple[Offer, list[Result]]
+
+_AHEAD = 8  # sheets under way for each worker, so that one slow file does not idle the others
+_COMMIT_S = 0.5  # a commit waits for the disk, so it is shared by this much work...
+_COMMIT_SHEETS = 64  # ...or by 25 MB of signatures
+
+
+@dataclass(frozen=True)
+class AddReport:
+    """Each file's outcome. The counts are of scans, and `skipped` includes files that are none."""
+
+    outcomes: tuple[Outcome, ...]
+    sheets: tuple[Entry, ...]  # that gained a scan, as they now stand
+    notes: tuple[str, ...]
+
+    @property
+    def added(self) -> int:
+        return sum(outcome.kind in ("added", "replaced") for outcome in self.outcomes)
+
+    @property
+    def failed(self) -> int:
+        return sum(outcome.kind == "failed" for outcome in self.outcomes)
+
+    @property
+    def skipped(self) -> int:
+        return len(self.outcomes) - self.added - self.failed
+
+    @property
+    def flagged(self) -> tuple[Entry, ...]:
+        """Those of `sheets` that cannot be compared."""
+        return tuple(entry for entry in self.sheets if entry.problems)
+
+
+def add_scans(
+    database: Location,
+    paths: Location | Iterable[Location],
+    *,
+    settings: Settings | None = None,
+    dpi: GivenDpi | None = None,
+    region: Region | None = None,
+    update: str | None = None,
+    restore: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+    wait_s: float = schema.WAIT_S,
+) -> AddReport:
+    """Add scans, folders and manifests to a database, which is made if there is none.
+
+    A file that cannot be added fails alone: see the report. `settings` default to the database's.
+    `update` is a reason to accept changed files, resolutions, regions and labels. `restore` lets
+    removed scans back in. `scheduler` is the address of a dask cluster that sees the same paths.
+    """
+    path = Path(database)
+    if not (path.is_file() and path.stat().st_size) and (
+        path.suffix.lower() in SCAN_SUFFIXES | TABLE_SUFFIXES
+    ):
+        raise DatabaseError(f"{path}: is named like a scan or a table; name the database first")
+    if workers is not None and workers < 1:
+        raise SettingsError(f"workers is {workers}; give 1 or more")
+    policy = Policy(region, update if update is None else require_reason(update), restore)
+    given = [Path(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    found = find_sheets(given, dpi=dpi)
+    if not found.sheets and not found.failed:
+        raise ScanError(f"{', '.join(map(str, given))}: no scans there; name scans or a manifest")
+    outcomes = [Outcome(file, "ignored", f"{file}: {why}") for file, why in found.skipped]
+    outcomes += [Outcome(file, "failed", message) for file, message in found.failed]
+    if not found.sheets:
+        return AddReport(tuple(outcomes), (), ())
+    offers = _offers(found, given)
+
+    with (
+        cluster_pool(scheduler) if scheduler else local_pool(workers or cores()) as pool,
+        closing(
+            schema.connect(path, write=True, create=settings or DEFAULT_SETTINGS, wait_s=wait_s)
+        ) as db,
+    ):
+        stored = schema.read_settings(db, path)
+        if settings and settings != stored:
+            raise SettingsError(
+                f"{path}: has other settings ({', '.join(stored.differences(settings))});"
+                " leave them out to use the database's own, or add to a new database"
+            )
+        schema.require_current(db, path)
+
+        def start(offer: Offer) -> list[Pending]:
+            with schema.transaction(db, path):
+                return [_start(db, pool, offer, file, stored, policy) for file in offer.sides]
+
+        sheets: dict[str, Entry] = {}
+        notes: list[str] = []
+        done, total = 0, sum(len(offer.sides) for offer in offers)
+        tell = progress or (lambda done, total: None)
+        tell(done, total)
+        for batch in _batches(_in_order(offers, start, _AHEAD * pool.workers)):
+            with schema.transaction(db, path, write=True):
+                for offer, results in batch:
+                    _remember_hashes(db, offer, results)
+                    new, said = admit(db, offer, results, policy)
+                    outcomes += new
+                    notes += said
+                    sheets |= _grown(db, new)
+                    done += len(new)
+            tell(done, total)
+    return AddReport(tuple(outcomes), tuple(sheets.values()), tuple(notes))
+
+
+def _offers(found: Found, given: Sequence[Path]) -> list[Offer]:
+    manifests = [p for p in given if p.suffix.lower() in TABLE_SUFFIXES and not p.is_dir()]
+    listed_in = {
+        (sheet.source, sheet.sheet): absolute(manifest)
+        for manifest in manifests
+        for sheet in (found if len(given) == 1 else find_sheets(manifest)).sheets
+    }
+    offers = []
+    for sheet in found.sheets:
+        sides = tuple(replace(side, file=_anchored(side.file)) for side in sheet.sides)
+        manifest = listed_in.get((sheet.source, sheet.sheet))
+        naming = Naming(rows.text(sheet.source), rows.text(sheet.sheet), dict(sheet.labels))
+        offers.append(Offer(naming, sides, manifest or sides[0].file.parent, manifest is not None))
+    return offers
+
+
+def _anchored(file: Path) -> Path:
+    """An absolute path to the same file. After a link, `..` cannot simply be struck out."""
+    return file.parent.resolve() / file.name if ".." in file.parts else file.absolute()
+
+
+def _start(
+    db: Db, pool: Pool, offer: Offer, file: SideFile, settings: Settings, policy: Policy
+) -> Pending:
+    """Hand a file to a worker, unless its stamp shows that it is known."""
+    seen = rows.one(db, "SELECT * FROM hashes WHERE path = ?", rows.path_value(file.file))
+    namesake = rows.sheet_by_name(db, offer.naming)
+    likely = [
+        seen,
+        rows.side_by_path(db, file),
+        *rows.sides_of(db, namesake["id"] if namesake else 0),
+    ]
+    hashes = {row["sha256"] for row in likely if row}
+    known = frozenset(h for h in hashes if not needs_signature(db, offer, file, h, policy))
+    with suppress(OSError):  # the worker will say what is wrong with the file
+        if seen and seen["sha256"] in known and seen["stamp"] == str(Stamp.of(file.file)):
+            result = Result(seen["sha256"])
+            return lambda: result
+    return pool.submit(Job(file, settings, policy.region, known, __version__))
+
+
+def _in_order(
+    offers: Sequence[Offer], start: Callable[[Offer], list[Pending]], ahead: int
+) -> Iterator[_Done]:
+    """Results in the offers' order, so that which of two duplicates is kept is never chance."""
+    under_way = deque(map(start, offers[:ahead]))
+    for index, offer in enumerate(offers):
+        results = [wait() for wait in under_way.popleft()]
+        under_way.extend(map(start, offers[index + ahead : index + ahead + 1]))
+        yield offer, results
+
+
+def _batches(sheets: Iterator[_Done]) -> Iterator[list[_Done]]:
+    batch: list[_Done] = []
+    begun = time.monotonic()
+    for sheet in sheets:
+        batch.append(sheet)
+        if len(batch) >= _COMMIT_SHEETS or time.monotonic() - begun > _COMMIT_S:
+            yield batch
+            batch, begun = [], time.monotonic()
+    if batch:
+        yield batch
+
+
+def _remember_hashes(db: Db, offer: Offer, results: Sequence[Result]) -> None:
+    for file, result in zip(offer.sides, results, strict=True):
+        if result.stamp:
+            values = rows.path_value(file.file), str(result.stamp), result.sha256
+            db.execute("INSERT OR REPLACE INTO hashes VALUES (?, ?, ?)", values)
+
+
+def _grown(db: Db, outcomes: Sequence[Outcome]) -> dict[str, Entry]:
+    for outcome in outcomes:
+        if outcome.kind in ("added", "replaced"):
+            sheet = rows.sheet_by_name(db, Naming(outcome.source or "", outcome.sheet or "", {}))
+            assert sheet
+            return {str(sheet["id"]): rows.entry(sheet, rows.sides_of(db, sheet["id"]))}
+    return {}

@@ -1,0 +1,92 @@
+"""What a database says about a sheet, short of its signatures."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from paperstruct.features import Region
+from paperstruct.scan import SheetFiles, SideFile
+
+
+@dataclass(frozen=True)
+class StoredSide:
+    """One scan: how to read it again, and the SHA-256 that its file must then have."""
+
+    file: SideFile  # with an absolute path
+    sha256: str
+    region: Region | None
+    pages: int  # in the file
+    signature_sha256: str
+    row: int = field(compare=False, repr=False)  # never reused within one database
+
+    @property
+    def scan_key(self) -> tuple[str, int]:
+        """What a scan is known by, wherever it lies and whatever it is called."""
+        return self.sha256, self.file.page or 1
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A stored sheet. `problems`, `simulated` and `area_mm2` are those of its `features.Sheet`."""
+
+    source: str
+    sheet: str
+    labels: Mapping[str, str] = field(hash=False)
+    problems: tuple[str, ...]
+    simulated: bool
+    area_mm2: float
+    sides: tuple[StoredSide, ...]  # front first
+
+    @property
+    def name(self) -> str:
+        return f"{self.source}/{self.sheet}"
+
+    @property
+    def files(self) -> SheetFiles:
+        return SheetFiles(self.source, self.sheet, tuple(s.file for s in self.sides), self.labels)
+
+    def describe(self) -> dict[str, Any]:
+        """As plain data, for JSON."""
+        return {
+            "source": self.source,
+            "sheet": self.sheet,
+            "labels": dict(self.labels),
+            "comparable": not self.problems,
+            "problems": list(self.problems),
+            "simulated": self.simulated,
+            "area_mm2": self.area_mm2,
+            "sides": [
+                {
+                    "side": side.file.side,
+                    "file": str(side.file.file),
+                    "page": side.file.page,
+                    "dpi": side.file.dpi,
+                    "dpi_origin": side.file.dpi_origin,
+                    "region": side.region and str(side.region),
+                    "sha256": side.sha256,
+                }
+                for side in self.sides
+            ],
+        }
+
+
+@dataclass(frozen=True)
+class LogRecord:
+    """One change to a database. `details` holds what was there before and what came after."""
+
+    time: str  # UTC, in ISO 8601
+    user: str
+    action: str
+    source: str
+    sheet: str
+    reason: str
+    details: Mapping[str, Any] = field(hash=False)
+
+    @property
+    def change(self) -> str:
+        """The gist of `details`."""
+        after = self.details.get("after", {})
+        if self.action == "relabel":
+            labels = (f"{name}={value}" for name, value in after["labels"].items())
+            return " ".join([f"to {after['source']}/{after['sheet']}", *labels])
+        return f"{self.details['side']}: {after['file']}" if after else ""

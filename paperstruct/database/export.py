@@ -1,0 +1,173 @@
+"""Choose sheets, and write them or all their pairs' scores as CSV."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import TextIO
+
+from paperstruct.database.entry import Entry
+from paperstruct.database.rows import name_key
+from paperstruct.database.store import Database
+from paperstruct.errors import DatabaseError, OutputError
+from paperstruct.scan.names import SCAN_SUFFIXES
+from paperstruct.scoring import DEFAULT_METHOD, get_method
+from paperstruct.tables import column_name, write_csv
+
+Target = str | os.PathLike[str] | TextIO
+
+_HELD = 512  # sheets in memory at once, twice over: 400 MB for 2d and 2 MB for the others
+_AT_ONCE = 16  # sheets scored against those in one call; little is then spent below the diagonal
+_SQLITE = b"SQLite format 3\0"
+
+
+@dataclass(frozen=True)
+class ScoresReport:
+    """What `write_scores` wrote."""
+
+    method: str
+    sheets: int
+    pairs: int
+    flagged_sheets: int
+    comparable_pairs: int
+    simulated: bool
+    digest: str
+
+
+def select(
+    entries: Iterable[Entry],
+    *,
+    source: str | None = None,
+    sheet: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    comparable: bool | None = None,
+) -> tuple[Entry, ...]:
+    """The entries that pass every filter. Case is ignored, and `*` and `?` are wildcards."""
+
+    def fits(value: str, pattern: str | None) -> bool:
+        return pattern is None or fnmatchcase(
+            name_key(value), name_key(pattern).replace("[", "[[]")
+        )
+
+    wanted = {column_name(name): pattern for name, pattern in (labels or {}).items()}
+    return tuple(
+        entry
+        for entry in entries
+        if fits(entry.source, source)
+        and fits(entry.sheet, sheet)
+        and all(fits(entry.labels.get(name, ""), pattern) for name, pattern in wanted.items())
+        and comparable in (None, not entry.problems)
+    )
+
+
+def check_output(
+    target: str | os.PathLike[str], *, overwrite: bool, scans: Iterable[Path] = ()
+) -> None:
+    """Refuse to write over a database or one of `scans`, or over any file without `overwrite`."""
+    path = Path(target)
+    if path.is_dir():
+        raise OutputError(f"{path}: is a folder; name a file in it")
+    if not path.resolve().parent.is_dir():
+        raise OutputError(f"{path}: its folder does not exist; make it, or choose another place")
+    if not path.is_file():
+        return
+    with path.open("rb") as stream:
+        if stream.read(len(_SQLITE)) == _SQLITE:
+            raise OutputError(f"{path}: is a database, which is never written over; name another")
+    if any(os.path.exists(scan) and path.samefile(scan) for scan in scans):  # noqa: PTH110
+        raise OutputError(f"{path}: is a scan, which is never written over; name another file")
+    if not overwrite:
+        raise OutputError(f"{path}: exists; name another file, or replace it with --overwrite")
+
+
+def write_list(
+    database: Database,
+    target: Target,
+    entries: Sequence[Entry] | None = None,
+    *,
+    overwrite: bool = False,
+) -> None:
+    """One row for each sheet of `entries` (default: all), with a column for each label."""
+    _check_table(database, target, overwrite)
+    entries = database.entries() if entries is None else entries
+    header = ["source", "sheet", "sides", "area_mm2", "comparable", "problems", "simulated"]
+    header += [f"{side}_{x}" for side in ("front", "back") for x in ("file", "page", "sha256")]
+    labels = sorted({name for entry in entries for name in entry.labels})
+
+    def row(entry: Entry) -> list[object]:
+        scans = {s.file.side: (str(s.file.file), s.file.page, s.sha256) for s in entry.sides}
+        return [
+            *(entry.source, entry.sheet, len(entry.sides), round(entry.area_mm2)),
+            *(int(not entry.problems), "; ".join(entry.problems), int(entry.simulated)),
+            *(*scans.get("front", [None] * 3), *scans.get("back", [None] * 3)),
+            *(entry.labels.get(name) for name in labels),
+        ]
+
+    header += [f"label:{name}" if name in header else name for name in labels]
+    write_csv(target, header, map(row, entries))
+
+
+def pair_scores(
+    database: Database, method: str = DEFAULT_METHOD
+) -> Iterator[tuple[Entry, Entry, float]]:
+    """Every pair of sheets once, flagged ones too, in memory that does not grow with the pairs."""
+    chosen, entries = get_method(method), database.entries()
+    for first in range(0, len(entries), _HELD):
+        left = entries[first : first + _HELD]
+        a = chosen.prepare(database.stack(chosen.part, left))
+        for second in range(first, len(entries), _HELD):
+            right, diagonal = entries[second : second + _HELD], first == second
+            b = a if diagonal else chosen.prepare(database.stack(chosen.part, right))
+            for start in range(0, len(left), _AT_ONCE):
+                skip = start if diagonal else 0
+                block = chosen.scores(a[start : start + _AT_ONCE], b[skip:]).tolist()
+                for i, scores in enumerate(block, start):
+                    for j in range(i + 1 if diagonal else 0, len(right)):
+                        yield left[i], right[j], scores[j - skip]
+
+
+def write_scores(
+    database: str | os.PathLike[str],
+    target: Target,
+    method: str = DEFAULT_METHOD,
+    *,
+    overwrite: bool = False,
+    progress: Callable[[int, int], None] | None = None,
+) -> ScoresReport:
+    """Write every pair's score as CSV. `progress` is told the pairs done, and their number."""
+    value = "distance" if get_method(method).lower_is_alike else "score"
+    with Database(database) as db:
+        _check_table(db, target, overwrite)
+        db.require_current()
+        count, flagged = len(db.entries()), sum(bool(e.problems) for e in db.entries())
+        if count < 2:
+            raise DatabaseError(
+                f"{db.path}: holds {count} of the 2 sheets that a pair needs; add more"
+            )
+        pairs = count * (count - 1) // 2
+
+        def lines() -> Iterator[tuple[object, ...]]:
+            for done, (a, b, score) in enumerate(pair_scores(db, method), 1):
+                same, comparable = int(a.source == b.source), int(not (a.problems or b.problems))
+                simulated = int(a.simulated or b.simulated)
+                yield a.source, a.sheet, b.source, b.sheet, same, score, comparable, simulated
+                if progress and (done % 1000 == 0 or done == pairs):
+                    progress(done, pairs)
+
+        names = "source_a", "sheet_a", "source_b", "sheet_b"
+        write_csv(target, (*names, "same_source", value, "comparable", "simulated"), lines())
+        good = count - flagged
+        simulated = any(entry.simulated for entry in db.entries())
+        return ScoresReport(
+            method, count, pairs, flagged, good * (good - 1) // 2, simulated, db.digest()
+        )
+
+
+def _check_table(database: Database, target: Target, overwrite: bool) -> None:
+    if not isinstance(target, str | os.PathLike):
+        return
+    if any(path.suffix.lower() in SCAN_SUFFIXES for path in (Path(target), Path(target).resolve())):
+        raise OutputError(f"{target}: is the name of a scan; name a .csv file")
+    scans = (side.file.file for entry in database.entries() for side in entry.sides)
+    check_output(target, overwrite=overwrite, scans=scans)

@@ -1,0 +1,39 @@
+"""A file's SHA-256, and the stamp that says when it need not be worked out again."""
+
+import hashlib
+import os
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+# A file that is written twice within one tick of its file system's clock keeps its stamp.
+_FINE_TICK_NS = 50_000_000
+_COARSE_TICK_NS = 2_000_000_000  # FAT's
+
+
+class Stamp(NamedTuple):
+    """Copying tools put `modified_ns` back, but cannot put back `changed_ns`."""
+
+    size: int
+    modified_ns: int
+    changed_ns: int
+
+    @classmethod
+    def of(cls, path: Path) -> "Stamp":
+        status = path.stat()
+        return cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+    def is_settled(self) -> bool:
+        """Whether a write from now on would alter the stamp."""
+        fine = self.modified_ns % 10_000_000  # exFAT counts in steps of 10 ms
+        tick = _FINE_TICK_NS if fine else _COARSE_TICK_NS
+        return all(abs(time.time_ns() - at) > tick for at in (self.modified_ns, self.changed_ns))
+
+    def __str__(self) -> str:
+        return " ".join(map(str, self))
+
+
+def file_sha256(path: str | os.PathLike[str]) -> str:
+    """The SHA-256 of a file's bytes, in hexadecimal."""
+    with Path(path).open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

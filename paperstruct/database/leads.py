@@ -1,0 +1,98 @@
+"""Search a database for the sheets most like a questioned one."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from paperstruct.database.entry import Entry
+from paperstruct.database.hashing import file_sha256
+from paperstruct.database.store import Database
+from paperstruct.errors import DatabaseError, SettingsError
+from paperstruct.features import Region, Sheet, read_sheet
+from paperstruct.scan import SheetFiles, sheet_of
+from paperstruct.scan.resolution import GivenDpi
+from paperstruct.scoring import DEFAULT_METHOD, Stack, get_method, require_sufficient
+
+# Sheets in memory at once. Marks are small, and their shortlist is best drawn from all of them.
+_CHUNK = {"marks": None, "profile": 16_384, "polar": 64}
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A lead. `own_file` means that it was stored from a scan of the query itself."""
+
+    entry: Entry
+    score: float
+    own_file: bool = False
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    method: str
+    lower_is_alike: bool
+    query: SheetFiles
+    hits: tuple[Hit, ...]  # the best first
+    searched: int
+    not_searched: int  # sheets with too little structure for a score to mean anything
+    simulated: bool  # the query or a sheet that was searched: the result is a demonstration
+
+
+def search(
+    database: str | os.PathLike[str],
+    scan: str | os.PathLike[str],
+    method: str = DEFAULT_METHOD,
+    *,
+    top: int = 10,
+    dpi: GivenDpi | None = None,
+    page: int | None = None,
+    region: Region | None = None,
+) -> SearchResult:
+    """Rank a database's sheets against a scan and its other side, with the database's settings."""
+    lower_is_alike = get_method(method).lower_is_alike
+    with Database(database) as db:
+        db.require_current()
+        files = sheet_of(scan, dpi=dpi, page=page)
+        query = read_sheet(files, db.settings, region=region)
+        ranked = rank(db, query, method, top=top)
+        entries = db.entries()
+    own = {(file_sha256(side.file), side.page or 1) for side in files.sides}
+    hits = (Hit(e, score, any(s.scan_key in own for s in e.sides)) for e, score in ranked)
+    searched = _comparable(entries)
+    return SearchResult(
+        method,
+        lower_is_alike,
+        files,
+        tuple(hits),
+        len(searched),
+        len(entries) - len(searched),
+        query.simulated or any(entry.simulated for entry in searched),
+    )
+
+
+def rank(
+    database: Database, query: Sheet, method: str = DEFAULT_METHOD, *, top: int = 10
+) -> list[tuple[Entry, float]]:
+    """The best `top` of the sheets that can be compared, with their scores."""
+    chosen = get_method(method)
+    if top < 1:
+        raise SettingsError(f"top is {top}; ask for 1 hit or more")
+    query.settings.require_same(database.settings, f"{query.name} and {database.path}")
+    require_sufficient(query)
+    if not database.entries():
+        raise DatabaseError(f"{database.path}: holds no sheets; add some first")
+    entries = _comparable(database.entries())
+    wanted = chosen.prepare(Stack.of([query], chosen.part))
+    size = _CHUNK[chosen.part] or len(entries) or 1
+    best: list[tuple[Entry, float]] = []
+    for start in range(0, len(entries), size):
+        chunk = entries[start : start + size]
+        stack = chosen.prepare(database.stack(chosen.part, chunk))
+        found, scores = range(len(chunk)), chosen.scores(wanted, stack)[0]
+        best += [(chunk[row], float(score)) for row, score in zip(found, scores, strict=True)]
+        best.sort(key=lambda hit: hit[1], reverse=not chosen.lower_is_alike)
+        del best[top:]
+    return best
+
+
+def _comparable(entries: Sequence[Entry]) -> list[Entry]:
+    return [entry for entry in entries if not entry.problems]

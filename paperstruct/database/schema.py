@@ -1,0 +1,189 @@
+"""The SQLite file: its tables, opening it, transactions, and its faults in plain words."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, fields
+from pathlib import Path
+
+from paperstruct import __version__
+from paperstruct.database import codec
+from paperstruct.errors import DatabaseError, SettingsError
+from paperstruct.features import DEFAULT_SETTINGS, Settings
+
+FORMAT_VERSION = 1
+APPLICATION_ID = 0x50617072  # "Papr"
+WAIT_S = 60.0  # every lock is held for well under a second; one that lasts this long is stuck
+
+_TABLES = (
+    "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    """CREATE TABLE sheets (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        source TEXT NOT NULL, sheet TEXT NOT NULL, labels TEXT NOT NULL,
+        source_key TEXT NOT NULL, sheet_key TEXT NOT NULL,
+        given_source TEXT NOT NULL, given_sheet TEXT NOT NULL, given_labels TEXT NOT NULL,
+        home TEXT NOT NULL,
+        UNIQUE (source_key, sheet_key))""",
+    "CREATE INDEX sheets_by_home ON sheets (home, given_sheet)",
+    """CREATE TABLE sides (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        sheet_id INTEGER NOT NULL REFERENCES sheets ON DELETE CASCADE,
+        side TEXT NOT NULL CHECK (side IN ('front', 'back')),
+        path TEXT NOT NULL, page INTEGER NOT NULL, pages INTEGER NOT NULL, sha256 TEXT NOT NULL,
+        dpi_x REAL, dpi_y REAL, dpi_origin TEXT NOT NULL, region TEXT,
+        problems TEXT NOT NULL, area_mm2 REAL NOT NULL, simulated INTEGER NOT NULL,
+        signature_sha256 TEXT NOT NULL,
+        UNIQUE (sheet_id, side), UNIQUE (sha256, page))""",
+    "CREATE INDEX sides_by_path ON sides (path, page)",
+    *(
+        f"""CREATE TABLE {part} (
+        side_id INTEGER PRIMARY KEY REFERENCES sides ON DELETE CASCADE,
+        crc32 INTEGER NOT NULL, data BLOB NOT NULL)"""
+        for part in codec.PARTS
+    ),
+    """CREATE TABLE log (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        time TEXT NOT NULL, user TEXT NOT NULL, action TEXT NOT NULL,
+        source TEXT NOT NULL, sheet TEXT NOT NULL, reason TEXT NOT NULL, details TEXT NOT NULL)""",
+    """CREATE TABLE removed (
+        sha256 TEXT NOT NULL, page INTEGER NOT NULL, log_id INTEGER NOT NULL REFERENCES log,
+        PRIMARY KEY (sha256, page))""",
+    "CREATE TABLE hashes (path TEXT PRIMARY KEY, stamp TEXT NOT NULL, sha256 TEXT NOT NULL)",
+)
+_FOREIGN = "is not a paperstruct database; name the database first, and then the scans"
+_DAMAGED = "restore it from a backup, or build a new one from the scans"
+_UNWRITTEN = "what was stored before is intact: free some space, and run the command again"
+_FAULTS = {
+    sqlite3.SQLITE_BUSY: "is busy: another program has it locked; try again when that has finished",
+    sqlite3.SQLITE_NOTADB: _FOREIGN,
+    sqlite3.SQLITE_CORRUPT: f"is damaged; {_DAMAGED}",
+    sqlite3.SQLITE_FULL: f"the disk is full; {_UNWRITTEN}",
+    sqlite3.SQLITE_IOERR: f"the disk failed or is full; {_UNWRITTEN}",
+    sqlite3.SQLITE_READONLY: "cannot be written; check the permissions of the file and its folder",
+    sqlite3.SQLITE_CANTOPEN: "cannot be opened; check that its folder exists, and the permissions",
+}
+
+
+def damaged(path: Path, what: str) -> DatabaseError:
+    return DatabaseError(f"{path}: is damaged ({what}); {_DAMAGED}")
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.ProgrammingError:
+        raise
+    except sqlite3.Error as error:
+        fault = _FAULTS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+        raise DatabaseError(f"{path}: {fault}") if fault else damaged(path, str(error)) from error
+    except (json.JSONDecodeError, UnicodeDecodeError) as error:
+        raise damaged(path, str(error)) from error
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection, path: Path, *, write: bool = False) -> Iterator[None]:
+    """All or nothing. Keep it short: a reader holds up a writer's commit, and the reverse."""
+    with explained(path), db:
+        db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        yield
+
+
+def connect(
+    path: Path, *, write: bool = False, create: Settings | None = None, wait_s: float = WAIT_S
+) -> sqlite3.Connection:
+    """Open a database of this format. With `create`, make one if there is none."""
+    if path.is_dir():
+        raise DatabaseError(f"{path}: is a folder; name the database file first")
+    if create is None and not path.exists():
+        raise DatabaseError(f"{path}: no such database; check the name, or make it with add")
+    # Even a reader opens it `rw`: after a crash, whoever comes first must undo the broken write.
+    uri = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
+    with explained(path):
+        db = sqlite3.connect(uri, uri=True, timeout=wait_s, isolation_level=None)
+        try:
+            db.execute("PRAGMA foreign_keys = ON")
+            db.execute("PRAGMA trusted_schema = OFF")
+            db.execute("PRAGMA synchronous = FULL")
+            db.execute("PRAGMA cache_spill = OFF")  # a spill would shut readers out early
+            if _is_blank(db):
+                if create is None:  # a build was stopped before its first commit
+                    db.close()
+                    db = sqlite3.connect(":memory:", isolation_level=None)
+                _create(db, path, create or DEFAULT_SETTINGS)
+            _check_format(db, path)
+            db.execute(f"PRAGMA query_only = {int(not write)}")
+        except BaseException:
+            db.close()
+            raise
+    db.row_factory = sqlite3.Row
+    return db
+
+
+def read_settings(db: sqlite3.Connection, path: Path) -> Settings:
+    stored = _meta(db, path, "settings")
+    if strange := stored.keys() ^ {field.name for field in fields(Settings)}:
+        raise DatabaseError(
+            f"{path}: was made with other settings than this version has"
+            f" ({', '.join(sorted(strange))}); use the version that made it"
+        )
+    return Settings(**stored)  # type: ignore[arg-type]
+
+
+def require_current(db: sqlite3.Connection, path: Path) -> None:
+    """Signatures of another recipe can be listed, but not scored or added to."""
+    recipe, current = read_settings(db, path).recipe, DEFAULT_SETTINGS.recipe
+    stored, layout = _meta(db, path, "layout"), codec.layout()
+    differences = [f"another {name}" for name in layout if stored.get(name) != layout[name]]
+    if recipe != current:
+        differences = [f"recipe {recipe} against {current}"]
+    if differences:
+        raise SettingsError(
+            f"{path}: its signatures were made differently from this version's"
+            f" ({', '.join(differences)}); use the version that made it, or build a new database"
+        )
+
+
+def _meta(db: sqlite3.Connection, path: Path, key: str) -> dict[str, object]:
+    with explained(path):
+        row = db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+        value = json.loads(row[0]) if row else None
+    if not isinstance(value, dict):
+        raise damaged(path, f"it has no {key}")
+    return value
+
+
+def _is_blank(db: sqlite3.Connection) -> bool:
+    tables, owner, version = db.execute(
+        "SELECT (SELECT count(*) FROM sqlite_master), * FROM"
+        " pragma_application_id, pragma_user_version"
+    ).fetchone()
+    return not (tables or owner or version)
+
+
+def _create(db: sqlite3.Connection, path: Path, settings: Settings) -> None:
+    if path.stat().st_size == 1:  # SQLite takes any file of one byte for an empty database
+        raise DatabaseError(f"{path}: {_FOREIGN}")
+    with transaction(db, path, write=True):
+        if not _is_blank(db):  # another writer came first
+            return
+        for statement in _TABLES:
+            db.execute(statement)
+        meta = {"settings": asdict(settings), "layout": codec.layout(), "made_by": __version__}
+        db.executemany(
+            "INSERT INTO meta VALUES (?, ?)", ((k, codec.to_json(meta[k])) for k in meta)
+        )
+        db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def _check_format(db: sqlite3.Connection, path: Path) -> None:
+    if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+        raise DatabaseError(f"{path}: {_FOREIGN}")
+    version = db.execute("PRAGMA user_version").fetchone()[0]
+    if version != FORMAT_VERSION:
+        raise DatabaseError(
+            f"{path}: has format version {version}, and paperstruct {__version__} reads version"
+            f" {FORMAT_VERSION}; use the version that made it, or build a new database"
+        )
