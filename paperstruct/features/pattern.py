@@ -48,10 +48,10 @@ def in_band(centre_cut_per_mm: float) -> NDArray[np.bool_]:
 
 
 def above_threshold(pattern: Image, settings: Settings) -> Image:
-    """The pattern's excess over its mean plus so many standard deviations."""
+    """The pattern's excess over its mean plus the threshold, in its own standard deviations."""
     band = in_band(settings.centre_cut_per_mm).view(np.uint8)
     mean, sd = (float(value.item()) for value in cv2.meanStdDev(pattern, mask=band))
-    return np.maximum(pattern - np.float32(mean + settings.profile_threshold_sd * sd), 0)
+    return np.maximum((pattern - mean) / (sd or 1) - settings.profile_threshold_sd, 0)
 
 
 def radial_profile(pattern: Image) -> Image:

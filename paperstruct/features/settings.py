@@ -21,7 +21,7 @@ class Settings:
     dilation_radius: int = 3  # joins the speckle of one peak into a disk
     tophat_radius: int = 5  # wider than that disk, so that the opening removes it
     centre_cut_per_mm: float = 0.5  # below this, formation drowns the marks
-    profile_threshold_sd: float = 3.0  # summed around a ring, unthresholded speckle hides peaks
+    profile_threshold_sd: float = 2.0  # summed around a ring, unthresholded speckle hides peaks
     recipe: int = RECIPE
 
     def __post_init__(self) -> None:

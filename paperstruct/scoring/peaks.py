@@ -45,7 +45,8 @@ class PeakMethod:
         return stack
 
     def scores(self, a: Stack, b: Stack) -> Scores:
-        return _combine(*raw(a, b)).max(axis=0).reshape(len(a), len(b))
+        i, j = np.divmod(np.arange(len(a) * len(b)), len(b))
+        return _combine(*_pairing_evidence(a, i, b, j)).max(axis=0).reshape(len(a), len(b))
 
     def pairings(self, questioned: Sheet, known: Sheet) -> list[Pairing]:
         pairings = []
@@ -56,9 +57,8 @@ class PeakMethod:
         return pairings
 
 
-def raw(a: Stack, b: Stack) -> Array:
+def _pairing_evidence(a: Stack, i: NDArray[np.intp], b: Stack, j: NDArray[np.intp]) -> Array:
     """The evidence for a stock and for a look-alike, as [which, pairing of sides, pair]."""
-    i, j = np.divmod(np.arange(len(a) * len(b)), len(b))
     both = a.two_sided[i] & b.two_sided[j]
     evidence = np.empty((2, 2, 2, len(i)))
     for side_a, side_b in np.ndindex(2, 2):
