@@ -18,7 +18,8 @@ from paperstruct.tables import column_name, write_csv
 Target = str | os.PathLike[str] | TextIO
 
 _HELD = 512  # sheets in memory at once, twice over: 400 MB for 2d and 2 MB for the others
-_AT_ONCE = 16  # sheets scored against those in one call; little is then spent below the diagonal
+# Sheets scored in one call. Matrix products want many, and what lies below the diagonal is waste.
+_AT_ONCE = {"marks": 4, "polar": 64, "profile": 128}
 _SQLITE = b"SQLite format 3\0"
 
 
@@ -113,15 +114,16 @@ def pair_scores(
 ) -> Iterator[tuple[Entry, Entry, float]]:
     """Every pair of sheets once, flagged ones too, in memory that does not grow with the pairs."""
     chosen, entries = get_method(method), database.entries()
+    step = _AT_ONCE[chosen.part]
     for first in range(0, len(entries), _HELD):
         left = entries[first : first + _HELD]
         a = chosen.prepare(database.stack(chosen.part, left))
         for second in range(first, len(entries), _HELD):
             right, diagonal = entries[second : second + _HELD], first == second
             b = a if diagonal else chosen.prepare(database.stack(chosen.part, right))
-            for start in range(0, len(left), _AT_ONCE):
+            for start in range(0, len(left), step):
                 skip = start if diagonal else 0
-                block = chosen.scores(a[start : start + _AT_ONCE], b[skip:]).tolist()
+                block = chosen.scores(a[start : start + step], b[skip:]).tolist()
                 for i, scores in enumerate(block, start):
                     for j in range(i + 1 if diagonal else 0, len(right)):
                         yield left[i], right[j], scores[j - skip]

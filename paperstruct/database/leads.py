@@ -12,6 +12,7 @@ from paperstruct.features import Region, Sheet, read_sheet
 from paperstruct.scan import SheetFiles, sheet_of
 from paperstruct.scan.resolution import GivenDpi
 from paperstruct.scoring import DEFAULT_METHOD, Stack, get_method, require_sufficient
+from paperstruct.scoring.search import best_rows
 
 # Sheets in memory at once. Marks are small, and their shortlist is best drawn from all of them.
 _CHUNK = {"marks": None, "profile": 16_384, "polar": 64}
@@ -87,7 +88,7 @@ def rank(
     for start in range(0, len(entries), size):
         chunk = entries[start : start + size]
         stack = chosen.prepare(database.stack(chosen.part, chunk))
-        found, scores = range(len(chunk)), chosen.scores(wanted, stack)[0]
+        found, scores = best_rows(chosen, wanted, stack, top)
         best += [(chunk[row], float(score)) for row, score in zip(found, scores, strict=True)]
         best.sort(key=lambda hit: hit[1], reverse=not chosen.lower_is_alike)
         del best[top:]

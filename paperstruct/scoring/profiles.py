@@ -8,7 +8,11 @@ from numpy.typing import NDArray
 from paperstruct.features import Sheet
 from paperstruct.scoring.method import Pairing, Part, Scores, SideResult, Stack, side_pairings
 
+Values = NDArray[np.float32]
+
 _CHUNK = 128  # sheets whose profiles stay in the cache while each side of a query passes over them
+_TILE_ROWS = 1024  # enough for matrix products at full speed
+_TILE_PAIRS = 1 << 20  # so that the four sides' values, 16 MB, need not leave the cache
 
 
 @dataclass(frozen=True)
@@ -29,20 +33,23 @@ class ProfileMethod:
         return Stack(data, stack.two_sided)
 
     def scores(self, a: Stack, b: Stack) -> Scores:
-        best = np.minimum if self.lower_is_alike else np.maximum
-        (ff, fb), (bf, bb) = self._sides(a, b)
-        products = best(ff * bb, fb * bf)
-        if not (a.two_sided.all() and b.two_sided.all()):
-            lone = best(best(ff, bb), best(fb, bf)) ** 2
-            products = np.where(a.two_sided[:, None] & b.two_sided, products, lone)
-        return self._finish(products)
+        scores = np.empty((len(a), len(b)), np.float32)
+        height = min(len(a), _TILE_ROWS) or 1
+        width = _TILE_PAIRS // height
+        values = np.empty((2, 2, height, min(width, len(b))), np.float32)
+        for i in range(0, len(a), height):
+            for j in range(0, len(b), width):
+                left, right = a[i : i + height], b[j : j + width]
+                sides = self._sides(left, right, values[..., : len(left), : len(right)])
+                self._combine(sides, left, right, scores[i : i + height, j : j + width])
+        return self._finish(scores)
 
     def pairings(self, questioned: Sheet, known: Sheet) -> list[Pairing]:
         stack = self.prepare(Stack.of([questioned, known], self.part))
-        values = self._sides(stack[:1], stack[1:])
+        values = self._sides(stack[:1], stack[1:], np.empty((2, 2, 1, 1), np.float32))
         pairings = []
         for pairs in side_pairings(questioned, known):
-            sides = tuple(SideResult(q, k, values[q][k].item()) for q, k in pairs)
+            sides = tuple(SideResult(q, k, values[q, k].item()) for q, k in pairs)
             score = self._finish(np.array(sides[0].score * sides[-1].score))
             pairings.append(Pairing(float(score), sides))
         return pairings
@@ -51,17 +58,40 @@ class ProfileMethod:
         """Equation 7 takes the root of the sides' product, and equation 5 does not."""
         return np.sqrt(products) if self.lower_is_alike else products
 
-    def _sides(self, a: Stack, b: Stack) -> list[list[Scores]]:
-        """Equation 4 or 6, as [side of a][side of b][a, b]."""
+    def _combine(self, sides: Values, a: Stack, b: Stack, products: Values) -> None:
+        """Fill `products` with those of the better pairing. This uses `sides` up."""
+        best = np.minimum if self.lower_is_alike else np.maximum
+        (ff, fb), (bf, bb) = sides
+        complete = a.two_sided.all() and b.two_sided.all()
+        lone = None if complete else best.reduce(sides, axis=(0, 1)) ** 2
+        best(np.multiply(ff, bb, out=ff), np.multiply(fb, bf, out=fb), out=products)
+        if lone is not None:
+            np.copyto(products, lone, where=~(a.two_sided[:, None] & b.two_sided))
+
+    def _sides(self, a: Stack, b: Stack, values: Values) -> Values:
+        """Fill `values` with equation 4 or 6, as [side of a, side of b, a, b]."""
         units = a.data.copy()
         units[..., -1] = 0  # so that b's norms drop out, and b need not be copied
-        values = [[_dot(units[:, i], b.data[:, j]) for j in (0, 1)] for i in (0, 1)]
+        if len(a) == 1:
+            values[:, :, 0] = _one_pass(units[0], b.data).transpose(0, 2, 1)
+        else:
+            for i, j in np.ndindex(2, 2):
+                np.matmul(units[:, i], b.data[:, j].T, out=values[i, j])
         if self.lower_is_alike:
             for i, j in np.ndindex(2, 2):
-                ratio = a.data[:, i, -1:] / b.data[:, j, -1]
-                values[i][j] = np.maximum(ratio + 1 / ratio - 2 * values[i][j], 0)
+                ratio = a.data[:, i, -1:] / b.data[:, j, -1].copy()
+                ratio += 1 / ratio
+                values[i, j] *= -2
+                values[i, j] += ratio
+            np.maximum(values, 0, out=values)
         return values
 
 
-def _dot(a: NDArray[np.float32], b: NDArray[np.float32]) -> Scores:
-    return np.asarray(a @ b.T)
+def _one_pass(query: Values, sheets: Values) -> Values:
+    """Dot products as [side of query, sheet, side], with `sheets` fetched from memory once."""
+    profiles = sheets.reshape(-1, sheets.shape[-1])
+    products = np.empty((2, len(profiles), 1), np.float32)
+    for start in range(0, len(profiles), 2 * _CHUNK):
+        rows = slice(start, start + 2 * _CHUNK)
+        np.matmul(profiles[rows], query[..., None], out=products[:, rows])
+    return products.reshape(2, -1, 2)

@@ -30,7 +30,9 @@ def exhaustive(a: Image, b: Image, angles_deg: Iterable[int] = range(180)) -> Be
 def coarse_to_fine(a: Image, b: Image) -> Best:
     """Search small copies in steps of 3 degrees, then the three nearest angles at full size."""
     size = (_COARSE_SIZE, _COARSE_SIZE)
-    small = [np.asarray(cv2.resize(p, size, interpolation=cv2.INTER_AREA)) for p in (a, b)]
+    small = [
+        np.asarray(cv2.resize(p, size, interpolation=cv2.INTER_AREA), np.float32) for p in (a, b)
+    ]
     angle = round(exhaustive(small[0], small[1], range(0, 180, _COARSE_STEP_DEG))[1])
     return exhaustive(a, b, (angle - 1, angle, angle + 1))
 
