@@ -1,3 +1,57 @@
-"""Forensic comparison of the periodic marks that paper machines leave in paper."""
+"""Forensic comparison of the periodic marks that paper machines leave in paper.
+
+Each name below is loaded when it is first used, so that importing the package is instant.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from paperstruct.casework.calibration import calibrate_database as calibrate_database
+    from paperstruct.casework.comparison import compare as compare
+    from paperstruct.casework.inspection import inspect as inspect
+    from paperstruct.casework.pages import compare_pages as compare_pages
+    from paperstruct.casework.record import replay as replay
+    from paperstruct.casework.score_table import calibrate_table as calibrate_table
+    from paperstruct.casework.score_table import evaluate_table as evaluate_table
+    from paperstruct.casework.trials import Cut as Cut
+    from paperstruct.casework.validation import validate as validate
+    from paperstruct.database import Database as Database
+    from paperstruct.database import add_scans as add_scans
+    from paperstruct.database import search as search
+    from paperstruct.errors import PaperstructError as PaperstructError
+    from paperstruct.features import Region as Region
+    from paperstruct.features import Settings as Settings
+    from paperstruct.report.html import write_report as write_report
+
+_HOMES = {
+    "Cut": "casework.trials",
+    "Database": "database",
+    "PaperstructError": "errors",
+    "Region": "features",
+    "Settings": "features",
+    "add_scans": "database",
+    "calibrate_database": "casework.calibration",
+    "calibrate_table": "casework.score_table",
+    "compare": "casework.comparison",
+    "compare_pages": "casework.pages",
+    "evaluate_table": "casework.score_table",
+    "inspect": "casework.inspection",
+    "replay": "casework.record",
+    "search": "database",
+    "validate": "casework.validation",
+    "write_report": "report.html",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

@@ -44,5 +44,9 @@ class DatabaseError(PaperstructError):
     """A database is missing, busy, damaged or of another format."""
 
 
+class RecordError(PaperstructError):
+    """A record cannot be read."""
+
+
 class OutputError(PaperstructError):
     """A result cannot be written where it was asked for."""

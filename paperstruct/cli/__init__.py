@@ -10,8 +10,8 @@ from typing import Any
 import click
 
 from paperstruct import __version__
-from paperstruct.cli.output import printable
 from paperstruct.errors import PaperstructError
+from paperstruct.report.text import printable
 
 VERBS = (
     "inspect",

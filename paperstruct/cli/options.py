@@ -1,7 +1,8 @@
 """Options that several verbs share. Nothing here loads the library until a value is given."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -10,11 +11,15 @@ from paperstruct.errors import SettingsError
 if TYPE_CHECKING:
     from paperstruct.features import Region
 
+F = TypeVar("F", bound=Callable[..., Any])
+
 PATH = click.Path(path_type=Path, readable=False)  # the library says what is wrong with a path
+DPI = click.FloatRange(min=0, min_open=True)
+SIDES = click.IntRange(1, 2)
 METHOD_NAMES = ("peaks", "2d", "1d", "rms")
 
 
-def parse_region(ctx: click.Context, param: click.Parameter, text: str | None) -> "Region | None":
+def _parse_region(ctx: click.Context, param: click.Parameter, text: str | None) -> "Region | None":
     if text is None:
         return None
     from paperstruct.features import Region
@@ -28,6 +33,10 @@ def parse_region(ctx: click.Context, param: click.Parameter, text: str | None) -
         raise click.BadParameter("give X,Y,WIDTH,HEIGHT in mm, such as 20,30,50,50") from error
 
 
+def region_for(name: str, help: str) -> Callable[[F], F]:
+    return click.option(name, callback=_parse_region, metavar="X,Y,W,H", help=help)
+
+
 method_option = click.option(
     "--method",
     type=click.Choice(METHOD_NAMES, case_sensitive=False),
@@ -37,15 +46,12 @@ method_option = click.option(
 )
 dpi_option = click.option(
     "--dpi",
-    type=click.FloatRange(min=0, min_open=True),
+    type=DPI,
     help="The scanner's resolution, in place of what the files state.",
 )
 page_option = click.option("--page", type=click.IntRange(min=1), help="Page of a multi-page scan.")
-region_option = click.option(
-    "--region",
-    callback=parse_region,
-    metavar="X,Y,W,H",
-    help="Use this rectangle, in mm from the top left, and do not look for the sheet.",
+region_option = region_for(
+    "--region", "Use this rectangle, in mm from the top left, and do not look for the sheet."
 )
 clean_option = click.option(
     "--clean/--no-clean",
@@ -53,3 +59,19 @@ clean_option = click.option(
     help="--no-clean keeps print and scanner marks in, as the published method does.",
 )
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace output that exists.")
+source_column_option = click.option(
+    "--source-column",
+    default="source",
+    metavar="NAME",
+    help="The manifest column that says which sheets are of the same source.",
+)
+max_sources_option = click.option(
+    "--max-sources", type=click.IntRange(min=4), metavar="N", help="Draw so many sources at random."
+)
+seed_option = click.option(
+    "--seed",
+    type=click.IntRange(min=0),
+    default=0,
+    show_default=True,
+    help="For dealing sources into folds and resampling them.",
+)

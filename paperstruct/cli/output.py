@@ -2,18 +2,17 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import PurePath
 from typing import Any
 
 import click
 
+from paperstruct.report.text import printable
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
-
-
-def printable(text: str) -> str:
-    """One line of text, with control and direction characters spelled out."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def say(text: str = "") -> None:
@@ -22,6 +21,18 @@ def say(text: str = "") -> None:
 
 def warn(text: str) -> None:
     click.echo(printable(text), err=True)
+
+
+@contextmanager
+def status() -> Iterator[Callable[[str], None]]:
+    """Gives a function that shows what is being done, on a terminal only."""
+    if not sys.stderr.isatty():
+        yield lambda message: None
+        return
+    from rich.console import Console
+
+    with Console(stderr=True, markup=False).status("") as spinner:
+        yield spinner.update
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -53,7 +53,7 @@ def attribute(found: Candidates, flat: Image, window: Window) -> NDArray[np.str_
 def _read(spectrum: NDArray[np.generic], at: NDArray[np.complex128]) -> NDArray[np.float64]:
     rows = np.rint(RADIUS - at.imag / STEP_PER_MM).astype(int).clip(0, 2 * RADIUS)
     columns = np.rint(RADIUS + at.real / STEP_PER_MM).astype(int).clip(0, 2 * RADIUS)
-    return spectrum[rows, columns].astype(float)
+    return np.asarray(spectrum[rows, columns], float)
 
 
 def _follows_mask(found: Candidates, window: Window) -> Flags:

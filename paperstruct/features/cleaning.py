@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from paperstruct.features.outline import CELL_MM, find_sheet, paper_level
 from paperstruct.features.spectrum import Image
@@ -40,7 +39,7 @@ def clean(pixels: Image, pitch_mm: tuple[float, float], *, whole: bool = False) 
     cx, cy = (max(1, round(CELL_MM / pitch)) for pitch in pitch_mm)
     pixels = pixels[: pixels.shape[0] // cy * cy, : pixels.shape[1] // cx * cx]
 
-    def to_cells(image: NDArray[np.generic]) -> Image:
+    def to_cells(image: Image) -> Image:
         size = (image.shape[1] // cx, image.shape[0] // cy)
         return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.float32)
 
@@ -61,10 +60,10 @@ def clean(pixels: Image, pitch_mm: tuple[float, float], *, whole: bool = False) 
     on_sheet = sheet.astype(np.uint8).repeat(cx, 1).repeat(cy, 0)
     relative = light - to_pixels(_local_mean(level * sheet, sheet.astype(np.float32), 1.5))
     centre, sd = _paper_spread(relative[::cy, ::cx][sheet])
-    bare = cv2.inRange(relative, centre - _INK_SD * sd, centre + _HOLE_SD * sd)  # type: ignore[call-overload]
+    bare = cv2.inRange(relative, centre - _INK_SD * sd, centre + _HOLE_SD * sd)
     halo = tuple(2 * round(_HALO_MM / pitch) + 1 for pitch in pitch_mm)
     bare = cv2.erode(bare, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, halo))
-    weight = (bare & on_sheet).astype(np.float32)
+    weight = cv2.bitwise_and(bare, on_sheet).astype(np.float32)
 
     share = to_cells(weight)
     light -= to_pixels(_local_mean(to_cells(light * weight), share, _LOCAL_MEAN_MM))

@@ -42,7 +42,7 @@ def on_comb(
     for y, x in zip(*_index(flat, anchors * scale), strict=True):
         stack += np.minimum(flat[y - reach : y + reach + 1, x - reach : x + reach + 1], _CLIP)
     stack += stack[::-1, ::-1]
-    contrast = _contrast(stack, np.zeros(1), steps[:, None] * scale, _TEETH, spare=1)
+    contrast = _contrast(stack, np.zeros(1, complex), steps[:, None] * scale, _TEETH, spare=1)
     low, middle, high = np.quantile(contrast, [0.16, 0.5, 0.84])
     if contrast.max() - middle <= _SIGNIFICANT_SD * (high - low) / 2:
         return np.zeros(len(found), bool)
@@ -78,7 +78,12 @@ def _on_grid(found: Candidates, teeth: NDArray[np.complex128], step: complex) ->
 
 
 def _contrast(
-    image: Image, centre: NDArray[np.generic], step: NDArray[np.complex128], teeth: NDArray[np.int_], *, spare: int
+    image: Image,
+    centre: NDArray[np.complex128],
+    step: NDArray[np.complex128],
+    teeth: NDArray[np.int_],
+    *,
+    spare: int,
 ) -> NDArray[np.float32]:
     """The mean of the teeth less that of the gaps between them, each without its tallest."""
     on, off = (

@@ -78,7 +78,7 @@ def _maxima(
 ) -> Candidates:
     radius = flat.shape[1] // 2
     step = MAX_PER_MM / radius
-    smooth = np.asarray(cv2.GaussianBlur(flat, (0, 0), width / step)) if width else flat
+    smooth = np.asarray(cv2.GaussianBlur(flat, (0, 0), width / step), np.float32) if width else flat
 
     # Smoothed noise has a gamma distribution, whose cube root is close to normal. Its shape is
     # measured, since it depends on the number of blocks, the mask and the width.

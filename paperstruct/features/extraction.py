@@ -87,7 +87,9 @@ def extract(
     signature = Signature(
         settings=settings,
         origin=Origin(scan.name, side, dpi_x, dpi_y, scan.pitch_origin, region, simulated),
-        quality=_judge(cleaned.sheet_px * pitch[0] * pitch[1], area_mm2, found["at"][firm], paper[firm]),
+        quality=_judge(
+            cleaned.sheet_px * pitch[0] * pitch[1], area_mm2, found["at"][firm], paper[firm]
+        ),
         peaks=tuple(
             Peak(float(at.real), float(at.imag), float(firmness), str(cause))
             for (at, firmness, *_), cause in zip(found[firm], causes[firm], strict=True)

@@ -64,5 +64,5 @@ def find_sheet(cells: Image, level: Image) -> NDArray[np.bool_]:
                 and cloudiness < _TEXTURE_TOLERANCE * other_cloudiness
             )
     keep[main] = main > 0
-    sheet = keep[parts].repeat(per_mm, 0).repeat(per_mm, 1)
+    sheet = keep[np.asarray(parts, np.intp)].repeat(per_mm, 0).repeat(per_mm, 1)
     return sheet[: cells.shape[0], : cells.shape[1]]

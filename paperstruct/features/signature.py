@@ -1,5 +1,6 @@
 """All that is kept of a side, and of a sheet."""
 
+import hashlib
 import math
 from dataclasses import dataclass
 
@@ -41,6 +42,10 @@ class Quality:
     firm_peaks: int
     problems: tuple[str, ...]
 
+    @property
+    def masked_share(self) -> float:
+        return max(0.0, 1 - self.area_mm2 / self.sheet_mm2) if self.sheet_mm2 else 1.0
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -67,6 +72,11 @@ class Signature:
     polar: NDArray[np.float16]
     profile: Image
     half_pattern: NDArray[np.uint8]  # the upper half of the peak pattern, its top scaled to 255
+
+    @property
+    def digest(self) -> str:
+        """The same for the same pixels, whatever file they came in."""
+        return hashlib.sha256(self.marks.tobytes() + self.half_pattern.tobytes()).hexdigest()
 
     @property
     def pattern(self) -> Image:

@@ -46,13 +46,14 @@ class PeakMethod:
 
     def scores(self, a: Stack, b: Stack) -> Scores:
         i, j = np.divmod(np.arange(len(a) * len(b)), len(b))
-        return _combine(*_pairing_evidence(a, i, b, j)).max(axis=0).reshape(len(a), len(b))
+        scores = _combine(*_pairing_evidence(a, i, b, j)).max(axis=0)
+        return np.asarray(scores.reshape(len(a), len(b)))
 
     def pairings(self, questioned: Sheet, known: Sheet) -> list[Pairing]:
         pairings = []
         for pairs in side_pairings(questioned, known):
             details = [_detail(questioned, known, q, k, len(pairs) == 2) for q, k in pairs]
-            score = _combine(*sum(evidence for _, evidence in details))
+            score = _combine(*np.sum([evidence for _, evidence in details], axis=0))
             pairings.append(Pairing(float(score), tuple(side for side, _ in details)))
         return pairings
 

@@ -65,7 +65,7 @@ def rough_scores(query: Stack, stack: Stack) -> Scores:
         values[side:, 1] = gains.max(axis=0) + unaligned.max(axis=0)
     same, either = values.reshape(2, 2, -1, 2).transpose(1, 0, 3, 2)
     both = np.maximum(same[0, 0] + same[1, 1], same[0, 1] + same[1, 0]) / 2
-    return np.where(query.two_sided[0] & stack.two_sided, both, either.max(axis=(0, 1)))
+    return np.asarray(np.where(query.two_sided & stack.two_sided, both, either.max(axis=(0, 1))))
 
 
 def _cells(at: NDArray[np.complex64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -30,4 +30,4 @@ def typescript(
                 page, rng.choice(letters), at, font, 0.11 * per_mm, (235,), stroke, cv2.LINE_AA
             )
     skew = cv2.getRotationMatrix2D((shape[1] / 2, shape[0] / 2), skew_deg, 1)
-    return np.asarray(cv2.warpAffine(page, skew, shape[::-1]), np.float32) / 255
+    return np.asarray(cv2.warpAffine(page, skew, shape[::-1]) / np.float32(255), np.float32)

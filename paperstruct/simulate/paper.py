@@ -85,7 +85,7 @@ def simulate_sheet(
         model = np.exp(formation + near + np.float32(_FAR_FACE) * far)
         light = cv2.resize(model, scan_shape[::-1], interpolation=cv2.INTER_CUBIC)
         if shade is not None:
-            light *= 1 - shade
+            light = light * (1 - shade)
         grey = 180 * np.maximum(light, 0) ** np.float32(1 / 2.2)
         grey += 0.7 * rng.standard_normal(scan_shape, np.float32)
         return np.asarray(cv2.convertScaleAbs(np.maximum(grey, 0)), np.uint8)

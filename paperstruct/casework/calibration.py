@@ -1,0 +1,268 @@
+"""A calibration made from a reference collection, with the conditions that it holds for."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from paperstruct import __version__
+from paperstruct.casework.items import Item
+from paperstruct.casework.trials import (
+    Cut,
+    Progress,
+    Samples,
+    choose,
+    run_trials,
+    sides_of,
+    take_samples,
+)
+from paperstruct.casework.validation import cross_validated
+from paperstruct.database import Database, check_output, file_sha256
+from paperstruct.errors import CalibrationError, EvidenceError, SettingsError
+from paperstruct.evidence import (
+    Calibration,
+    VerbalScale,
+    fit_calibration,
+    load_calibration,
+    save_calibration,
+)
+from paperstruct.features import Settings
+from paperstruct.scoring import DEFAULT_METHOD, get_method
+from paperstruct.tables import read_table
+
+VERSION = 1  # of what is stored beside the calibrator, under `provenance.case`
+
+# A sample is covered from the collection's 5th to its 95th percentile of area, and this factor
+# beyond: a fifth in length, well inside the steps from 1 to 2, 3 and 5 cm at which accuracy moves.
+_AREA_MARGIN = 1.5
+_REFERENCE_SCORES = 2000  # evenly spaced order statistics of each class, for the report's figure
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The sheets that a calibration holds for, on one side of the comparison."""
+
+    sides: int
+    least_area_mm2: float
+    most_area_mm2: float
+
+    @classmethod
+    def of(cls, samples: Samples) -> "Coverage":
+        low, high = np.quantile([s.area_mm2 for s in samples.usable.values()], [0.05, 0.95])
+        return cls(samples.sides, float(low) / _AREA_MARGIN, float(high) * _AREA_MARGIN)
+
+
+@dataclass(frozen=True)
+class Conditions:
+    method: str
+    settings: Settings
+    questioned: Coverage
+    known: Coverage
+    known_sheets: int
+
+
+@dataclass(frozen=True, eq=False)
+class CaseCalibration:
+    calibration: Calibration
+    conditions: Conditions
+    collection: dict[str, Any]
+    samples: dict[str, Any]
+    validation: dict[str, Any]
+    verbal_scale: VerbalScale
+    same_scores: Sequence[float]
+    different_scores: Sequence[float]
+    scans: Sequence[str]  # "SHA-256 page" of each file, and the digest of each signature
+    file: Path | None = None
+    sha256: str | None = None
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "file": self.file and str(self.file.absolute()),
+            "sha256": self.sha256,
+            "demonstration": self.collection["simulated"],
+            "conditions": asdict(self.conditions),
+            "collection": self.collection,
+            "samples": self.samples,
+            "calibrator": self.calibration.method,
+            "lower_log10_lr": self.calibration.lower_log10_lr,
+            "upper_log10_lr": self.calibration.upper_log10_lr,
+            "cross_validated": self.validation,
+        }
+
+    def objections(self, method: str, questioned: Item, known: Sequence[Item]) -> list[str]:
+        """Each reason why this calibration gives no LR for the case, with its remedy."""
+        made, items, found = self.conditions, [questioned, *known], []
+        if method != made.method:
+            found.append(f"it is for method {made.method}; calibrate with --method {method}")
+        if differences := made.settings.differences(questioned.sheet.settings):
+            found.append(
+                f"it was made with other settings ({', '.join(differences)}); compare with those,"
+                " or build the database again with these and calibrate"
+            )
+        if len(known) != made.known_sheets:
+            found.append(
+                f"it is for {made.known_sheets} known sheet(s) and the case has {len(known)};"
+                f" calibrate with --known-sheets {len(known)}"
+            )
+        found += _uncovered("questioned", questioned, made.questioned)
+        found += [reason for item in known for reason in _uncovered("known", item, made.known)]
+        for item in items:
+            keys = [f"{s.sha256} {s.info.page}" for s in item.sides]
+            if not set(self.scans).isdisjoint([*keys, *(s.signature.digest for s in item.sides)]):
+                found.append(
+                    f"{item.name} is part of its collection; remove that sheet from the database"
+                    " and calibrate again"
+                )
+        if self.collection["simulated"] and not all(item.sheet.simulated for item in items):
+            found.append(
+                "it is a demonstration made from simulated scans; calibrate on a collection of"
+                " real paper"
+            )
+        if any(questioned.shares_scan(item) for item in known):
+            found.append("it is for two sheets, and these are one scan; give another sheet")
+        return list(dict.fromkeys(found))
+
+
+def calibrate_database(
+    database: str | PathLike[str],
+    out: str | PathLike[str],
+    *,
+    method: str = DEFAULT_METHOD,
+    questioned: Cut | None = None,
+    known: Cut | None = None,
+    known_sheets: int = 1,
+    source_column: str = "source",
+    calibrator: str = "logistic",
+    verbal_scale: VerbalScale | None = None,
+    max_sources: int | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+    progress: Progress = lambda message: None,
+) -> CaseCalibration:
+    """Fit, cross-validate and save a calibration for cases like the one described."""
+    lower_is_alike = get_method(method).lower_is_alike
+    if known_sheets < 1:
+        raise SettingsError("a case has at least 1 known sheet")
+    with Database(database) as db:
+        stored = [side for entry in db.entries() for side in entry.sides]
+        check_output(out, overwrite=overwrite, scans=[side.file.file for side in stored])
+        collection = choose(db, source_column, max_sources, seed)
+        cuts = [
+            Cut(sides_of(collection, cut), cut.size_mm)
+            for cut in (questioned or Cut(), known or Cut())
+        ]
+        taken = {cut: take_samples(collection, cut, progress) for cut in dict.fromkeys(cuts)}
+        asked, given = (taken[cut] for cut in cuts)
+        progress(f"scoring with {method}")
+        try:
+            trials = run_trials(collection, asked, given, method, known_sheets)
+            validation = cross_validated(trials, calibrator, seed)[1]
+            fitted = fit_calibration(
+                trials.scores,
+                trials.same_source,
+                sources=trials.sources,
+                method=calibrator,
+                lower_is_alike=lower_is_alike,
+                seed=seed,
+            )
+        except EvidenceError as error:
+            raise EvidenceError(f"{db.path}: {error}") from error
+        scans = {f"{s.sha256} {s.scan_key[1]}" for e in collection.entries for s in e.sides}
+        scans |= {s.digest for e in collection.entries for s in db.sheet(e).sides}
+        conditions = Conditions(
+            method, db.settings, Coverage.of(asked), Coverage.of(given), known_sheets
+        )
+        case = {
+            "version": VERSION,
+            "conditions": asdict(conditions),
+            "collection": collection.describe(),
+            "samples": {"questioned": asked.describe(), "known": given.describe()},
+            "validation": validation,
+            "verbal_scale": asdict(verbal_scale or VerbalScale()),
+            "same_scores": _thinned(trials.scores[trials.same_source]),
+            "different_scores": _thinned(trials.scores[~trials.same_source]),
+            "scans": sorted(scans),
+        }
+    provenance = {"paperstruct": __version__, "seed": seed, "case": case}
+    save_calibration(fitted, out, provenance=provenance, overwrite=overwrite)
+    return load_case_calibration(out)
+
+
+def load_case_calibration(path: str | PathLike[str]) -> CaseCalibration:
+    fitted = load_calibration(path)
+    try:
+        case = (json.loads(Path(path).read_bytes()).get("provenance") or {}).get("case")
+        if case is None:
+            raise CalibrationError(
+                f"{path}: was made from a table, which does not say what scans it holds for;"
+                " make one with: paperstruct calibrate DB --out FILE"
+            )
+        if case["version"] != VERSION:
+            raise CalibrationError(
+                f"{path}: has conditions of version {case['version']!r}, and this release reads"
+                f" version {VERSION}; use the release that wrote it, or calibrate again"
+            )
+        made = case["conditions"]
+        conditions = Conditions(
+            made["method"],
+            Settings(**made["settings"]),
+            Coverage(**made["questioned"]),
+            Coverage(**made["known"]),
+            made["known_sheets"],
+        )
+        scale = VerbalScale(*(tuple(case["verbal_scale"][key]) for key in ("edges", "labels")))
+        return CaseCalibration(
+            fitted,
+            conditions,
+            case["collection"],
+            case["samples"],
+            case["validation"],
+            scale,
+            case["same_scores"],
+            case["different_scores"],
+            case["scans"],
+            Path(path),
+            file_sha256(path),
+        )
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise CalibrationError(f"{path}: is damaged ({error!r}); calibrate again") from error
+
+
+def read_verbal_scale(path: str | PathLike[str]) -> VerbalScale:
+    """A table with a row for each band: the LR that it starts `above`, and its `label`."""
+    table = read_table(path, required=["above", "label"])
+    edges = table.numbers("above")
+    if len(edges) < 2 or edges[0] != 1 or (np.diff(edges) <= 0).any():
+        raise CalibrationError(f"{path}: needs two bands or more, with `above` rising from 1")
+    return VerbalScale(tuple(edges[1:].tolist()), tuple(table.text("label")))
+
+
+def _uncovered(role: str, item: Item, covered: Coverage) -> list[str]:
+    found, area = [], item.sheet.area_mm2
+    if len(item.sides) != covered.sides:
+        found.append(
+            f"it is for {role} sheets with {covered.sides} side(s), and {item.name} has"
+            f" {len(item.sides)}; calibrate with --{role}-sides {len(item.sides)}"
+        )
+    if not covered.least_area_mm2 <= area <= covered.most_area_mm2:
+        remedy = (
+            f"calibrate with --{role}-size-mm {max(10, math.sqrt(area)):.0f}"
+            if area < covered.least_area_mm2
+            else f"use less of it with --{role}-region, or calibrate on larger scans"
+        )
+        found.append(
+            f"it is for {role} sheets with {covered.least_area_mm2 / 100:.1f} to"
+            f" {covered.most_area_mm2 / 100:.1f} cm2 of bare paper, and {item.name} has"
+            f" {area / 100:.1f}; {remedy}"
+        )
+    return found
+
+
+def _thinned(scores: np.ndarray[Any, np.dtype[np.float64]]) -> list[float]:
+    rows = np.linspace(0, len(scores) - 1, min(len(scores), _REFERENCE_SCORES)).round().astype(int)
+    return [float(f"{score:.5g}") for score in np.sort(scores)[rows]]

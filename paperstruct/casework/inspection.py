@@ -1,0 +1,82 @@
+"""What was read from a scan, and whether it can be used."""
+
+from dataclasses import asdict, dataclass
+from os import PathLike
+from typing import Any
+
+from paperstruct.casework.items import Preview
+from paperstruct.errors import ScanError, UnusableScanError
+from paperstruct.features import DEFAULT_SETTINGS, Region, Settings, Signature, extract
+from paperstruct.features.spectrum import Image
+from paperstruct.scan import PageInfo, read_info, read_scan
+from paperstruct.scan.resolution import GivenDpi
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """The stages of a page whose pixels could be used."""
+
+    preview: Preview
+    spectrum: Image
+    dilated: Image
+    signature: Signature
+
+
+@dataclass(frozen=True, eq=False)
+class Inspection:
+    """One page. `damaged` means that its pixels could not be read at all."""
+
+    info: PageInfo
+    problems: tuple[str, ...]
+    analysis: Analysis | None = None
+    damaged: bool = False
+
+    def describe(self) -> dict[str, Any]:
+        document = {
+            **asdict(self.info),
+            "file": str(self.info.file),
+            "usable": not self.problems,
+            "problems": self.problems,
+        }
+        if self.analysis is None:
+            return document
+        signature = self.analysis.signature
+        return {
+            **document,
+            **asdict(signature.quality),
+            "masked_share": signature.quality.masked_share,
+            "dpi_used": (signature.origin.dpi_x, signature.origin.dpi_y),
+            "pitch_origin": signature.origin.pitch_origin,
+            "area_used": asdict(self.analysis.preview.area),
+            "peaks": [
+                {"wavelength_mm": p.wavelength_mm, "angle_deg": p.angle_deg, **asdict(p)}
+                for p in signature.peaks
+            ],
+        }
+
+
+def inspect(
+    path: str | PathLike[str],
+    *,
+    page: int | None = None,
+    dpi: GivenDpi | None = None,
+    region: Region | None = None,
+    settings: Settings = DEFAULT_SETTINGS,
+) -> list[Inspection]:
+    """Every page of a file, or the one asked for. Raises `ScanError` if no header can be read."""
+    pages = read_info(path)
+    if page is not None and page > len(pages):
+        raise ScanError(f"{path}: has no page {page}; pick one from 1 to {len(pages)}")
+    found = []
+    for info in pages if page is None else [pages[page - 1]]:
+        try:
+            stages = extract(read_scan(path, page=info.page, dpi=dpi), settings, region=region)
+        except UnusableScanError as error:
+            found.append(Inspection(info, tuple(error.problems)))
+        except ScanError as error:
+            found.append(Inspection(info, (str(error),), damaged=True))
+        else:
+            signature = stages.signature
+            analysis = Analysis(Preview.of(stages), stages.spectrum, stages.dilated, signature)
+            found.append(Inspection(info, signature.quality.problems, analysis))
+    return found

@@ -1,0 +1,119 @@
+"""A sheet in a case: its files and hashes, its signatures, and a small picture of each side."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from paperstruct.database import file_sha256
+from paperstruct.features import Region, Settings, Sheet, Signature, Stages, extract
+from paperstruct.features.spectrum import Image
+from paperstruct.scan import PageInfo, SheetFiles, SideFile, read_side
+
+_PREVIEW_PX = 600  # along the longer edge: enough for a third of a printed page
+
+
+@dataclass(frozen=True, eq=False)
+class Preview:
+    """A reduced scan, and the weight that each part of `area` was given."""
+
+    pixels: Image
+    size_mm: tuple[float, float]
+    weight: Image
+    area: Region
+
+    @classmethod
+    def of(cls, stages: Stages) -> "Preview":
+        return cls(
+            _shrink(stages.scan.pixels), stages.scan.size_mm, _shrink(stages.weight), stages.area
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class ItemSide:
+    file: SideFile
+    sha256: str
+    info: PageInfo
+    signature: Signature
+    preview: Preview
+
+    @property
+    def scan_key(self) -> tuple[str, int]:
+        return self.sha256, self.info.page
+
+    def describe(self) -> dict[str, Any]:
+        origin = self.signature.origin
+        return {
+            "side": self.file.side,
+            "file": str(self.file.file.absolute()),
+            "page": self.file.page,
+            "sha256": self.sha256,
+            "given_dpi": self.file.dpi,
+            "stated_dpi": (self.info.dpi_x, self.info.dpi_y),
+            "dpi": (origin.dpi_x, origin.dpi_y),
+            "pitch_origin": origin.pitch_origin,
+            "area_used": asdict(self.preview.area),
+            **asdict(self.signature.quality),
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    name: str
+    region: Region | None
+    sides: tuple[ItemSide, ...]
+
+    @property
+    def sheet(self) -> Sheet:
+        return Sheet(self.name, tuple(side.signature for side in self.sides))
+
+    def shares_scan(self, other: "Item") -> bool:
+        """Whether a side of each has the same pixels, whatever file holds them."""
+        return any(
+            a.scan_key == b.scan_key or a.signature.digest == b.signature.digest
+            for a in self.sides
+            for b in other.sides
+        )
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "region": self.region and asdict(self.region),
+            "simulated": self.sheet.simulated,
+            "sides": [side.describe() for side in self.sides],
+        }
+
+
+def load_item(files: SheetFiles, settings: Settings, region: Region | None = None) -> Item:
+    sides = []
+    for file in files.sides:
+        scan = read_side(file)
+        assert scan.info is not None
+        stages = extract(scan, settings, region=region, side=file.side)
+        sha256 = file_sha256(file.file)
+        sides.append(ItemSide(file, sha256, scan.info, stages.signature, Preview.of(stages)))
+    return Item(files.sheet, region, tuple(sides))
+
+
+def described_files(item: Mapping[str, Any]) -> tuple[SheetFiles, Region | None]:
+    """What `load_item` needs, from what `Item.describe` gave."""
+    sides = tuple(
+        SideFile(
+            Path(side["file"]),
+            side["side"],
+            side["page"],
+            side["given_dpi"] and tuple(side["given_dpi"]),
+            side["pitch_origin"],
+        )
+        for side in item["sides"]
+    )
+    return SheetFiles("", item["name"], sides), item["region"] and Region(**item["region"])
+
+
+def _shrink(image: Image) -> Image:
+    scale = min(1, _PREVIEW_PX / max(image.shape))
+    size = [max(1, round(n * scale)) for n in image.shape[::-1]]
+    return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.float32)

@@ -1,0 +1,218 @@
+"""Comparisons of known truth, made from a reference collection in the way that a case is."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paperstruct.database import Database, Entry, StoredSide, file_sha256
+from paperstruct.errors import DatabaseError, EvidenceError, ScanError, SettingsError
+from paperstruct.evidence import MIN_SOURCES
+from paperstruct.features import Region, Settings, Sheet, Signature, make_signature
+from paperstruct.scan import read_side
+from paperstruct.scoring import Stack, get_method, score_matrix
+from paperstruct.tables import column_name
+
+Progress = Callable[[str], None]
+
+MAX_SHEETS = 1500  # a million pairs: a quarter of an hour, and about 1 GB
+_SLACK_MM = 0.5  # a sample cut to 5 cm may scan a few pixels short
+
+
+@dataclass(frozen=True)
+class Cut:
+    """How much of each sheet is used. None means as stored: the commonest number of sides."""
+
+    sides: int | None = None
+    size_mm: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.sides not in (None, 1, 2) or not (self.size_mm is None or self.size_mm >= 10):
+            raise SettingsError("a sample has 1 or 2 sides, and is 10 mm across or more")
+
+
+@dataclass(frozen=True)
+class Collection:
+    """The sheets of a database that take part in a study, and the source of each."""
+
+    database: Database
+    source_column: str
+    entries: tuple[Entry, ...]
+    sources: tuple[str, ...]
+
+    @property
+    def simulated(self) -> bool:
+        return any(entry.simulated for entry in self.entries)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "file": str(self.database.path.absolute()),
+            "digest": self.database.digest(),
+            "source_column": self.source_column,
+            "sheets": len(self.entries),
+            "sources": len(set(self.sources)),
+            "simulated": self.simulated,
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """A collection's sheets after a cut. None stands for one that is too small or lacks a side."""
+
+    sides: int
+    sheets: tuple[Sheet | None, ...]
+
+    @property
+    def usable(self) -> dict[int, Sheet]:
+        return {i: s for i, s in enumerate(self.sheets) if s is not None and not s.problems}
+
+    def describe(self) -> dict[str, Any]:
+        made = sum(sheet is not None for sheet in self.sheets)
+        return {
+            "sides": self.sides,
+            "sheets": made,
+            "left_out": len(self.sheets) - made,
+            "not_comparable": made - len(self.usable),
+            "share_not_comparable": 1 - len(self.usable) / made if made else None,
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    scores: NDArray[np.float64]
+    sources: tuple[NDArray[np.str_], NDArray[np.str_]]
+    lower_is_alike: bool
+
+    @property
+    def same_source(self) -> NDArray[np.bool_]:
+        return np.asarray(self.sources[0] == self.sources[1])
+
+    @property
+    def similarities(self) -> NDArray[np.float64]:
+        return -self.scores if self.lower_is_alike else self.scores
+
+
+def choose(
+    database: Database, source_column: str, max_sources: int | None, seed: int
+) -> Collection:
+    """Every sheet, or those of `max_sources` sources drawn at random."""
+    column, entries = column_name(source_column), database.entries()
+    if not entries:
+        raise DatabaseError(f"{database.path}: holds no sheets; add some first")
+    columns = ["source", *sorted({name for entry in entries for name in entry.labels})]
+    if column not in columns:
+        raise DatabaseError(
+            f"{database.path}: has no column {source_column!r}; choose from {', '.join(columns)}"
+        )
+    sources, spellings = [], dict[str, str]()
+    for entry in entries:
+        source = entry.source if column == "source" else entry.labels.get(column, "")
+        if not source:
+            raise DatabaseError(f"{database.path}: {entry.name} has no {column}; relabel it")
+        other = spellings.setdefault(" ".join(source.casefold().split()), source)
+        if other != source:
+            raise DatabaseError(
+                f"{database.path}: {column} {source!r} and {other!r} differ only in case or"
+                " spacing; relabel them alike, or further apart"
+            )
+        sources.append(source)
+    names = sorted(set(sources))
+    kept = {names[i] for i in np.random.default_rng(seed).permutation(len(names))[:max_sources]}
+    rows = [i for i, source in enumerate(sources) if source in kept]
+    if len(rows) > MAX_SHEETS:
+        raise DatabaseError(
+            f"{database.path}: a study takes at most {MAX_SHEETS} sheets, not {len(rows)};"
+            " draw fewer sources with --max-sources"
+        )
+    return Collection(
+        database, column, tuple(entries[i] for i in rows), tuple(sources[i] for i in rows)
+    )
+
+
+def sides_of(collection: Collection, cut: Cut) -> int:
+    return cut.sides or Counter(len(e.sides) for e in collection.entries).most_common(1)[0][0]
+
+
+def take_samples(collection: Collection, cut: Cut, progress: Progress) -> Samples:
+    """The stored signatures, or new ones from a square in the middle of each scan."""
+    database, sides = collection.database, sides_of(collection, cut)
+    database.require_current()
+    sheets: list[Sheet | None] = []
+    for done, entry in enumerate(collection.entries):
+        signatures: Sequence[Signature | None]
+        if cut.size_mm is None:
+            signatures = database.sheet(entry).sides[:sides]
+        else:
+            progress(f"{cut.size_mm:g} mm samples: sheet {done + 1} of {len(collection.entries)}")
+            signatures = [_square(s, cut.size_mm, database.settings) for s in entry.sides[:sides]]
+        made = tuple(signature for signature in signatures if signature is not None)
+        sheets.append(Sheet(entry.name, made) if len(made) == sides else None)
+    return Samples(sides, tuple(sheets))
+
+
+def run_trials(
+    collection: Collection, questioned: Samples, known: Samples, method: str, known_sheets: int = 1
+) -> Trials:
+    """Score each sheet that can be compared against `known_sheets` others of each source."""
+    chosen = get_method(method)
+    asked, given = questioned.usable, known.usable
+    by_source = defaultdict(list)
+    for column, index in enumerate(given):
+        by_source[collection.sources[index]].append((column, index))
+    enough = sum(len(sheets) > known_sheets for sheets in by_source.values())
+    if enough < MIN_SOURCES or not asked:
+        raise EvidenceError(
+            f"too few sources: {enough if asked else 0} have the {known_sheets + 1} sheets that"
+            f" can be compared which each needs, and a study takes at least {MIN_SOURCES}; add more"
+        )
+    if questioned is known:
+        matrix = score_matrix(list(given.values()), method)
+    else:
+        a, b = (chosen.prepare(Stack.of(list(s.values()), chosen.part)) for s in (asked, given))
+        matrix = chosen.scores(a, b)
+
+    rows = []
+    for row, index in enumerate(asked):
+        for source, sheets in by_source.items():
+            others = [column for column, other in sheets if other != index]
+            if known_sheets == 1:  # a symmetric pair is counted once
+                sets = [[column] for column in others if questioned is not known or column > row]
+            else:  # the set moves on with the questioned sheet, so that all sheets serve
+                ring = others[row % max(len(others), 1) :] + others
+                sets = [ring[:known_sheets]] if len(others) >= known_sheets else []
+            rows += [
+                (best_of(matrix[row, columns], chosen.lower_is_alike), index, source)
+                for columns in sets
+            ]
+    scores, indices, sources = map(np.array, zip(*rows, strict=True))
+    return Trials(scores, (np.array(collection.sources)[indices], sources), chosen.lower_is_alike)
+
+
+def best_of(scores: Sequence[float] | NDArray[np.floating], lower_is_alike: bool) -> float:
+    """One score for several known sheets.
+
+    A pack is collated from several rolls, so its own sheet may resemble only some of the others.
+    A calibration for this many known sheets allows for their having been tried in turn.
+    """
+    return float(min(scores) if lower_is_alike else max(scores))
+
+
+def _square(side: StoredSide, size_mm: float, settings: Settings) -> Signature | None:
+    file = side.file.file
+    if not file.is_file() or file_sha256(file) != side.sha256:
+        raise ScanError(
+            f"{file}: is {'not the scan that was added' if file.is_file() else 'missing'}, and"
+            " another sample size needs it; restore it, or add its folder again if it has moved"
+        )
+    scan = read_side(side.file)
+    whole = side.region or Region(0, 0, *scan.size_mm)
+    if min(whole.width_mm, whole.height_mm) < size_mm - _SLACK_MM:
+        return None
+    x = whole.x_mm + max(whole.width_mm - size_mm, 0) / 2
+    y = whole.y_mm + max(whole.height_mm - size_mm, 0) / 2
+    return make_signature(
+        scan, settings, region=Region(x, y, size_mm, size_mm), side=side.file.side
+    )

@@ -1,0 +1,82 @@
+"""`paperstruct validate`."""
+
+from pathlib import Path
+
+import click
+
+from paperstruct.cli import options
+from paperstruct.cli.output import json_option, say, say_json, say_table, status
+from paperstruct.cli.reporting import Reporter, report_options
+from paperstruct.report import wording
+
+
+def _parse_sizes(ctx: click.Context, param: click.Parameter, text: str | None) -> list[float]:
+    try:
+        sizes_mm = [10 * float(size) for size in text.split(",")] if text else []
+    except ValueError:
+        sizes_mm = [0]
+    if not all(10 <= size <= 500 for size in sizes_mm):
+        raise click.BadParameter("give sizes from 1 to 50 cm, such as 1,2,3,5")
+    return sizes_mm
+
+
+@click.command("validate")
+@click.argument("database", type=options.PATH)
+@click.option(
+    "--method",
+    "methods",
+    multiple=True,
+    type=click.Choice(options.METHOD_NAMES, case_sensitive=False),
+    help="Study only this method. Repeatable.",
+)
+@click.option(
+    "--sizes",
+    callback=_parse_sizes,
+    metavar="CM,...",
+    help="Also study squares of these sizes in cm, read again from the scans.",
+)
+@click.option("--sides", type=options.SIDES, help="Use so many sides of each sheet.")
+@options.source_column_option
+@options.max_sources_option
+@options.seed_option
+@report_options
+@json_option
+def command(
+    database: Path,
+    methods: tuple[str, ...],
+    sizes: list[float],
+    sides: int | None,
+    source_column: str,
+    max_sources: int | None,
+    seed: int,
+    reporter: Reporter,
+    as_json: bool,
+) -> None:
+    """Measure each method on your own collection, cross-validated by source.
+
+    Example: paperstruct validate reference.db --sizes 1,2,3,5 --report validation.html
+    """
+    from paperstruct.casework.validation import validate
+
+    with status() as progress:
+        result = validate(
+            database,
+            methods=methods or options.METHOD_NAMES,
+            sizes_mm=sizes,
+            sides=sides,
+            source_column=source_column,
+            max_sources=max_sources,
+            seed=seed,
+            progress=progress,
+        )
+    written = reporter.write(result)
+    if as_json:
+        say_json({**result.describe(), **written})
+        return
+    if result.simulated:
+        say(wording.DEMONSTRATION)
+    say(f"{wording.collection_name(result.collection)}, by {result.collection['source_column']}")
+    header, *rows = wording.validation_rows(result)
+    say_table(header, rows)
+    for line in [*wording.validation_notes(result), wording.VALIDATION_KEY]:
+        say(line)

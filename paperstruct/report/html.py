@@ -1,0 +1,144 @@
+"""A report as one HTML file that needs nothing else, with its record beside it."""
+
+import base64
+import io
+import json
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from paperstruct.casework.comparison import CaseComparison
+from paperstruct.casework.pages import PageCheck
+from paperstruct.casework.record import Result, input_files, make_record
+from paperstruct.casework.validation import Validation
+from paperstruct.database import check_output
+from paperstruct.errors import OutputError
+from paperstruct.report import evidence_figures, paper_figures, wording
+from paperstruct.report.text import printable
+
+_DPI = 110  # of figures 10 inches wide, which print at about 150 dpi
+
+
+def check_report(
+    path: str | PathLike[str], *, overwrite: bool, inputs: Iterable[Path] = ()
+) -> Path:
+    """Where the record will go. Refuses to put it or the report over an input, or unasked."""
+    report, kept = Path(path), list(inputs)
+    if report.suffix.lower() not in (".html", ".htm"):
+        raise OutputError(f"{report}: a report's name ends in .html")
+    record = report.with_suffix(".json")
+    for target in (report, record):
+        check_output(target, overwrite=overwrite, scans=kept)
+    return record
+
+
+def write_report(
+    result: Result,
+    path: str | PathLike[str],
+    *,
+    case: str = "",
+    notes: Sequence[str] = (),
+    overwrite: bool = False,
+) -> Path:
+    """Write the report of a comparison, page check or validation. Returns its record's path."""
+    lines = [line for note in notes for line in note.splitlines()]
+    record = make_record(result, Path(path).parent, {"identifier": case, "notes": lines})
+    record_path = check_report(path, overwrite=overwrite, inputs=input_files(record))
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("paperstruct.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = environment.get_template(f"{record['kind']}.html").render(
+        result=result,
+        record=record,
+        record_name=record_path.name,
+        wording=wording,
+        **_figures(result),
+    )
+    texts = {Path(path): page, record_path: json.dumps(record, indent=1, allow_nan=False) + "\n"}
+    for target, text in texts.items():
+        with target.open("w" if overwrite else "x", encoding="utf-8") as file:
+            file.write(text)
+    return record_path
+
+
+def _figures(result: Result) -> dict[str, Any]:
+    if isinstance(result, Validation):
+        return {"studies": _studies(result)}
+    if isinstance(result, PageCheck):
+        return {
+            "heat_map": _embedded(paper_figures.heat_map(result)),
+            "pictures": [
+                p.item and _embedded(paper_figures.item_figure(p.item)) for p in result.pages
+            ],
+        }
+    known, closest = result.closest
+    overlays = [
+        paper_figures.overlay_figure(
+            result.questioned.sides[found.questioned].signature,
+            known.sides[found.known].signature,
+            found,
+        )
+        for found in closest.pairings[0].sides
+    ]
+    items = [result.questioned, *result.known]
+    return {
+        "pictures": [_embedded(paper_figures.item_figure(item)) for item in items],
+        "overlays": [_embedded(figure) for figure in overlays],
+        "reference": _reference(result),
+    }
+
+
+def _reference(result: CaseComparison) -> Markup | None:
+    """The score on the reference distributions, if they are of scores like it."""
+    if result.calibration is None or result.lr is None:
+        return None
+    same, different = result.calibration.same_scores, result.calibration.different_scores
+    scores = np.concatenate([same, different])
+    figure = Figure((10, 3.2), layout="constrained")
+    evidence_figures.plot_histograms(
+        figure.subplots(),
+        {"reference": (scores, np.arange(len(scores)) < len(same))},
+        label=f"{result.method} score",
+        mark=result.score,
+    )
+    return _embedded(figure)
+
+
+def _studies(result: Validation) -> dict[str, tuple[Markup, Markup]]:
+    """For each sample size, each method's histograms and then the methods overlaid."""
+    studies = {}
+    for size in dict.fromkeys(r.size_mm for r in result.results):
+        done = [(r, r.trials) for r in result.results if r.size_mm == size and r.trials]
+        if not done:
+            continue
+        histograms = Figure((10, 2.6 * -(-len(done) // 2)), layout="constrained")
+        for index, (r, trials) in enumerate(done, 1):
+            ax = histograms.add_subplot(-(-len(done) // 2), 2, index)
+            system = {r.method: (trials.scores, trials.same_source)}
+            evidence_figures.plot_histograms(ax, system, label=f"{r.method} score")
+        scores = {r.method: (t.similarities, t.same_source) for r, t in done}
+        lrs = {r.method: (np.asarray(r.log10_lrs), t.same_source) for r, t in done}
+        curves = Figure((10, 7.2), layout="constrained")
+        axes = curves.subplot_mosaic("ab;cc", height_ratios=(4, 3))
+        evidence_figures.plot_det(axes["a"], scores)
+        evidence_figures.plot_ece(axes["b"], lrs)
+        evidence_figures.plot_tippett(axes["c"], lrs)
+        studies[wording.sample_name(size)] = _embedded(histograms), _embedded(curves)
+    return studies
+
+
+def _embedded(figure: Figure) -> Markup:
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=_DPI)
+    return Markup("data:image/png;base64,") + base64.b64encode(picture.getvalue()).decode()

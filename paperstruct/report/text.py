@@ -1,0 +1,12 @@
+"""Users' text, made safe to show."""
+
+
+def printable(text: str) -> str:
+    """One line of text, with control and direction characters spelled out."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def shortened(text: str, length: int) -> str:
+    """Printable text of at most `length` characters, with its middle left out if need be."""
+    shown, half = printable(text), (length - 1) // 2
+    return shown if len(shown) <= length else f"{shown[:half]}…{shown[-half:]}"

@@ -1,0 +1,221 @@
+"""Every sentence that interprets a result. The terminal and the reports use the same ones."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from paperstruct.casework.comparison import CaseComparison
+    from paperstruct.casework.items import Item, ItemSide
+    from paperstruct.casework.pages import PageCheck
+    from paperstruct.casework.validation import Validation
+    from paperstruct.features import Origin
+    from paperstruct.scan import PageInfo
+    from paperstruct.scoring import Comparison
+
+DEMONSTRATION = "Demonstration: this result rests on simulated scans, and is not evidence."
+NOT_A_PROBABILITY = (
+    "A score is not a probability. Only a calibration on a reference collection turns it into a"
+    " likelihood ratio."
+)
+LIMITS = (
+    "The marks point to a paper machine and a period of months, not to one pack. Sheets of"
+    " different brands can come from one machine.",
+    "Packs are collated from several rolls, so one odd sheet can have an innocent cause.",
+    "This is a technical annex. The examiner gives and signs the opinion.",
+)
+SCALES = {
+    "peaks": "Higher is more alike. Unrelated sheets score around or below 0.",
+    "2d": "A correlation from 0 to 1. Higher is more alike, and unrelated sheets score above 0.",
+    "1d": "A correlation from 0 to 1. Higher is more alike, and unrelated sheets score above 0.",
+    "rms": "A distance. Lower is more alike.",
+}
+CAUSES = {
+    "paper": "paper",
+    "print": "set aside: print",
+    "echo": "set aside: echo of a stronger peak",
+    "halftone": "set aside: print (halftone screen)",
+    "line grid": "set aside: print (faint text or ruling)",
+    "jpeg": "set aside: scanner (JPEG)",
+}
+VALIDATION_KEY = (
+    "Each pair's likelihood ratio comes from a calibration that saw neither of its sources. Cllr is"
+    " 0 for a perfect system and 1 for a useless one, and Cllr_min is the part that no calibration"
+    " could remove. Intervals are 95%, from resampling sources. Sheets that cannot be compared are"
+    " left out of the pairs."
+)
+_ORIGINS = {"tag": "from the file", "manifest": "from the manifest", "--dpi": "given"}
+
+
+def ratio(log10_lr: float) -> str:
+    """Two significant figures, and a fraction below 1."""
+    value = 10 ** abs(log10_lr)
+    rounded = round(value, 1 - math.floor(math.log10(value)))
+    text = f"{rounded:,.0f}" if rounded >= 10 else f"{rounded:.1f}"
+    return f"1/{text}" if log10_lr < 0 and rounded > 1 else text
+
+
+def score(method: str, value: float) -> str:
+    return f"{value:.1f}" if method == "peaks" else f"{value:.3f}"
+
+
+def figure(results: dict[str, Any], name: str) -> str:
+    """A measure with its interval."""
+    if results[name] is None:
+        return "-"
+    low, high = results["intervals"][name]
+    return f"{results[name]:.3f} ({low:.2f} to {high:.2f})"
+
+
+def resolution(origin: "Origin", info: "PageInfo") -> str:
+    text = f"{dpi(origin.dpi_x, origin.dpi_y)} ({_ORIGINS[origin.pitch_origin]}"
+    if origin.pitch_origin != "tag" and info.dpi_x and info.dpi_y:
+        text += f"; the file states {dpi(info.dpi_x, info.dpi_y)}"
+    return text + ")"
+
+
+def dpi(x: float, y: float) -> str:
+    return " x ".join(dict.fromkeys(f"{value:.5g}" for value in (x, y))) + " dpi"
+
+
+def side_summary(side: "ItemSide") -> str:
+    quality = side.signature.quality
+    alone = "; too little to be compared on its own" if quality.problems else ""
+    return (
+        f"{side.file.side} {side.info.name}: {resolution(side.signature.origin, side.info)},"
+        f" {quality.area_mm2 / 100:.1f} cm2 of bare paper, {quality.firm_peaks} firm peaks{alone}"
+    )
+
+
+def alignment(questioned: "Item", known: "Item", comparison: "Comparison") -> list[str]:
+    """How each pair of sides lines up in the best pairing."""
+    lines = []
+    for found in comparison.pairings[0].sides:
+        a, b = questioned.sides[found.questioned].file.side, known.sides[found.known].file.side
+        parts = [f"score {score(comparison.method, found.score)}"]
+        if found.angle_deg is not None:
+            way = "mirrored" if found.mirrored else "not mirrored"
+            parts.append(f"{way}, turned {round(found.angle_deg, 1) % 180:.1f} degrees")
+        if found.stretch_percent is not None:
+            parts.append(
+                f"stretch {found.stretch_percent:+.1f}% along {found.stretch_axis_deg:.0f} degrees"
+                f" and {found.scale_percent:+.1f}% across"
+            )
+        if comparison.method == "peaks":
+            parts.append(
+                f"{len(found.agreeing)} peaks agree and {len(found.disagreeing)} firm ones do not"
+            )
+        lines.append(f"Questioned {a} on known {b}: {'; '.join(parts)}.")
+    return lines
+
+
+def spread(result: "CaseComparison", name: str | None = None) -> str:
+    """The range of scores among the known sheets, or of one against the rest."""
+    values = sorted(value for *names, value in result.known_spread if name in (None, *names))
+    return " to ".join(dict.fromkeys(score(result.method, v) for v in (values[0], values[-1])))
+
+
+def comparison_notes(result: "CaseComparison") -> list[str]:
+    notes = [f"Left out: {item.name} {why}." for item, why in result.left_out]
+    notes += [f"Skipped: {name}: {why}." for name, why in result.skipped]
+    if any(result.questioned.shares_scan(item) for item in result.known):
+        notes.append("The questioned and the known sheet are one scan, so the score says nothing.")
+    if not result.questioned.sheet.settings.clean:
+        notes.append("Cleaning was off: print and the scanner may have made this score.")
+    if result.known_spread:
+        notes.append(
+            f"Among themselves the {len(result.known)} known sheets score {spread(result)}."
+            f" The score is that of the most alike, {result.closest[0].name}."
+        )
+    return notes
+
+
+def conclusion(result: "CaseComparison") -> list[str]:
+    """What the score means, as far as a calibration allows."""
+    lr, calibration = result.lr, result.calibration
+    if calibration is None:
+        return [NOT_A_PROBABILITY]
+    if lr is None:
+        reasons = [f"The calibration does not fit: {reason}." for reason in result.objections]
+        return ["There is no likelihood ratio.", *reasons, NOT_A_PROBABILITY]
+    collection = calibration.collection
+    source = collection["source_column"].replace("_", " ")
+    known = "sheet" if len(result.known) == 1 else "sheets"
+    first, second = ("H1", "H2") if lr.log10_lr >= 0 else ("H2", "H1")
+    times = ratio(abs(lr.log10_lr))
+    likelier = f"{times} times more probable if {first} than if {second}"
+    if times == "1.0":
+        likelier = "as probable if H1 as if H2"
+    neutral = lr.verbal == calibration.verbal_scale.labels[0]
+    lines = [
+        f"H1: the questioned sheet has the {source} of the known {known}.",
+        f"H2: it has another {source}, of the kind that the reference collection holds.",
+        f"A score like this is about {likelier},"
+        f" given reference collection {collection_name(collection)}.",
+        f"Likelihood ratio {ratio(lr.log10_lr)} (95% interval {ratio(lr.interval[0])} to"
+        f" {ratio(lr.interval[1])}): {lr.verbal} for {'either' if neutral else first}.",
+    ]
+    if lr.at_bound:
+        lines.append("This is the bound: the collection is too small to support a stronger figure.")
+    if lr.in_gap:
+        lines.append("No reference pair scored like this, so the figure rests on the fitted curve.")
+    return lines
+
+
+def collection_name(collection: dict[str, Any]) -> str:
+    name = collection["file"].replace("\\", "/").rpartition("/")[2]
+    return f"{name} ({collection['sheets']} sheets, {collection['sources']} sources)"
+
+
+def page_findings(result: "PageCheck") -> list[str]:
+    """The groups, the rule that made them, and what they do not show."""
+    lines = [
+        f"Group {number}: {', '.join(result.pages[i].name for i in group)}"
+        for number, group in enumerate(result.groups, 1)
+    ]
+    lines += [f"Not judged: {p.name}: {'; '.join(p.problems)}." for p in result.not_judged]
+    lines += [f"{a} and {b} are one scan, given twice." for a, b in result.repeats]
+    lines += [f"Skipped: {name}: {why}." for name, why in result.skipped]
+    return lines
+
+
+def page_rule(result: "PageCheck") -> list[str]:
+    lines = [
+        "Rule: the two most alike groups are joined for as long as the mean score between their"
+        f" pages is above {result.join_above:g}. The groups are a screening, not an opinion."
+    ]
+    if len(result.groups) > 1 and any(len(p.files.sides) == 1 for p in result.pages):
+        lines.append(
+            "A page with one scanned side can stand apart only because it lies the other way up."
+            " Scan both sides of such a page, and of its neighbours."
+        )
+    return [*lines, NOT_A_PROBABILITY]
+
+
+def validation_rows(result: "Validation") -> list[tuple[str, ...]]:
+    """The table of a validation, with its header first."""
+    rows: list[tuple[str, ...]] = [
+        ("sample", "method", "not comparable", "EER", "Cllr", "Cllr_min")
+    ]
+    for r in result.results:
+        refused = f"{r.samples['not_comparable']} of {r.samples['sheets']}"
+        figures = (figure(r.figures, name) for name in ("eer", "cllr", "cllr_min"))
+        rows.append((sample_name(r.size_mm), r.method, refused, *figures))
+    return rows
+
+
+def validation_notes(result: "Validation") -> list[str]:
+    notes = []
+    for r in result.results:
+        name = sample_name(r.size_mm).capitalize()
+        if r.samples["left_out"]:
+            notes.append(
+                f"{name}: {r.samples['left_out']} sheets are left out, being too small or having"
+                f" fewer than {r.samples['sides']} side(s)."
+            )
+        if r.reason:
+            notes.append(f"{name}: no figures; {r.reason}.")
+    return list(dict.fromkeys(notes))
+
+
+def sample_name(size_mm: float | None) -> str:
+    return "as stored" if size_mm is None else f"{size_mm / 10:g} cm"
