@@ -1,5 +1,7 @@
 """The published 1D methods, which compare radial profiles (equations 4 to 7)."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +13,7 @@ from paperstruct.scoring.method import Pairing, Part, Scores, SideResult, Stack,
 Values = NDArray[np.float32]
 
 _CHUNK = 128  # sheets whose profiles stay in the cache while each side of a query passes over them
+_SHEETS_PER_THREAD = 10_000  # a few milliseconds of work, which repay its start
 _TILE_ROWS = 1024  # enough for matrix products at full speed
 _TILE_PAIRS = 1 << 20  # so that the four sides' values, 16 MB, need not leave the cache
 
@@ -91,7 +94,18 @@ def _one_pass(query: Values, sheets: Values) -> Values:
     """Dot products as [side of query, sheet, side], with `sheets` fetched from memory once."""
     profiles = sheets.reshape(-1, sheets.shape[-1])
     products = np.empty((2, len(profiles), 1), np.float32)
-    for start in range(0, len(profiles), 2 * _CHUNK):
-        rows = slice(start, start + 2 * _CHUNK)
-        np.matmul(profiles[rows], query[..., None], out=products[:, rows])
+
+    def fill(starts: range) -> None:
+        for start in starts:
+            rows = slice(start, start + 2 * _CHUNK)
+            np.matmul(profiles[rows], query[..., None], out=products[:, rows])
+
+    # BLAS gives a product this small one thread, and one core cannot use the memory's full speed.
+    starts = range(0, len(profiles), 2 * _CHUNK)
+    threads = min(os.cpu_count() or 1, len(sheets) // _SHEETS_PER_THREAD)
+    if threads < 2:
+        fill(starts)
+    else:
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(fill, (starts[first::threads] for first in range(threads))))
     return products.reshape(2, -1, 2)

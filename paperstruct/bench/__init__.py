@@ -1,0 +1,88 @@
+"""The published algorithms and ours, timed side by side in one run."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from paperstruct.bench import comparison, extraction
+from paperstruct.bench.machine import describe_machine, peak_memory_mb
+from paperstruct.bench.timing import Task, Timing
+from paperstruct.errors import ScanError, SettingsError
+from paperstruct.features import Sheet, make_signature, read_sheet
+from paperstruct.scan import SheetFiles, find_sheets, read_side, scan_from_array
+from paperstruct.simulate import simulate_sheet
+
+__all__ = ["BenchResult", "Task", "Timing", "run_bench"]
+
+_SHEETS = 4  # six pairs, each of which takes the exhaustive search a second
+_SIMULATED_DPI = 600
+
+
+@dataclass(frozen=True)
+class BenchResult:
+    machine: Mapping[str, str]
+    scans: tuple[Path, ...]  # the user's own that were used; none if the scans were simulated
+    tasks: tuple[Task, ...]
+    peak_memory_mb: float | None  # of the whole process
+
+
+def run_bench(
+    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] = (),
+    *,
+    dpi: float | None = None,
+    rounds: int = 3,
+    search_sheets: int = 100_000,
+    progress: Callable[[int, int], None] | None = None,
+) -> BenchResult:
+    """Time every path on simulated scans, or on the first four sheets in `paths`."""
+    if min(rounds, search_sheets) < 1:
+        raise SettingsError("rounds and search_sheets must be 1 or more")
+    machine = describe_machine()
+    given = [Path(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    own = _own_sheets(given, dpi) if given else []
+    sheets = [_two_sided(read_sheet(files)) for files in own] or _simulated_sheets()
+    steps: list[Callable[[int], Task]] = [
+        partial(extraction.time_scan, read_side(own[0].sides[0]))
+        if own
+        else extraction.time_simulated,
+        partial(comparison.time_2d, sheets),
+        partial(comparison.time_1d, sheets, "1d"),
+        partial(comparison.time_1d, sheets, "rms"),
+        partial(comparison.time_peaks, sheets),
+        partial(comparison.time_search, sheets, search_sheets),
+    ]
+    tasks = []
+    for done, step in enumerate(steps):
+        if progress:
+            progress(done, len(steps))
+        tasks.append(step(rounds))
+    scans = tuple(side.file for files in own for side in files.sides)
+    return BenchResult(machine, scans, tuple(tasks), peak_memory_mb())
+
+
+def _own_sheets(paths: list[Path], dpi: float | None) -> list[SheetFiles]:
+    found = find_sheets(paths, dpi=dpi)
+    if found.failed:
+        raise ScanError(found.failed[0][1])
+    if len(found.sheets) < 2:
+        raise ScanError(
+            f"{', '.join(map(str, paths))}: a comparison needs two sheets;"
+            " name more scans, or none to use simulated ones"
+        )
+    return list(found.sheets[:_SHEETS])
+
+
+def _two_sided(sheet: Sheet) -> Sheet:
+    """A lone side stands twice, so that a pair of sheets is always the same amount of work."""
+    return Sheet(sheet.name, (sheet.sides[0], sheet.sides[-1]))
+
+
+def _simulated_sheets() -> list[Sheet]:
+    sheets = []
+    for index in range(_SHEETS):
+        scans = simulate_sheet(*divmod(index, 2), dpi=_SIMULATED_DPI)
+        sides = (make_signature(scan_from_array(pixels, dpi=_SIMULATED_DPI)) for pixels in scans)
+        sheets.append(Sheet(f"simulated {index + 1}", tuple(sides)))
+    return sheets

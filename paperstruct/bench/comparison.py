@@ -1,0 +1,141 @@
+"""The published ways of comparing two sheets, beside ours. Every sheet here has two sides."""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from paperstruct.bench.timing import Task, Way, time_task
+from paperstruct.features import Sheet
+from paperstruct.features.spectrum import Image
+from paperstruct.scoring import Method, Scores, Stack, get_method, rotation
+from paperstruct.scoring.search import best_rows
+
+Sides = Sequence[Image]
+
+_UNIT = "pair of sheets"
+# Sheets a side in an all-pairs run: enough that preparing them is a small part of it.
+_MANY = {"2d": 64, "1d": 3072, "rms": 3072, "peaks": 16}
+_LOOPED = 24  # sheets a side in a NumPy loop
+_TINY = 1e-12  # the energy of a profile with no peak, as the fast path takes it
+
+
+def time_2d(sheets: Sequence[Sheet], rounds: int) -> Task:
+    patterns = [[side.pattern for side in sheet.sides] for sheet in sheets]
+    pairs, method = _pairs(sheets), get_method("2d")
+    exact = [_equation_3(rotation.exhaustive, patterns[i], patterns[j]) for i, j in pairs]
+    coarse = [_equation_3(rotation.coarse_to_fine, patterns[i], patterns[j]) for i, j in pairs]
+    ways = [
+        Way("exhaustive", lambda: _equation_3(rotation.exhaustive, *patterns[:2])),
+        Way(
+            "coarse to fine",
+            lambda: _equation_3(rotation.coarse_to_fine, *patterns[:2]),
+            difference=_largest(coarse, exact),
+        ),
+        _one_pair("polar, one pair", method, sheets, exact, target=15),
+        _all_pairs("polar, all pairs", method, sheets, exact, target=200),
+    ]
+    measure = "the largest from the exhaustive score"
+    return time_task("2D", ways, unit=_UNIT, measure=measure, rounds=rounds, baseline=1)
+
+
+def time_1d(sheets: Sequence[Sheet], name: str, rounds: int) -> Task:
+    """`name` is 1d or rms."""
+    equation = _equation_5 if name == "1d" else _equation_7
+    profiles = [[side.profile for side in sheet.sides] for sheet in sheets]
+    exact = [equation(*np.array([profiles[i], profiles[j]], float)) for i, j in _pairs(sheets)]
+    looped = [profiles[i % len(profiles)] for i in range(_LOOPED)]
+    ways = [
+        Way("NumPy loop", lambda: [equation(a, b) for a in looped for b in looped], _LOOPED**2),
+        _all_pairs("all pairs", get_method(name), sheets, exact, 300 if name == "1d" else None),
+    ]
+    title = "1D correlation" if name == "1d" else "1D RMS"
+    measure = "the largest from the equation in float64"
+    return time_task(title, ways, unit=_UNIT, measure=measure, rounds=rounds)
+
+
+def time_peaks(sheets: Sequence[Sheet], rounds: int) -> Task:
+    method = get_method("peaks")
+    exact = [_score(method, sheets[i], sheets[j]) for i, j in _pairs(sheets)]
+    ways = [
+        Way("one pair, in detail", lambda: _score(method, *sheets[:2])),
+        _all_pairs("all pairs", method, sheets, exact, None),
+    ]
+    measure = "the largest from one pair's score"
+    return time_task("Peaks (the default)", ways, unit=_UNIT, measure=measure, rounds=rounds)
+
+
+def time_search(sheets: Sequence[Sheet], count: int, rounds: int) -> Task:
+    """The best ten of `count` sheets in memory, against the least that any search must do."""
+    method = get_method("1d")
+    few = method.prepare(Stack.of(sheets, method.part))
+    many = few[np.arange(count) % len(few)]
+    # Copies would tie, and ties make ranking easier than it is.
+    many.data[:] *= np.random.default_rng(0).uniform(0.9, 1, (count, 2, 1)).astype(np.float32)
+    profiles = many.data.reshape(2 * count, -1)
+
+    def best_ten() -> object:
+        return best_rows(method, few[:1], many, 10)
+
+    ways = [
+        Way("one matrix-vector pass", lambda: profiles @ profiles[0]),
+        Way("search", best_ten, target=1 / 3),
+    ]
+    return time_task(f"1D search, {count:,} sheets", ways, unit="search", measure="", rounds=rounds)
+
+
+def _pairs(sheets: Sequence[Sheet]) -> list[tuple[int, int]]:
+    return list(combinations(range(len(sheets)), 2))
+
+
+def _largest(scores: ArrayLike, exact: ArrayLike) -> float:
+    return float(np.abs(np.subtract(scores, exact)).max())
+
+
+def _score(method: Method, a: Sheet, b: Sheet) -> float:
+    return max(pairing.score for pairing in method.pairings(a, b))
+
+
+def _one_pair(
+    name: str, method: Method, sheets: Sequence[Sheet], exact: list[float], target: float
+) -> Way:
+    scores = [_score(method, sheets[i], sheets[j]) for i, j in _pairs(sheets)]
+    return Way(name, lambda: _score(method, *sheets[:2]), 1, _largest(scores, exact), target)
+
+
+def _all_pairs(
+    name: str, method: Method, sheets: Sequence[Sheet], exact: list[float], target: float | None
+) -> Way:
+    stack = Stack.of(sheets, method.part)[np.arange(_MANY[method.name]) % len(sheets)]
+
+    def run() -> Scores:
+        prepared = method.prepare(stack)
+        return method.scores(prepared, prepared)
+
+    matrix = run()
+    difference = _largest([matrix[pair] for pair in _pairs(sheets)], exact)
+    return Way(name, run, len(stack) ** 2, difference, target)
+
+
+def _equation_3(search: Callable[[Image, Image], rotation.Best], a: Sides, b: Sides) -> float:
+    (ff, fb), (bf, bb) = ([search(x, y)[0] for y in b] for x in a)
+    return math.sqrt(max(ff * bb, fb * bf))
+
+
+def _equation_5(a: Sides, b: Sides) -> float:
+    def correlation(p: Image, q: Image) -> float:
+        return float(p @ q / np.sqrt((p @ p or _TINY) * (q @ q or _TINY)))
+
+    (ff, fb), (bf, bb) = ([correlation(p, q) for q in b] for p in a)
+    return max(ff * bb, fb * bf)
+
+
+def _equation_7(a: Sides, b: Sides) -> float:
+    def distance(p: Image, q: Image) -> float:
+        gap = p - q
+        return float(gap @ gap / np.sqrt((p @ p or _TINY) * (q @ q or _TINY)))
+
+    (ff, fb), (bf, bb) = ([distance(p, q) for q in b] for p in a)
+    return math.sqrt(min(ff * bb, fb * bf))

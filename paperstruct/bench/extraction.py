@@ -1,0 +1,81 @@
+"""From pixels to a peak pattern and a signature, against the literal published steps."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from paperstruct.bench.timing import Task, Way, time_task
+from paperstruct.features import DEFAULT_SETTINGS, make_signature, pattern, reference
+from paperstruct.features.spectrum import BLOCK_MM, Image, power_spectrum
+from paperstruct.scan import MM_PER_INCH, Scan, scan_from_array
+from paperstruct.simulate import simulate_sheet, typescript
+
+_PUBLISHED_DPI = 2540  # 5000 x 5000 pixels in 5 cm
+_A4_MM, _PAGE_DPI = (210.0, 297.0), 600
+
+
+def fast_pattern(pixels: NDArray[Any], dpi: float) -> Image:
+    """The published peak pattern by the fast path, with no cleaning."""
+    scan = scan_from_array(pixels, dpi=dpi)
+    spectrum = pattern.log_power(power_spectrum(scan.pixels, (scan.pitch_x_mm, scan.pitch_y_mm)))
+    dilation, tophat = pattern.radii(DEFAULT_SETTINGS, scan.size_mm)
+    dilated = pattern.dilate(spectrum, dilation)
+    return pattern.peak_pattern(dilated, tophat, DEFAULT_SETTINGS.centre_cut_per_mm)
+
+
+def time_simulated(rounds: int) -> Task:
+    """The published size, and a typed page: the cases that the targets are set for."""
+    pixels = simulate_sheet(0, dpi=_PUBLISHED_DPI)[0]
+    ink = typescript(_A4_MM, _PAGE_DPI)
+    page = simulate_sheet(0, size_mm=_A4_MM, dpi=_PAGE_DPI, angle_deg=0, ink=ink)[0]
+    whole_page = Way(
+        "whole signature of a typed A4 page, 600 dpi",
+        lambda: make_signature(scan_from_array(page, dpi=_PAGE_DPI)),
+        target=0.5,
+    )
+    return _time(pixels, _PUBLISHED_DPI, rounds, (15, 6), whole_page)
+
+
+def time_scan(scan: Scan, rounds: int) -> Task:
+    """The middle 5 cm of a scan as the reader hands it on, at 1000 dpi or less."""
+    pixels, pitch_mm = scan.pixels, scan.pitch_x_mm
+    if scan.pitch_y_mm != pitch_mm:  # the reference knows square pixels only
+        size = pixels.shape[1], round(scan.size_mm[1] / pitch_mm)
+        pixels = np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_CUBIC), np.float32)
+    length = round(BLOCK_MM / pitch_mm)
+    y, x = (max(n - length, 0) // 2 for n in pixels.shape)
+    middle = pixels[y : y + length, x : x + length].clip(0, 1)
+    return _time(middle, MM_PER_INCH / pitch_mm, rounds, (None, None))
+
+
+def _time(
+    pixels: NDArray[Any],
+    dpi: float,
+    rounds: int,
+    targets: tuple[float | None, float | None],
+    *more: Way,
+) -> Task:
+    def literal() -> NDArray[np.float64]:
+        return reference.peak_pattern(pixels, MM_PER_INCH / dpi)
+
+    slow, fast = literal(), fast_pattern(pixels, dpi)
+    correlation = float((slow * fast).sum() / (np.linalg.norm(slow) * np.linalg.norm(fast)))
+    ways = [
+        Way("float64 fft2, scikit-image", literal),
+        Way("fast peak pattern", lambda: fast_pattern(pixels, dpi), 1, 1 - correlation, targets[0]),
+        Way(
+            "whole signature",
+            lambda: make_signature(scan_from_array(pixels, dpi=dpi)),
+            target=targets[1],
+        ),
+        *more,
+    ]
+    return time_task(
+        f"Peak pattern, {pixels.shape[1]} x {pixels.shape[0]} pixels",
+        ways,
+        unit="scan",
+        measure="1 less the correlation with the float64 pattern",
+        rounds=rounds,
+    )

@@ -1,0 +1,88 @@
+"""Time several ways of doing one thing side by side."""
+
+import time
+import tracemalloc
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+_ROUND_S = 0.15  # quick paths are repeated for this long, since their first call finds a cold cache
+
+
+@dataclass(frozen=True)
+class Way:
+    """One way of doing a task. A call of `run` does it `count` times."""
+
+    name: str
+    run: Callable[[], object]
+    count: int = 1
+    difference: float | None = None  # from the task's reference, in the task's own measure
+    target: float | None = None  # the least speed-up that is aimed at
+
+
+@dataclass(frozen=True)
+class Timing:
+    name: str
+    seconds: float
+    speedup: float  # the baseline's time over this one's
+    target: float | None
+    difference: float | None
+    peak_mb: float  # of arrays and objects in one call; not the buffers inside C libraries
+
+    @property
+    def meets_target(self) -> bool | None:
+        return None if self.target is None else self.speedup >= self.target
+
+    @property
+    def time_text(self) -> str:
+        units = (1, "s"), (1e-3, "ms"), (1e-6, "us"), (1e-9, "ns")
+        size, unit = next((u for u in units if self.seconds >= 0.9995 * u[0]), units[-1])
+        return f"{self.seconds / size:.3g} {unit}"
+
+    @property
+    def speedup_text(self) -> str:
+        return f"{self.speedup:,.0f}x" if self.speedup >= 100 else f"{self.speedup:.3g}x"
+
+
+@dataclass(frozen=True)
+class Task:
+    """The timings of one task, each for one `unit`."""
+
+    name: str
+    unit: str
+    baseline: str
+    measure: str  # what a timing's `difference` is
+    timings: tuple[Timing, ...]
+
+
+def time_task(
+    name: str, ways: Sequence[Way], *, unit: str, measure: str, rounds: int, baseline: int = 0
+) -> Task:
+    """Each way's best time. They take turns, so that a busy spell meets them all."""
+    peaks = [_peak_mb(way.run) for way in ways]
+    times = [[_best_s(way.run) / way.count for way in ways] for _ in range(rounds)]
+    best = [min(column) for column in zip(*times, strict=True)]
+    timings = (
+        Timing(way.name, seconds, best[baseline] / seconds, way.target, way.difference, peak)
+        for way, seconds, peak in zip(ways, best, peaks, strict=True)
+    )
+    return Task(name, unit, ways[baseline].name, measure, tuple(timings))
+
+
+def _best_s(run: Callable[[], object]) -> float:
+    times: list[float] = []
+    end = time.perf_counter() + _ROUND_S
+    while not times or time.perf_counter() < end:
+        start = time.perf_counter()
+        run()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def _peak_mb(run: Callable[[], object]) -> float:
+    """Measured apart from the time, which tracing lengthens."""
+    tracemalloc.start()
+    try:
+        run()
+        return tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()

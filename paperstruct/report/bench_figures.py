@@ -1,0 +1,57 @@
+"""The speed benchmark as a picture."""
+
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from matplotlib.figure import Figure
+
+from paperstruct.errors import OutputError
+
+if TYPE_CHECKING:
+    from paperstruct.bench import BenchResult
+
+PLOT_SUFFIXES = (".png", ".pdf", ".svg")
+_BASELINE, _OTHER = "#555555", "#0072b2"
+_ROW_INCHES = 0.27
+
+
+def bench_figure(result: "BenchResult") -> Figure:
+    """Every path's time on one logarithmic axis. Dots, since a bar there has no zero."""
+    rows = [len(task.timings) for task in result.tasks]
+    figure = Figure((9, 1.2 + _ROW_INCHES * (sum(rows) + 1.5 * len(rows))), layout="constrained")
+    axes = figure.subplots(len(rows), sharex=True, height_ratios=rows, squeeze=False)[:, 0]
+    for ax, task in zip(axes, result.tasks, strict=True):
+        for row, timing in enumerate(task.timings):
+            baseline = timing.name == task.baseline
+            ax.plot(
+                timing.seconds, row, "s" if baseline else "o", c=_BASELINE if baseline else _OTHER
+            )
+            text = f"{timing.time_text}, {'baseline' if baseline else timing.speedup_text}"
+            ax.annotate(
+                text, (timing.seconds, row), (7, 0), textcoords="offset points", va="center"
+            )
+        ax.set_yticks(range(len(task.timings)), [timing.name for timing in task.timings])
+        ax.set(xscale="log", ylim=(len(task.timings) - 0.5, -0.5))
+        ax.set_title(f"{task.name}: one {task.unit}", loc="left", fontsize="medium", weight="bold")
+        ax.grid(axis="x", color="0.9")
+        ax.tick_params(which="both", length=0)
+    times = [timing.seconds for task in result.tasks for timing in task.timings]
+    axes[-1].set(xlim=(min(times) / 3, max(times) * 300), xlabel="seconds (less is faster)")
+    scans = "own scans" if result.scans else "simulated scans"
+    figure.suptitle(f"{result.machine['processor']}, {result.machine['cores']} cores, {scans}")
+    return figure
+
+
+def check_plot_name(path: str | PathLike[str]) -> None:
+    if Path(path).suffix.lower() not in PLOT_SUFFIXES:
+        raise OutputError(f"{path}: is no kind of plot; end it in {', '.join(PLOT_SUFFIXES)}")
+
+
+def save_bench_figure(
+    result: "BenchResult", path: str | PathLike[str], *, overwrite: bool = False
+) -> None:
+    check_plot_name(path)
+    if Path(path).exists() and not overwrite:
+        raise OutputError(f"{path}: exists; name another file, or replace it with --overwrite")
+    bench_figure(result).savefig(path, dpi=130)
