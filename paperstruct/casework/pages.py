@@ -19,9 +19,8 @@ from paperstruct.scan.resolution import GivenDpi
 from paperstruct.scoring import DEFAULT_METHOD, score_matrix
 
 MAX_PAGES = 300
-# Groups join while the mean score between them is above this. At 0, the marks of two sheets agree
-# as well as chance would have it.
-JOIN_ABOVE = 0.0
+# Pages that score above this are linked. It is about where the best of unrelated sheets end.
+JOIN_ABOVE = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,21 +149,14 @@ def check_pages(
 
 
 def group(scores: NDArray[np.float64], members: Sequence[int]) -> tuple[tuple[int, ...], ...]:
-    """Average linkage: join the two most alike groups until no two pass `JOIN_ABOVE`."""
-    groups = [[member] for member in members]
-    sums = scores[np.ix_(members, members)]
-    while len(groups) > 1:
-        sizes = [len(members) for members in groups]
-        means = sums / np.outer(sizes, sizes)
-        np.fill_diagonal(means, -np.inf)
-        a, b = sorted(divmod(int(means.argmax()), len(groups)))
-        if means[a, b] <= JOIN_ABOVE:
-            break
-        groups[a] += groups.pop(b)
-        sums[a] += sums[b]
-        sums[:, a] += sums[:, b]
-        sums = np.delete(np.delete(sums, b, axis=0), b, axis=1)
-    return tuple(sorted((tuple(sorted(g)) for g in groups), key=lambda g: (-len(g), g)))
+    """Pages that a chain of links connects. One link suffices, since one-sided pages of a stock
+    agree well only with those that lie the same way up."""
+    groups: list[list[int]] = []
+    for page in members:
+        linked = [g for g in groups if (scores[page, g] > JOIN_ABOVE).any()]
+        groups = [g for g in groups if g not in linked]
+        groups.append(sorted([page, *(other for g in linked for other in g)]))
+    return tuple(sorted(map(tuple, groups), key=lambda g: (-len(g), g)))
 
 
 def _pages_of(files: SheetFiles) -> list[SheetFiles]:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.features.combs import on_comb
-from paperstruct.features.detection import FIRM, Candidates, separation
-from paperstruct.features.spectrum import RADIUS, STEP_PER_MM, Image
+from paperstruct.features.detection import CANDIDATE, FIRM, Candidates, separation
+from paperstruct.features.spectrum import MAX_PER_MM, Image, cells_at
 
 Flags = NDArray[np.bool_]
 
@@ -16,7 +16,10 @@ _HALO_SD = 2.0  # what the mask leaves of a stroke is within this many paper dev
 _ECHO_MARGIN = 3.0  # a peak must be this many times the echo that is predicted for its place
 _SKIRT_PER_MM = 0.15  # a mark that wanders spreads some of its power this far...
 _SKIRT_SHARE = 0.02  # ...at up to this share of its height
-_COARSEST_SCREEN_PER_MM = 1.9  # 50 lines per inch
+_SCREEN_PARTNER = 0.2  # a screen's peak has at least this share of itself at right angles
+_BANDING_RATIO = 25.0  # times the median of the line means' spectrum; chance gives 15 at most
+_BANDING_REMAINS = 0.25  # of a band's power, at most, survives the subtraction
+_BANDING_PRODUCT = 0.05  # ...and of the weaker of two bands shows where they cross
 _JPEG_BLOCK_PX = 8
 _JPEG_COPY_RATIO = 2.0  # a copy is at least this much weaker than its original
 _TOLERANCE_PER_MM = 0.01  # beyond the standard errors: real peaks are not quite points
@@ -31,10 +34,28 @@ class Window:
     paper_variance: float
     block_mm: tuple[float, float]
     file_pitch_mm: tuple[float, float]
+    bands: Candidates  # periodic parts of what was subtracted from rows and columns
 
     @property
     def resolution_per_mm(self) -> float:
         return float((self.block_mm[0] * self.block_mm[1]) ** -0.5)
+
+
+def find_bands(lines: tuple[Image, ...], pitch_mm: tuple[float, float], gain: float) -> Candidates:
+    """The sharp frequencies in the columns' and rows' means, as peaks on the axes."""
+    bands = []
+    for means, pitch, direction in zip(lines, pitch_mm, (1, 1j), strict=False):
+        power = abs(np.fft.rfft(means, 4 * len(means)) / len(means)) ** 2
+        frequency = np.fft.rfftfreq(4 * len(means), pitch)
+        width = round(0.5 / frequency[1])  # bins in half a cycle/mm
+        for start in range(width, int(MAX_PER_MM / frequency[1]), width):
+            top = start + int(power[start : start + width].argmax())
+            around = power[top - width : top + width]
+            ratio = power[top] / max(float(np.median(around)), 1e-30)
+            tallest = power[top] >= around[width // 2 : -width // 2].max()
+            if tallest and ratio > _BANDING_RATIO and frequency[top] < MAX_PER_MM:
+                bands.append((direction * frequency[top], ratio, ratio, 0, 0, power[top] * gain))
+    return np.array(bands, CANDIDATE)
 
 
 def attribute(found: Candidates, flat: Image, window: Window) -> NDArray[np.str_]:
@@ -43,17 +64,16 @@ def attribute(found: Candidates, flat: Image, window: Window) -> NDArray[np.str_
     causes = {
         "print": _follows_mask(found, window),
         "echo": echo,
-        "halftone": _screens(found, window),
-        "line grid": on_comb(found, ~echo & ~jpeg, flat, window.resolution_per_mm),
+        "banding": _left_of_bands(found, window.bands),
+        "halftone": _screens(found, flat),
+        "line grid": _combs(found, ~echo & ~jpeg, flat, window),
         "jpeg": jpeg,
     }
     return np.select(list(causes.values()), list(causes), "paper")
 
 
 def _read(spectrum: NDArray[np.generic], at: NDArray[np.complex128]) -> NDArray[np.float64]:
-    rows = np.rint(RADIUS - at.imag / STEP_PER_MM).astype(int).clip(0, 2 * RADIUS)
-    columns = np.rint(RADIUS + at.real / STEP_PER_MM).astype(int).clip(0, 2 * RADIUS)
-    return np.asarray(spectrum[rows, columns], float)
+    return np.asarray(spectrum[cells_at(spectrum.shape[0], at)], float)
 
 
 def _follows_mask(found: Candidates, window: Window) -> Flags:
@@ -80,19 +100,38 @@ def _echoes(found: Candidates, window: Window) -> Flags:
     return np.asarray(((parent > 2 * own) & (_ECHO_MARGIN * expected > own)).any(axis=1))
 
 
-def _screens(found: Candidates, window: Window) -> Flags:
-    """Two equal frequencies at right angles, with their sums and what the pixels fold back.
+def _left_of_bands(found: Candidates, bands: Candidates) -> Flags:
+    """What uneven banding leaves on its axis, and the products of two bands that cross."""
+    at, power = found["at"], found["power"][:, None]
+    x, y = bands[bands["at"].imag == 0], bands[bands["at"].real == 0]
+    crossings = (x["at"][:, None] + np.concatenate([y["at"], -y["at"]])).ravel()
+    weaker = np.minimum(x["power"][:, None], np.tile(y["power"], 2)).ravel()
+    most = np.concatenate([_BANDING_REMAINS * bands["power"], _BANDING_PRODUCT * weaker])
+    near = separation(at, np.concatenate([bands["at"], crossings])) < 2 * _TOLERANCE_PER_MM
+    return np.asarray((near & (power < most)).any(axis=1))
 
-    A fabric is never that square: its yarn counts differ, and paper shrinks unequally.
+
+def _screens(found: Candidates, flat: Image) -> Flags:
+    """Halftones and squared paper: equal frequencies at right angles.
+
+    A fabric is never that square, because its yarn counts differ and paper shrinks unequally.
+    Once there is such a pair, the screen's harmonics and aliases are known by the same sign.
     """
-    fine = found[(found["firmness"] > FIRM) & (abs(found["at"]) > _COARSEST_SCREEN_PER_MM)]
-    tolerance = _TOLERANCE_PER_MM / 2 + 2 * np.hypot(fine["sd"][:, None], fine["sd"])
-    screens = fine["at"][(separation(1j * fine["at"], fine["at"]) < tolerance).any(axis=1)]
-    sums = (screens[:, None] * np.array([1, 1j, 1 + 1j, 1 - 1j, 2, 2j])).ravel()
-    rate_x, rate_y = (1 / pitch for pitch in window.file_pitch_mm)
-    folded = _wrap(sums.real, rate_x) + 1j * _wrap(sums.imag, rate_y)
-    near = separation(found["at"], folded) < 2 * (_TOLERANCE_PER_MM + found["sd"][:, None])
-    return np.asarray(near.any(axis=1))
+    firm = found[found["firmness"] > FIRM]
+    tolerance = _TOLERANCE_PER_MM / 2 + 2 * np.hypot(firm["sd"][:, None], firm["sd"])
+    alike = firm["power"][:, None] > _SCREEN_PARTNER * firm["power"]
+    if not ((separation(1j * firm["at"], firm["at"]) < tolerance) & alike & alike.T).any():
+        return np.zeros(len(found), bool)
+    own, partner = (_read(flat, turn * found["at"]) - 1 for turn in (1, 1j))
+    return np.asarray(partner > _SCREEN_PARTNER * own)
+
+
+def _combs(found: Candidates, eligible: Flags, flat: Image, window: Window) -> Flags:
+    """Up to two combs, since a form has lines both ways and a sheet has print on both sides."""
+    first = on_comb(found, eligible, flat, window.resolution_per_mm)
+    if not first.any():
+        return first
+    return first | on_comb(found, eligible & ~first, flat, window.resolution_per_mm)
 
 
 def _jpeg_copies(found: Candidates, window: Window) -> Flags:

@@ -11,7 +11,9 @@ from paperstruct.features.spectrum import Image
 _DARKEST = 1 / 255  # keeps the logarithm of black finite
 _INK_SD = 4.0  # paper's own brightness strays this far in 1 pixel of 15,000
 _HOLE_SD = 6.0  # thin spots are paper, and must not count as holes
-_LEAST_SD = 0.004  # one grey level of 8 bits
+_LEAST_SD = 1 / 255  # of white: one grey level of 8 bits
+_HIGHLIGHT = 0.988  # of white
+_LEAST_TYPICAL_SHARE = 0.1
 _HALO_MM = 0.15  # how far optics, scatter and JPEG spread a stroke
 _LOCAL_MEAN_MM = 0.4  # removes formation below about 0.4 cycles/mm, which the mask would smear
 _BUSY_MM = 0.5  # the scale on which faint show-through and folds raise the variance
@@ -27,6 +29,7 @@ class Cleaned:
     weight: Image  # 1 on bare paper, 0 where masked
     sheet_px: int
     origin_px: tuple[int, int]
+    lines: tuple[Image, ...] = ()  # the columns' and the rows' means, which were subtracted
 
 
 def untouched(pixels: Image) -> Cleaned:
@@ -59,7 +62,12 @@ def clean(pixels: Image, pitch_mm: tuple[float, float], *, whole: bool = False) 
 
     on_sheet = sheet.astype(np.uint8).repeat(cx, 1).repeat(cy, 0)
     relative = light - to_pixels(_local_mean(level * sheet, sheet.astype(np.float32), 1.5))
-    centre, sd = _paper_spread(relative[::cy, ::cx][sheet])
+    # Scanners flatten the paper's variation near white. What is usual is judged below that.
+    typical = sheet & (level < np.log(_HIGHLIGHT))
+    if typical.sum() < _LEAST_TYPICAL_SHARE * sheet.sum():
+        typical = sheet
+    least_sd = _LEAST_SD / float(np.exp(level[typical].mean()))
+    centre, sd = _paper_spread(relative[::cy, ::cx][typical], least_sd)
     bare = cv2.inRange(relative, centre - _INK_SD * sd, centre + _HOLE_SD * sd)
     halo = tuple(2 * round(_HALO_MM / pitch) + 1 for pitch in pitch_mm)
     bare = cv2.erode(bare, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, halo))
@@ -69,13 +77,14 @@ def clean(pixels: Image, pitch_mm: tuple[float, float], *, whole: bool = False) 
     light -= to_pixels(_local_mean(to_cells(light * weight), share, _LOCAL_MEAN_MM))
     light *= weight
     variance = _local_mean(to_cells(light * light), share, _BUSY_MM)
-    if (share > 0.5).any():
-        busy = variance / max(float(np.median(variance[share > 0.5])), 1e-12)
+    typical = typical & (share > 0.5)
+    if typical.any():
+        busy = variance / max(float(np.median(variance[typical])), 1e-12)
         calm = to_pixels(_BUSY_RATIO / np.maximum(busy, _BUSY_RATIO) * (busy < _HALFTONE_RATIO))
         light *= calm
         weight *= calm
-    _remove_scanner_lines(light, weight)
-    return Cleaned(light, weight, int(sheet.sum()) * cx * cy, (x * cx, y * cy))
+    lines = tuple(_remove_lines(light, weight, axis) for axis in (0, 1))
+    return Cleaned(light, weight, int(sheet.sum()) * cx * cy, (x * cx, y * cy), lines)
 
 
 def _local_mean(weighted: Image, weight: Image, sigma_mm: float) -> Image:
@@ -84,23 +93,23 @@ def _local_mean(weighted: Image, weight: Image, sigma_mm: float) -> Image:
     return np.asarray(total / np.maximum(norm, 1e-6), np.float32)
 
 
-def _paper_spread(values: Image) -> tuple[float, float]:
+def _paper_spread(values: Image, least_sd: float) -> tuple[float, float]:
     """Centre and standard deviation of the paper's values, which are the brighter ones."""
     ordered = np.sort(values[:: max(1, len(values) // 20_000)])
     kept = ordered[len(ordered) // 2 :]
     for _ in range(8):
         low, centre, high = kept[[len(kept) // 4, len(kept) // 2, 3 * len(kept) // 4]]
-        sd = max(float(high - low) / 1.349, _LEAST_SD)
+        sd = max(float(high - low) / 1.349, least_sd)
         kept = ordered[np.searchsorted(ordered, centre - 3 * sd) :]
     return float(centre), sd
 
 
-def _remove_scanner_lines(paper: Image, weight: Image) -> None:
-    """Subtract each column's and each row's mean, in place.
+def _remove_lines(paper: Image, weight: Image, axis: int) -> Image:
+    """Subtract each column's or each row's mean in place, and return the means.
 
     Sensor columns and banding follow the pixel grid exactly. A mark in the paper is skewed or
     wanders, and most of it survives even where the sheet lies square on the glass.
     """
-    for axis in (0, 1):
-        total, norm = (a.sum(axis, keepdims=True) for a in (paper, weight))
-        paper -= weight * (total / np.maximum(norm, 1))
+    total, norm = (a.sum(axis, keepdims=True) for a in (paper, weight))
+    paper -= weight * (total / np.maximum(norm, 1))
+    return np.asarray(total.ravel() / max(norm.mean(), 1))

@@ -8,9 +8,15 @@ from numpy.typing import NDArray
 
 from paperstruct.errors import ScanError
 from paperstruct.features import pattern
-from paperstruct.features.artefacts import Window, attribute
+from paperstruct.features.artefacts import Window, attribute, find_bands
 from paperstruct.features.cleaning import Cleaned, clean, untouched
-from paperstruct.features.detection import FIRM, Candidates, detection_limit, find_candidates
+from paperstruct.features.detection import (
+    FIRM,
+    Candidates,
+    detection_limit,
+    find_candidates,
+    separation,
+)
 from paperstruct.features.floor import noise_floor
 from paperstruct.features.settings import DEFAULT_SETTINGS, Region, Settings
 from paperstruct.features.signature import (
@@ -90,10 +96,7 @@ def extract(
         quality=_judge(
             cleaned.sheet_px * pitch[0] * pitch[1], area_mm2, found["at"][firm], paper[firm]
         ),
-        peaks=tuple(
-            Peak(float(at.real), float(at.imag), float(firmness), str(cause))
-            for (at, firmness, *_), cause in zip(found[firm], causes[firm], strict=True)
-        ),
+        peaks=_peaks(found[firm], causes[firm], window.bands),
         marks=_marks(found[paper][:MARKS], detection_limit(resolution, max(area_mm2, 1e-6))),
         polar=pattern.polar_harmonics(peak_pattern),
         profile=pattern.radial_profile(pattern.above_threshold(peak_pattern, settings)),
@@ -164,6 +167,7 @@ def _window(cleaned: Cleaned, scan: Scan) -> tuple[Window, float]:
         paper_variance=cv2.norm(cleaned.paper, cv2.NORM_L2SQR) / squares,
         block_mm=(width * pitch_x, height * pitch_y),
         file_pitch_mm=(pitch_x / scan.reduction[0], pitch_y / scan.reduction[1]),
+        bands=find_bands(cleaned.lines, (pitch_x, pitch_y), gain),
     )
     return window, cv2.sumElems(weight)[0] ** 2 / squares * pitch_x * pitch_y
 
@@ -201,6 +205,16 @@ def _judge(
             " scan a larger area, or the other side, in transmitted light"
         )
     return Quality(sheet_mm2, area_mm2, len(marks), tuple(problems))
+
+
+def _peaks(firm: Candidates, causes: NDArray[np.str_], bands: Candidates) -> tuple[Peak, ...]:
+    """The firm peaks, and the bands that were subtracted without a trace."""
+    gone = bands[(separation(bands["at"], firm["at"]) > 2 * STEP_PER_MM).all(axis=1)]
+    listed = [*zip(firm, causes, strict=True), *((band, "banding") for band in gone)]
+    return tuple(
+        Peak(float(peak["at"].real), float(peak["at"].imag), float(peak["firmness"]), str(cause))
+        for peak, cause in listed
+    )
 
 
 def _marks(found: Candidates, limit: float) -> Image:

@@ -14,6 +14,10 @@ _EDGE_OVER_FORMATION = 4.0  # ...and it must be this many times the usual change
 _LEVEL_TOLERANCE = 0.08  # parts of one sheet agree this well in log brightness
 _TEXTURE_TOLERANCE = 1.6  # ...and within this factor in cloudiness
 _BARE_TEXTURE = 0.0007  # a fifth of a grey level: bare glass or a clipped area, never paper
+# Paper is cloudy: its variation over millimetres is a good share of that between cells.
+# Sensor noise and cloth reach 0.2; real paper has 0.25 or more, even in reflected light.
+_CLOUDY_RATIO = (0.22, 0.3)
+_BRIGHTNESS_POWER = 3  # of two cloudy parts, the darker is likelier to be print or the table
 
 
 def paper_level(cells: Image) -> Image:
@@ -26,14 +30,17 @@ def paper_level(cells: Image) -> Image:
 def find_sheet(cells: Image, level: Image) -> NDArray[np.bool_]:
     """Which cells lie on the sheet, from their log brightness and its `paper_level`.
 
-    Edges in brightness divide the image into parts. The sheet is the textured part that holds
-    most of the image's middle, with the parts that look like it.
+    Edges in brightness divide the image into parts. The sheet is the part that is cloudy, bright
+    and in the middle, with the parts that look like it.
     """
     per_mm = round(1 / CELL_MM)
     coarse = cv2.medianBlur(np.ascontiguousarray(level[::per_mm, ::per_mm]), 3)
     change = cv2.morphologyEx(coarse, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    detail = np.abs(cells - cv2.blur(cells, (5, 5)))
-    texture = cv2.blur(detail, (per_mm, per_mm))[::per_mm, ::per_mm]
+    over_mm = cv2.blur(cells, (5, 5))
+    texture, clouds = (
+        cv2.blur(np.abs(detail), (per_mm, per_mm))[::per_mm, ::per_mm]
+        for detail in (cells - over_mm, over_mm - cv2.blur(cells, (13, 13)))
+    )
     textured = cv2.medianBlur(np.ascontiguousarray(texture), 5) > _BARE_TEXTURE
     if not textured.any():
         return np.zeros(cells.shape, bool)
@@ -41,10 +48,15 @@ def find_sheet(cells: Image, level: Image) -> NDArray[np.bool_]:
     usual = float(np.median(change[textured]))
     inner = textured & (change < max(_EDGE_STEP, _EDGE_OVER_FORMATION * usual))
     count, parts = cv2.connectedComponents(inner.astype(np.uint8), connectivity=4)
-    middle = np.outer(*(np.hanning(n + 2)[1:-1] for n in parts.shape))
-    claim = np.bincount(parts.ravel(), middle.ravel(), count)
+    ratio = cv2.medianBlur(clouds / np.maximum(texture, _BARE_TEXTURE), 5)
+    sizes = np.bincount(parts.ravel())
+    mean_ratio = np.bincount(parts.ravel(), np.minimum(ratio, 1).ravel()) / np.maximum(sizes, 1)
+    middle = np.outer(*(0.05 + np.hanning(n + 2)[1:-1] for n in parts.shape))
+    claim = np.bincount(parts.ravel(), (middle * np.exp(_BRIGHTNESS_POWER * coarse)).ravel())
+    claim *= np.interp(mean_ratio, _CLOUDY_RATIO, (1e-4, 1))
     claim[0] = 0
     main = int(claim.argmax())
+
     at_frame = set(np.concatenate([parts[0], parts[-1], parts[:, 0], parts[:, -1]]).tolist())
 
     def looks(part: int) -> tuple[float, float]:
@@ -54,7 +66,7 @@ def find_sheet(cells: Image, level: Image) -> NDArray[np.bool_]:
 
     brightness, cloudiness = looks(main)
     keep = np.zeros(count, bool)
-    for part in np.flatnonzero(np.bincount(parts.ravel()) >= 25):  # mm2
+    for part in np.flatnonzero(sizes >= 25):  # mm2
         # Where the sheet is whole in view, what runs out of the picture is something else.
         if part and (main in at_frame or part not in at_frame):
             other_brightness, other_cloudiness = looks(int(part))

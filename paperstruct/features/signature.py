@@ -21,7 +21,7 @@ class Peak:
     fx: float
     fy: float
     strength: float  # how far it stands above the noise: the log of the odds that it is not noise
-    cause: str = "paper"  # or why it was set aside: print, echo, halftone, line grid, jpeg
+    cause: str = "paper"  # or what set it aside: print, halftone, line grid, echo, banding, jpeg
 
     @property
     def wavelength_mm(self) -> float:

@@ -24,6 +24,13 @@ def grid_radius() -> Image:
     return np.hypot(steps[:, None], steps)
 
 
+def cells_at(size: int, at: NDArray[np.complex128]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The rows and columns nearest to frequencies fx + i fy, in a spectrum `size` across."""
+    middle = size // 2
+    rows, columns = (np.rint(middle + v * (middle / MAX_PER_MM)) for v in (-at.imag, at.real))
+    return rows.clip(0, size - 1).astype(np.intp), columns.clip(0, size - 1).astype(np.intp)
+
+
 def block_starts(pixels: int, pitch_mm: float) -> tuple[list[int], int]:
     """Evenly spread, overlapping blocks that cover an axis, and their length."""
     length = min(pixels, math.ceil(BLOCK_MM / pitch_mm))
@@ -33,20 +40,18 @@ def block_starts(pixels: int, pitch_mm: float) -> tuple[list[int], int]:
     return [round(start) for start in np.linspace(0, pixels - length, count)], length
 
 
-def power_spectrum(
-    image: Image, pitch_mm: tuple[float, float], *, oversample: int = 1, radius: int = RADIUS
-) -> Image:
+def power_spectrum(image: Image, pitch_mm: tuple[float, float], *, oversample: int = 1) -> Image:
     """The power spectrum of `image` (pitch in x and y), summed over its blocks.
 
     The result is indexed [fy, fx] with zero frequency in the middle, in steps of
-    `STEP_PER_MM / oversample` out to `radius * STEP_PER_MM`.
+    `STEP_PER_MM / oversample` out to `MAX_PER_MM`.
     """
     xs, width = block_starts(image.shape[1], pitch_mm[0])
     ys, height = block_starts(image.shape[0], pitch_mm[1])
     nx, ny = (fft_length(pitch, oversample) for pitch in pitch_mm)
     # Where each grid frequency falls among the transform's bins.
-    grid = np.arange(-radius * oversample, radius * oversample + 1) * STEP_PER_MM / oversample
-    bin_x = np.rint(grid[radius * oversample :] * nx * pitch_mm[0]).astype(int).clip(0, nx // 2)
+    grid = np.arange(-RADIUS * oversample, RADIUS * oversample + 1) * STEP_PER_MM / oversample
+    bin_x = np.rint(grid[RADIUS * oversample :] * nx * pitch_mm[0]).astype(int).clip(0, nx // 2)
     bin_y = np.rint(grid * ny * pitch_mm[1]).astype(int) % ny
 
     rows, columns = _plans(height, nx, ny, int(bin_x[-1]) + 1)

@@ -35,6 +35,7 @@ CAUSES = {
     "echo": "set aside: echo of a stronger peak",
     "halftone": "set aside: print (halftone screen)",
     "line grid": "set aside: print (faint text or ruling)",
+    "banding": "set aside: scanner (banding, or a mark exactly along the pixels)",
     "jpeg": "set aside: scanner (JPEG)",
 }
 VALIDATION_KEY = (
@@ -180,8 +181,8 @@ def page_findings(result: "PageCheck") -> list[str]:
 
 def page_rule(result: "PageCheck") -> list[str]:
     lines = [
-        "Rule: the two most alike groups are joined for as long as the mean score between their"
-        f" pages is above {result.join_above:g}. The groups are a screening, not an opinion."
+        f"Rule: two pages are linked if they score above {result.join_above:g}, and a group is all"
+        " pages that links connect. The groups are a screening, not an opinion."
     ]
     if len(result.groups) > 1 and any(len(p.files.sides) == 1 for p in result.pages):
         lines.append(

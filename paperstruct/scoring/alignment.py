@@ -19,13 +19,13 @@ from paperstruct.scoring.stretch import SEARCH_ALPHA_SD, SEARCH_BETA_SD, plausib
 
 # Two accounts of how a mark of one sheet shows in another of its stock: with the same face up,
 # and with the other face up or in a poorer scan.
-SHARED = np.array([0.8, 0.7], np.float32)  # the chance that it is there at all
+SHARED = np.array([0.85, 0.7], np.float32)  # the chance that it is there at all
 STRENGTH_SD = np.array([0.7, 1.6], np.float32)  # how far its log strength differs
 _UNRELATED_STRENGTH_VARIANCE = 3.0
 _ODD_STRENGTH = 0.1  # the share of agreeing marks whose strength says nothing
 
 _SD_FACTOR = 1.3  # the Cramer-Rao bound is not reached
-_WANDER_PER_MM = 0.002  # a mark's position varies over a sheet by this much...
+_WANDER_PER_MM = 0.004  # a mark's position varies over a sheet by this much...
 _WANDER_SHARE = 0.001  # ...and by this share of its frequency
 _SPLIT_SHARE = 0.15  # this share of marks is broad or split, and strays...
 _SPLIT_VARIANCE = 9.0  # ...with this many times the variance
@@ -80,6 +80,7 @@ class Fits:
     mirrored: NDArray[np.bool_]
     turn: NDArray[np.complex64]
     distortion: NDArray[np.complex128]  # [fit, (alpha, beta)], applied after the turn
+    distortion_variance: NDArray[np.float64]
     partner: NDArray[np.int8]  # [fit, leading mark]: the mark that it agrees with, or -1
     stock: NDArray[np.float64]  # [account, fit]: log-likelihood of one stock, against chance
     lookalike: NDArray[np.float64]  # the same for another fabric of one design
@@ -123,15 +124,16 @@ def align(a: Marks, b: Marks) -> Fits:
     # The search took the rotation as known to within its sd; it could have been any of 180 degrees.
     any_turn = math.log(math.sqrt(2 * math.pi) * SEARCH_ALPHA_SD / math.pi)
     evidence = tracks.gain + unaligned[:, tracks.pair] + any_turn
-    stock, lookalike, distortion = plausibility(tracks.sums)
+    judged = plausibility(tracks.sums)
     return Fits(
         tracks.pair,
         tracks.mirrored,
         tracks.turn,
-        distortion,
+        judged.distortion,
+        judged.variance,
         tracks.partner.T,
-        evidence + stock,
-        evidence + lookalike,
+        evidence + judged.stock,
+        evidence + judged.lookalike,
         unaligned,
     )
 

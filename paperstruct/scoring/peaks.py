@@ -20,6 +20,7 @@ from paperstruct.scoring.method import (
     Stack,
     side_pairings,
 )
+from paperstruct.scoring.stretch import sides_agree
 
 Array = NDArray[np.float64]
 
@@ -29,7 +30,7 @@ Array = NDArray[np.float64]
 _WEIGHTS = np.log([[[1, 0.1], [0.1, 1]], [[1, 0.1], [0.1, 0.01]]])
 _NO_ALIGNMENT = -1.0  # log weight of one stock that shows no common mark
 _LOOKALIKE_LOG_ODDS = 4.0  # against an unrelated stock having a fabric of the same design
-_LOOKALIKE_DISCOUNT = 0.95  # below 1, so that more agreeing marks always count for something
+_LOOKALIKE_DISCOUNT = 0.97  # below 1, so that more agreeing marks always count for something
 _BATCH = 512  # pairs of sides aligned at once
 
 
@@ -46,38 +47,45 @@ class PeakMethod:
 
     def scores(self, a: Stack, b: Stack) -> Scores:
         i, j = np.divmod(np.arange(len(a) * len(b)), len(b))
-        scores = _combine(*_pairing_evidence(a, i, b, j)).max(axis=0)
-        return np.asarray(scores.reshape(len(a), len(b)))
+        return pair_scores(a, i, b, j).reshape(len(a), len(b))
 
     def pairings(self, questioned: Sheet, known: Sheet) -> list[Pairing]:
         pairings = []
         for pairs in side_pairings(questioned, known):
             details = [_detail(questioned, known, q, k, len(pairs) == 2) for q, k in pairs]
-            score = _combine(*np.sum([evidence for _, evidence in details], axis=0))
-            pairings.append(Pairing(float(score), tuple(side for side, _ in details)))
+            score = _score(*(evidence for _, evidence in details)).item()
+            pairings.append(Pairing(score, tuple(side for side, _ in details)))
         return pairings
 
 
-def _pairing_evidence(a: Stack, i: NDArray[np.intp], b: Stack, j: NDArray[np.intp]) -> Array:
-    """The evidence for a stock and for a look-alike, as [which, pairing of sides, pair]."""
+def pair_scores(a: Stack, i: NDArray[np.intp], b: Stack, j: NDArray[np.intp]) -> Array:
+    """The score of each sheet `a[i]` against the sheet `b[j]`."""
     both = a.two_sided[i] & b.two_sided[j]
-    evidence = np.empty((2, 2, 2, len(i)))
+    sides: list[Array] = []
     for side_a, side_b in np.ndindex(2, 2):
         # A lone side stands twice, and its second copy has the result of its first.
         fresh = (a.two_sided[i] | (side_a == 0)) & (b.two_sided[j] | (side_b == 0))
-        evidence[:, side_a, side_b] = evidence[:, 0, 0]
+        evidence = sides[0].copy() if sides else np.empty((5, len(i)))
         todo = np.flatnonzero(fresh)
         for start in range(0, len(todo), _BATCH):
             k = todo[start : start + _BATCH]
-            fits = _align(a.data[i[k], side_a], b.data[j[k], side_b])[0]
-            evidence[:, side_a, side_b, k] = _evidence(fits, both[k])
-    each = evidence.reshape(2, 4, -1)
-    return np.where(both, each + each[:, ::-1], each)
+            evidence[:, k] = _evidence(*_align(a.data[i[k], side_a], b.data[j[k], side_b]), both[k])
+        sides.append(evidence)
+    ff, fb, bf, bb = sides
+    paired = np.maximum(_score(ff, bb), _score(fb, bf))
+    return np.where(both, paired, np.max([_score(side) for side in sides], axis=0))
 
 
-def _combine(stock: Array, lookalike: Array) -> Array:
-    """Discount the agreement that another fabric of the same design would explain as well."""
-    return stock - _LOOKALIKE_DISCOUNT * np.logaddexp(0, lookalike - _LOOKALIKE_LOG_ODDS)
+def _score(first: Array, second: Array | None = None) -> Array:
+    """From the `_evidence` of one pair of sides, or of two."""
+    stock, lookalike = first[:2]
+    if second is not None:
+        stock = stock + second[0] + sides_agree(first[2:4] - second[2:4], first[4] + second[4])
+        lookalike = lookalike + second[1]
+    # Agreement that another fabric of the same design would explain as well is discounted.
+    return np.asarray(
+        stock - _LOOKALIKE_DISCOUNT * np.logaddexp(0, lookalike - _LOOKALIKE_LOG_ODDS)
+    )
 
 
 def _align(a: Image, b: Image) -> tuple[Fits, NDArray[np.bool_]]:
@@ -94,23 +102,34 @@ def _weighted(fits: Fits, values: Array, both: NDArray[np.bool_]) -> Array:
     return np.asarray(np.logaddexp(*(values + weights.T)))
 
 
-def _evidence(fits: Fits, both: NDArray[np.bool_]) -> Array:
-    """For each pair of sides, its best fit as one stock and as a look-alike."""
+def _evidence(fits: Fits, swapped: NDArray[np.bool_], both: NDArray[np.bool_]) -> Array:
+    """For each pair of sides: the log-likelihood of one stock and of a look-alike, and then the
+    best fit's Re alpha, |beta| and their variance."""
     weights = _WEIGHTS[both.astype(int)].max(axis=2).T
     nothing = np.logaddexp(*(fits.unaligned + weights)) + _NO_ALIGNMENT
-    best = np.full((2, len(both)), -np.inf)
-    for row, values in zip(best, (fits.stock, fits.lookalike), strict=True):
-        np.maximum.at(row, fits.pair, _weighted(fits, values, both))
-    return np.asarray(np.logaddexp(best, nothing))
+    stock, lookalike = (_weighted(fits, values, both) for values in (fits.stock, fits.lookalike))
+    evidence = np.array([[-np.inf], [-np.inf], [0], [0], [1]]).repeat(len(both), axis=1)
+    np.maximum.at(evidence[0], fits.pair, stock)
+    np.maximum.at(evidence[1], fits.pair, lookalike)
+    best = (stock == evidence[0, fits.pair]) & (stock > nothing[fits.pair])
+    (alpha, beta), pair = fits.distortion[best].T, fits.pair[best]
+    scale = np.log(abs(1 + alpha) ** 2 - abs(beta) ** 2) / 2  # its sign alone depends on who led
+    evidence[2:, pair] = (
+        np.where(swapped[pair], -scale, scale),
+        abs(beta / (1 + alpha)),
+        fits.distortion_variance[best],
+    )
+    evidence[:2] = np.logaddexp(evidence[:2], nothing)
+    return evidence
 
 
 def _detail(
     questioned: Sheet, known: Sheet, q: int, k: int, both: bool
 ) -> tuple[SideResult, Array]:
     tables = questioned.sides[q].marks, known.sides[k].marks
-    fits, (swapped,) = _align(tables[0][None], tables[1][None])
-    evidence = _evidence(fits, np.array([both]))[:, 0]
-    score = float(_combine(*evidence))
+    fits, swapped = _align(tables[0][None], tables[1][None])
+    evidence = _evidence(fits, swapped, np.array([both]))
+    score = _score(evidence).item()
     if not len(fits.pair):
         return SideResult(q, k, score), evidence
 
@@ -122,7 +141,7 @@ def _detail(
     if mirrored:
         u, v = v, u
     links = [(int(i), int(j)) for i, j in enumerate(fits.partner[best]) if j >= 0]
-    if swapped:
+    if swapped[0]:
         u, v = np.array([u.conjugate(), -v]) / (abs(u) ** 2 - abs(v) ** 2)
         links = [(j, i) for i, j in links]
     own, theirs = (table[:, 0] + 1j * table[:, 1] for table in tables)

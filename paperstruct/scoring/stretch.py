@@ -5,6 +5,8 @@ scales, its imaginary part turns, and beta lengthens one axis at the expense of 
 stretch s along the direction phi alone has Re alpha = s/2 and beta = s/2 exp(2i phi).
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,16 +20,31 @@ SEARCH_BETA_SD = 0.015
 # neighbours, and by more between the reel's middle and its edge.
 _STRETCH_SDS = (0.007, 0.02)
 _AXES = 24
-# (weight, sd of scale, sd of beta): humidity on one scanner, or the errors of two scanners.
-_SLACKS = ((0.7, 0.0015, 0.001), (0.3, 0.005, 0.002))
+# (weight, sd of scale, sd of beta): humidity on one scanner; the errors of two scanners; and the
+# shear that real sheets show where the web's edges ran ahead of its middle or lagged behind.
+_SLACKS = ((0.75, 0.001, 0.0007), (0.15, 0.005, 0.002), (0.1, 0.002, 0.01))
 _LOOKALIKE_SCALE_SD = 0.02  # another fabric of the same design differs in both directions
 
+# A sheet's two sides show one distortion, to this precision, if they were scanned at one place.
+_SIDES_SD = 0.001
+_ONE_PLACE = 0.85
+_UNRELATED_SIDES_SD = np.array([[0.015], [0.008]])  # of Re alpha and of |beta|
 
-def plausibility(sums: NDArray[np.complex128]) -> tuple[Array, Array, NDArray[np.complex128]]:
+
+@dataclass(frozen=True, eq=False)
+class Judged:
+    """Fitted distortions. The log-likelihoods are relative to that which the search assumed."""
+
+    stock: Array
+    lookalike: Array
+    distortion: NDArray[np.complex128]  # [fit, (alpha, beta)]
+    variance: Array  # of each real part
+
+
+def plausibility(sums: NDArray[np.complex128]) -> Judged:
     """Judge fits by their weighted sums of |z|^2, conj(z)^2, conj(z) d and z d, as [sum, fit].
 
-    d is the shift of an agreeing peak z. Returns the log-likelihood under the distortions of one
-    stock and under those of a look-alike, each relative to the search's, and (alpha, beta).
+    d is the shift of an agreeing peak z.
     """
     size, shape = sums[0].real, sums[1]
     zero = np.zeros_like(size)
@@ -65,4 +82,16 @@ def plausibility(sums: NDArray[np.complex128]) -> tuple[Array, Array, NDArray[np
 
     search, covariance = integrate(SEARCH_ALPHA_SD, SEARCH_BETA_SD)
     lookalike = integrate(_LOOKALIKE_SCALE_SD, SEARCH_BETA_SD)[0]
-    return stock - search, lookalike - search, (covariance @ pull)[..., 0].view(np.complex128)
+    distortion = (covariance @ pull)[..., 0].view(np.complex128)
+    return Judged(stock - search, lookalike - search, distortion, covariance[:, 0, 0])
+
+
+def sides_agree(difference: Array, variance: Array) -> Array:
+    """The log-likelihood ratio of two sides' fits being one distortion, against two.
+
+    `difference` is that of their (Re alpha, |beta|), which no rotation alters. Two fabrics that
+    only look like another machine's two are not both off by the same amount.
+    """
+    one, two = variance + _SIDES_SD**2, variance + _UNRELATED_SIDES_SD**2
+    ratio = (np.log(two / one) + difference**2 * (1 / two - 1 / one)).sum(axis=0) / 2
+    return np.asarray(np.log(1 - _ONE_PLACE + _ONE_PLACE * np.exp(ratio)))
