@@ -79,6 +79,9 @@ def main() -> int:
         for side, pixels in zip(SIDES, simulate_sheet(0, 1, dpi=DPI), strict=True):
             query = write_scan(folder / f"query_{side}.tif", pixels, DPI)
         builds = [build(folder / str(size), size, signatures) for size in SIZES]
+        # The short build runs before and after the long one, so that both meet the same load.
+        again = build(folder / "again", SIZES[1], signatures)
+        builds[1] = (builds[1][0] + again[0]) / 2, (builds[1][1] + again[1]) / 2
         seconds["add"], seconds["add, unchanged"] = map(list, zip(*builds, strict=True))
         databases = [folder / f"{size}.db" for size in SIZES]
         for method in ("peaks", "1d", "2d"):

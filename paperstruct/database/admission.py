@@ -86,11 +86,10 @@ def admit(
         verdicts = [_Verdict("failed", refusal)] * len(scans)
     else:
         verdicts = _judge_sheet(db, offer, own, scans, policy)
-    if own and offer.listed and len(owners) == 1:
-        same_paper = any(v.kind not in ("failed", "replaced", "added") for v in verdicts) or any(
-            v.stored and v.stored["sha256"] == r.sha256
-            for v, r in zip(verdicts, results, strict=True)
-        )
+    in_doubt = len(owners) > 1 or any(v.kind == "failed" and v.doubts_sheet for v in verdicts)
+    if own and offer.listed and not in_doubt:
+        stored = {side["sha256"] for side in rows.sides_of(db, own["id"])}
+        same_paper = any(result.sha256 in stored for result in results)
         if why := _take_labels(db, own, offer.naming, policy, same_paper, notes):
             verdicts = [v if v.kind == "failed" else _Verdict("failed", why) for v in verdicts]
         own = rows.sheet_by_id(db, own["id"])

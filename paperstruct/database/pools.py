@@ -24,7 +24,20 @@ _ENVIRONMENT = {
     # One thread each: the workers already fill the cores.
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
     "VECLIB_MAXIMUM_THREADS": "1",
+    # glibc then reuses one scan's arrays for the next, and does not fault fresh pages in for each.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
 }
+# pyFFTW loads SciPy and dask if it finds them, for interfaces that are not used. Hiding them from
+# it saves two thirds of a worker's start.
+_START = f"""
+import sys
+sys.modules.update(scipy=None, dask=None)
+import pyfftw
+del sys.modules["scipy"], sys.modules["dask"]
+from {Job.__module__} import serve
+serve()
+"""
 _CONNECT_S = 15
 _NO_WORKERS_S = 120  # long enough for a cluster to replace its workers
 
@@ -75,7 +88,7 @@ class _Workers:
             if process:
                 _reap(process)
             process = self._processes[threading.get_ident()] = subprocess.Popen(
-                [sys.executable, "-P", "-c", f"from {Job.__module__} import serve; serve()"],
+                [sys.executable, "-P", "-c", _START],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env={**os.environ, **_ENVIRONMENT, "PYTHONPATH": os.pathsep.join(sys.path)},

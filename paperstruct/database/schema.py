@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, fields
@@ -77,8 +78,10 @@ def explained(path: Path) -> Iterator[None]:
         raise
     except sqlite3.Error as error:
         fault = _FAULTS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
-        raise DatabaseError(f"{path}: {fault}") if fault else damaged(path, str(error)) from error
-    except (json.JSONDecodeError, UnicodeDecodeError) as error:
+        if fault is None:
+            raise damaged(path, str(error)) from error
+        raise DatabaseError(f"{path}: {fault}") from error
+    except (json.JSONDecodeError, UnicodeDecodeError, zlib.error) as error:
         raise damaged(path, str(error)) from error
 
 

@@ -1,0 +1,189 @@
+"""Builds that are killed, starved of disk, rivalled or spread over a cluster, all for real."""
+
+import json
+import os
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import psutil
+import pytest
+
+from paperstruct.database import Database, add_scans, build, search
+from paperstruct.errors import DatabaseError
+from paperstruct.simulate import write_collection
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+
+SCANS = 16
+# A script with no `if __name__` guard. It commits each sheet, and then waits for a line.
+STEPWISE = """
+import sys
+from paperstruct.database import add_scans, build
+build._COMMIT_SHEETS = 1
+add_scans(*sys.argv[1:], progress=lambda done, total: (print(done, flush=True), input()))
+"""
+
+
+@pytest.fixture(scope="module")
+def scans(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("survival") / "scans"
+    write_collection(folder, sources=SCANS // 4, sheets=2, size_mm=40, dpi=300)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def unbroken(scans):
+    assert add_scans(scans.with_suffix(".db"), scans).added == SCANS
+    return contents(scans.with_suffix(".db"))
+
+
+@pytest.fixture
+def db(tmp_path):
+    return tmp_path / "test.db"
+
+
+def contents(path):
+    with Database(path) as database:
+        arrays = [database.stack(part).data.tobytes() for part in ("marks", "polar", "profile")]
+        return database.digest(), [hash(data) for data in arrays]
+
+
+def stored_scans(path):
+    with Database(path) as database:
+        return sum(len(database.sheet(entry).sides) for entry in database.entries())
+
+
+def start(*arguments):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    return subprocess.Popen([sys.executable, *map(str, arguments)], text=True, **pipes)
+
+
+def advance(script, steps):
+    for _ in range(steps):
+        print(file=script.stdin, flush=True)
+        script.stdout.readline()
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+
+
+def test_search_during_a_build_then_kill_9_inside_a_transaction(scans, unbroken, db, tmp_path):
+    (tmp_path / "script.py").write_text(STEPWISE)
+    with start(tmp_path / "script.py", db, scans) as script:
+        script.stdout.readline()
+        advance(script, 3)
+        assert search(db, scans / "simulated-01/sheet1_front.tif").hits[0].own_file
+        workers = psutil.Process(script.pid).children()
+        with closing(sqlite3.connect(db, isolation_level=None)) as reader:
+            reader.execute("BEGIN")
+            reader.execute("SELECT * FROM sheets").fetchall()  # holds up the next commit
+            print(file=script.stdin, flush=True)
+            wait_until(Path(f"{db}-journal").exists)
+            script.kill()
+    assert workers
+    wait_until(lambda: all(map(has_ended, workers)))
+    assert stored_scans(db) == 6
+    assert add_scans(db, scans).added == SCANS - 6
+    assert contents(db) == unbroken
+
+
+@pytest.mark.parametrize("limit", [0, 1_500_000])
+def test_death_halfway_through_writing_the_file(scans, unbroken, db, limit):
+    """SIGXFSZ ends the process as kill -9 does, at the very write that passes the limit."""
+    prelude = (
+        "import resource, signal, paperstruct.database;"
+        "signal.signal(signal.SIGXFSZ, signal.SIG_DFL);"
+        "resource.setrlimit(resource.RLIMIT_CORE, (0, 0));"
+        f"resource.setrlimit(resource.RLIMIT_FSIZE, ({limit}, {limit}))"
+    )
+    with start("-c", prelude + STEPWISE, db, scans) as script:
+        script.communicate("\n" * SCANS)
+    assert script.returncode == -signal.SIGXFSZ and Path(f"{db}-journal").exists()
+    kept = stored_scans(db)
+    assert bool(kept) == bool(limit)
+    assert add_scans(db, scans).added == SCANS - kept
+    assert contents(db) == unbroken
+
+
+def test_a_full_disk_is_said_plainly_and_loses_nothing(scans, unbroken, db):
+    add_scans(db, scans / "simulated-01")
+    limit = db.stat().st_size + 200_000
+    program = (
+        "import resource; from paperstruct.cli import main;"
+        f"resource.setrlimit(resource.RLIMIT_FSIZE, ({limit}, {limit})); main()"
+    )
+    with start("-c", program, "add", db, scans) as command:
+        _, errors = command.communicate()
+    assert command.returncode == 1
+    assert errors.count("\n") == 1 and "full" in errors and db.name in errors
+    assert stored_scans(db) == 4
+    add_scans(db, scans)
+    assert contents(db) == unbroken
+
+
+def test_a_worker_that_dies_fails_one_file(scans, unbroken, db):
+    with start("-m", "paperstruct", "add", db, scans, "--json", "--workers", 2) as command:
+        parent = psutil.Process(command.pid)
+        wait_until(lambda: any("serve()" in "".join(c.cmdline()) for c in parent.children()))
+        parent.children()[0].kill()
+        output, errors = command.communicate()
+    report = json.loads(output)
+    assert (command.returncode, report["added"], report["failed"]) == (1, SCANS - 1, 1)
+    assert f"{report['failures'][0]['file']}: the worker that read it died" in errors
+    assert add_scans(db, scans).added == 1
+    assert contents(db) == unbroken
+
+
+def test_two_writers_store_each_scan_once(scans, unbroken, db):
+    writers = [start("-m", "paperstruct", "add", db, scans, "--json") for _ in range(2)]
+    reports = [json.loads(writer.communicate()[0]) for writer in writers]
+    assert [writer.returncode for writer in writers] == [0, 0]
+    assert sum(report["added"] for report in reports) == SCANS
+    assert contents(db) == unbroken
+
+
+def test_a_writer_that_cannot_get_in_is_told(scans, unbroken):
+    db = scans.with_suffix(".db")
+    with closing(sqlite3.connect(db, isolation_level=None)) as rival:
+        rival.execute("BEGIN IMMEDIATE")
+        with pytest.raises(DatabaseError, match="busy"):
+            add_scans(db, scans, wait_s=0.1)
+        assert contents(db) == unbroken
+
+
+def test_a_cluster_that_loses_a_worker_builds_the_same(scans, unbroken, db, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(build, "_COMMIT_SHEETS", 1)
+    monkeypatch.setattr(build, "_AHEAD", 2)
+    with distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    ) as cluster:
+        victims = [cluster.workers[0].pid]
+
+        def kill_midway(done, total):
+            if victims and done >= 4:
+                os.kill(victims.pop(), signal.SIGKILL)
+
+        report = add_scans(db, scans, scheduler=cluster.scheduler_address, progress=kill_midway)
+    assert not victims and (report.added, report.failed) == (SCANS, 0)
+    assert contents(db) == unbroken
