@@ -122,6 +122,12 @@ def test_self_comparisons_and_weak_pairs_are_counted(table):
     assert "same sheet on both sides: 1" in notes[0] and "1 of the 3 rows" in notes[1]
 
 
+def test_a_calibration_of_simulated_scores_says_so_in_its_file(table, tmp_path):
+    path = table("score,same_source,simulated\n2,1,1\n3,1,0\n0,0,0\n1,0,0\n")
+    calibrate_table(path, out=tmp_path / "c.json")
+    assert "Demonstration only: 1 of the 4 rows" in (tmp_path / "c.json").read_text()
+
+
 SOURCES = "source_a,source_b,same_source,score\nA,A,1,2\n"
 
 

@@ -117,6 +117,14 @@ def test_row_order_unit_and_direction_change_nothing(method, decimals):
     np.testing.assert_allclose(second.interval(distances), first.interval(scores), atol=1e-6)
 
 
+@every_method
+def test_the_bounds_are_the_elub_of_the_calibrators_own_lrs(method):
+    scores, same, sources = study()
+    fitted = ev.fit_calibration(scores, same, sources=sources, method=method, resamples=0)
+    expected = ev.elub(fitted.calibrator.apply(scores), same, sources=sources)
+    assert (fitted.lower_log10_lr, fitted.upper_log10_lr) == pytest.approx(expected)
+
+
 def test_more_items_of_one_source_add_no_support():
     scores, same, (a, b) = study(12, 2)
     copies = np.where(a == 0, 50, 1)

@@ -294,6 +294,11 @@ def _notes(table: Table, sources: tuple[Names, Names] | None) -> tuple[str, ...]
         notes.append(
             f"{count} of the {len(table)} rows are marked not comparable, and are included."
         )
+    if "simulated" in table.columns and (count := table.flags("simulated").sum()):
+        notes.append(
+            f"Demonstration only: {count} of the {len(table)} rows are marked simulated. Do not "
+            "use these results in a case."
+        )
     return tuple(notes)
 
 

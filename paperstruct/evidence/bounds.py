@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from paperstruct.evidence.checks import Flags, Floats, labelled
-from paperstruct.evidence.discrimination import tally
+from paperstruct.evidence.checks import Floats, labelled
+from paperstruct.evidence.discrimination import Tally, tally
 from paperstruct.evidence.sources import PairNames, Sources
 
 
@@ -20,11 +20,11 @@ def elub(
     """
     values, same = labelled(log10_lrs, same_source)
     weights = None if sources is None else Sources.of(sources, same).weights()
-    return weighted_elub(values, same, weights)
+    return tally_elub(tally(values, same, weights))
 
 
-def weighted_elub(log10_lrs: Floats, same: Flags, weights: Floats | None) -> tuple[float, float]:
-    counts = tally(log10_lrs, same, weights)
+def tally_elub(counts: Tally) -> tuple[float, float]:
+    """The bounds of log10 LRs that are already counted."""
     upper = _upper_bound(counts.highest, counts.same, counts.different)
     lower = _upper_bound(-counts.highest[::-1], counts.different[::-1], counts.same[::-1])
     return 0.0 - lower, upper

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from paperstruct.errors import CalibrationError, EvidenceError
-from paperstruct.evidence.bounds import weighted_elub
+from paperstruct.evidence.bounds import tally_elub
 from paperstruct.evidence.checks import Flags, Floats, as_numbers, labelled
 from paperstruct.evidence.cost import LN10
 from paperstruct.evidence.curves import Curve, Gaussian, Kde, Pav
+from paperstruct.evidence.discrimination import tally
 from paperstruct.evidence.logistic import Logistic
 from paperstruct.evidence.sources import LEVEL, RESAMPLES, PairNames, Sources
 
@@ -219,7 +220,12 @@ def fit_weighted(
     if values.ndim == 2 and method != "logistic":
         raise EvidenceError(f"only the 'logistic' method fuses several scores, not {method!r}")
     calibrator = _method(method).fit(values, same, weights=weights)
-    lower, upper = weighted_elub(calibrator.apply(values), same, weights)
+    if values.ndim == 2:
+        counts = tally(calibrator.apply(values), same, weights)
+    else:  # a curve is looked up several times faster in sorted order
+        counts = tally(values, same, weights)
+        counts = counts.mapped(calibrator.apply(counts.highest))
+    lower, upper = tally_elub(counts)
     gap: Sequence[float | None] = (None, None)
     if values.ndim == 1 and (edges := (values[~same].max(), values[same].min()))[0] < edges[1]:
         gap = sorted(_oriented(np.array(edges), lower_is_alike).tolist())

@@ -45,6 +45,13 @@ class Tally:
             np.add.reduceat(self.different, edges[:-1]),
         )
 
+    def mapped(self, values: Floats) -> "Tally":
+        """The tally after a rising map has given each range one of `values`. Ties are merged."""
+        rising = np.maximum.accumulate(values)  # rounding can undo a tie
+        starts = np.flatnonzero(np.append(True, rising[1:] > rising[:-1]))
+        same, different = (np.add.reduceat(c, starts) for c in (self.same, self.different))
+        return Tally(rising[starts], rising[starts], same, different)
+
     def log10_lrs(self) -> Floats:
         """The LR of each range; infinite where it holds one class only."""
         with np.errstate(divide="ignore"):
