@@ -21,7 +21,7 @@ def study(path: Path, settings: Settings) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         report = add_scans(Path(folder, "study.db"), [path], settings=settings)
         if report.failed:
-            raise SystemExit(f"{path}: {report.failed[0]}")
+            raise SystemExit(f"{path}: {report.failed} file(s) failed; see `paperstruct add`")
         with Database(Path(folder, "study.db")) as db:
             sheets = [db.sheet(entry) for entry in db.entries()]
             sources = np.array([entry.source for entry in db.entries()])

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from paperstruct.features.combs import on_comb
+from paperstruct.features.combs import LINE_STEPS_PER_MM, on_comb
 from paperstruct.features.detection import CANDIDATE, FIRM, Candidates, separation
 from paperstruct.features.spectrum import MAX_PER_MM, Image, cells_at
 
@@ -101,14 +101,19 @@ def _echoes(found: Candidates, window: Window) -> Flags:
 
 
 def _left_of_bands(found: Candidates, bands: Candidates) -> Flags:
-    """What uneven banding leaves on its axis, and the products of two bands that cross."""
+    """What uneven banding leaves on and beside its axis, and the products of two bands that cross."""
     at, power = found["at"], found["power"][:, None]
     x, y = bands[bands["at"].imag == 0], bands[bands["at"].real == 0]
     crossings = (x["at"][:, None] + np.concatenate([y["at"], -y["at"]])).ravel()
     weaker = np.minimum(x["power"][:, None], np.tile(y["power"], 2)).ravel()
     most = np.concatenate([_BANDING_REMAINS * bands["power"], _BANDING_PRODUCT * weaker])
     near = separation(at, np.concatenate([bands["at"], crossings])) < 2 * _TOLERANCE_PER_MM
-    return np.asarray((near & (power < most)).any(axis=1))
+    # A band that comes and goes, as the strokes of text do from line to line, has side bands.
+    turned = at[:, None] * abs(bands["at"]) / bands["at"]
+    beside = abs(abs(turned.real) - abs(bands["at"])) < _TOLERANCE_PER_MM
+    beside &= (abs(turned.imag) > LINE_STEPS_PER_MM[0]) & (abs(turned.imag) < LINE_STEPS_PER_MM[1])
+    beside &= power < bands["power"]
+    return np.asarray((near & (power < most)).any(axis=1) | beside.any(axis=1))
 
 
 def _screens(found: Candidates, flat: Image) -> Flags:

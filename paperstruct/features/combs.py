@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from paperstruct.features.detection import Candidates
 from paperstruct.features.spectrum import MAX_PER_MM, Image
 
-_STEPS_PER_MM = (0.08, 0.33)  # lines of text and ruling lie 3 to 12 mm apart
+LINE_STEPS_PER_MM = (0.08, 0.33)  # lines of text and ruling lie 3 to 12 mm apart
 _CHARACTERS_PER_MM = (0.36, 0.72)  # 9 to 18 an inch; an octave, so that no half fits as well
 _SEARCH_PER_MM = 0.004
 _ON_GRID_PER_MM = 0.005
@@ -18,6 +18,7 @@ _TEETH = np.arange(1, 5)  # on either side of a peak
 _ANCHORS = 24  # the firmest peaks, whose surroundings are averaged
 _CLIP = 5.0  # times the floor: a few strong marks must not pass for a comb
 _SIGNIFICANT_SD = 5.0  # for the mean tooth, among some 10,000 steps tried
+_DOUBTFUL_VOTE = 0.3  # for the grid, of a peak that is not clearly a tooth
 _TOWERING = 15.0  # a peak this many times the teeth around it is not one of them
 
 
@@ -26,15 +27,15 @@ def on_comb(
 ) -> NDArray[np.bool_]:
     """Which candidates are teeth. The comb is sought around those that are `eligible`."""
     scale = (len(flat) // 2) / MAX_PER_MM
-    reach = int(_STEPS_PER_MM[1] * (_TEETH[-1] + 0.5) * scale) + 1
+    reach = int(LINE_STEPS_PER_MM[1] * (_TEETH[-1] + 0.5) * scale) + 1
     at = found["at"]
     inside = np.maximum(abs(at.real), abs(at.imag)) * scale + reach < len(flat) // 2 - 1
     anchors = at[eligible & inside & (found["firmness"] > 0)][:_ANCHORS]
-    axis = np.arange(-_STEPS_PER_MM[1], _STEPS_PER_MM[1], _SEARCH_PER_MM)
+    axis = np.arange(-LINE_STEPS_PER_MM[1], LINE_STEPS_PER_MM[1], _SEARCH_PER_MM)
     steps = (axis + 1j * axis[axis >= 0, None]).ravel()
     # A tooth must clear its neighbour's own width.
-    shortest = max(_STEPS_PER_MM[0], 3 * resolution_per_mm)
-    steps = steps[(abs(steps) > shortest) & (abs(steps) < _STEPS_PER_MM[1])]
+    shortest = max(LINE_STEPS_PER_MM[0], 3 * resolution_per_mm)
+    steps = steps[(abs(steps) > shortest) & (abs(steps) < LINE_STEPS_PER_MM[1])]
     if not len(anchors) or not len(steps):
         return np.zeros(len(found), bool)
 
@@ -51,23 +52,24 @@ def on_comb(
     # The two tallest are spared: they may be a mark's echoes, or another fabric's mark.
     teeth = _contrast(flat, at[:, None] * scale, step, np.concatenate([-_TEETH, _TEETH]), spare=2)
     modest = flat[_index(flat, at * scale)] - 1 < _TOWERING * teeth
-    known = at[modest & eligible & (found["firmness"] > 0)][:_ANCHORS]
-    return np.asarray(modest | _on_grid(found, known, step / scale))
+    voters = np.flatnonzero(eligible & (found["firmness"] > 0))[:_ANCHORS]
+    votes = np.where(modest[voters], 1, _DOUBTFUL_VOTE).astype(np.float32)
+    return np.asarray(modest | _on_grid(found, at[voters], votes, step / scale))
 
 
-def _on_grid(found: Candidates, teeth: NDArray[np.complex128], step: complex) -> NDArray[np.bool_]:
-    """Which candidates lie on the grid of lines and characters that these teeth are part of.
+def _on_grid(
+    found: Candidates, peaks: NDArray[np.complex128], votes: Image, step: complex
+) -> NDArray[np.bool_]:
+    """Which candidates lie on the grid of lines and characters that `peaks` vote for.
 
     A typeface favours a few of the grid's points, and they stand as tall as marks do.
     """
-    if len(teeth) < 3:
-        return np.zeros(len(found), bool)
     turns = abs(step) / step * np.exp(1j * np.linspace(-0.03, 0.03, 41))
-    turned = (turns[:, None] * teeth).astype(np.complex64)
+    turned = (turns[:, None] * peaks).astype(np.complex64)
 
     def fit(values: Image, spacings: NDArray[np.float64]) -> tuple[Image, NDArray[np.float64]]:
-        votes = np.cos(values[:, None] * (2 * np.pi / spacings[:, None]).astype(np.float32)).sum(2)
-        return votes.max(axis=1), spacings[votes.argmax(axis=1)]
+        total = np.cos(values[:, None] * (2 * np.pi / spacings[:, None]).astype(np.float32)) @ votes
+        return total.max(axis=1), spacings[total.argmax(axis=1)]
 
     line_votes, lines = fit(turned.real, abs(step) + np.linspace(-1, 1, 41) * _SEARCH_PER_MM)
     column_votes, columns = fit(turned.imag, np.arange(*_CHARACTERS_PER_MM, 0.001))

@@ -13,7 +13,7 @@ from paperstruct.features.spectrum import BLOCK_MM, RADIUS, STEP_PER_MM, Image, 
 PROFILE_LENGTH = RADIUS + 1  # one sample a step holds all of a profile blurred by one step
 _RING_STEP = 2  # grid steps between polar rings; the narrowest blob is 7 across
 RINGS = RADIUS // _RING_STEP
-HARMONICS = 180  # around half a turn: enough for such a blob in all but the outermost rings
+HARMONICS = 180  # around half a turn: enough for such a blob, once it is softened
 _RAYS = 720
 _SUBSTEPS = 16  # radii are binned this finely before the Gaussian of equation 1
 
@@ -41,6 +41,14 @@ def peak_pattern(dilated: Image, radius: int, centre_cut_per_mm: float) -> Image
     upper = cv2.morphologyEx(dilated[: RADIUS + 2 * radius + 1], cv2.MORPH_TOPHAT, _disk(radius))
     pattern = np.vstack([upper[: RADIUS + 1], upper[RADIUS - 1 :: -1, ::-1]])
     return np.asarray(pattern * in_band(centre_cut_per_mm), np.float32)
+
+
+def softened(pattern: Image) -> Image:
+    """The pattern blurred by one step, as the 2D method takes it.
+
+    Turning a hard-edged pattern blurs it, except by quarter turns, which a search would favour.
+    """
+    return np.asarray(cv2.GaussianBlur(pattern, (0, 0), 1.0), np.float32)
 
 
 def in_band(centre_cut_per_mm: float) -> NDArray[np.bool_]:

@@ -30,7 +30,8 @@ Array = NDArray[np.float64]
 _WEIGHTS = np.log([[[1, 0.1], [0.1, 1]], [[1, 0.1], [0.1, 0.01]]])
 _NO_ALIGNMENT = -1.0  # log weight of one stock that shows no common mark
 _LOOKALIKE_LOG_ODDS = 4.0  # against an unrelated stock having a fabric of the same design
-_LOOKALIKE_DISCOUNT = 0.97  # below 1, so that more agreeing marks always count for something
+# Agreement that a look-alike would show too still counts, but only as A log(1 + agreement / B).
+_RESIDUE_A, _RESIDUE_B = 1.5, 30.0
 _BATCH = 512  # pairs of sides aligned at once
 
 
@@ -82,10 +83,8 @@ def _score(first: Array, second: Array | None = None) -> Array:
     if second is not None:
         stock = stock + second[0] + sides_agree(first[2:4] - second[2:4], first[4] + second[4])
         lookalike = lookalike + second[1]
-    # Agreement that another fabric of the same design would explain as well is discounted.
-    return np.asarray(
-        stock - _LOOKALIKE_DISCOUNT * np.logaddexp(0, lookalike - _LOOKALIKE_LOG_ODDS)
-    )
+    explained = np.logaddexp(0, lookalike - _LOOKALIKE_LOG_ODDS)
+    return np.asarray(stock - explained + _RESIDUE_A * np.log1p(explained / _RESIDUE_B))
 
 
 def _align(a: Image, b: Image) -> tuple[Fits, NDArray[np.bool_]]:

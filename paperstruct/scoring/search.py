@@ -6,14 +6,18 @@ from numpy.typing import NDArray
 from paperstruct.scoring.alignment import SHARED, Marks, rarity
 from paperstruct.scoring.method import Method, Scores, Stack
 
-_SHORTLIST = 600  # sheets that the default method scores in full, and as many again...
-_SHORTLIST_PER_HIT = 10  # ...for each hit that is asked for
+# The default method scores in full this share of a collection, and so many more for each hit.
+_SHORTLIST_SHARE = 0.08
+_SHORTLIST_LEAST = 600
+_SHORTLIST_PER_HIT = 20
 
 # The rough score lays marks on a log-polar grid, where a rotation is a shift along one axis.
-_ANGLES = 120
+_ANGLES = 96
+_FIRMEST = 28  # marks of each stored side; a multiple of 4
 _LOG_RADIUS_STEP = 0.008
 _LOG_RADII = (np.log(0.1), np.log(5.7))
-_BLUR = 0.012  # in log radius and in radians: stands in for the stretch that is not fitted
+_BLURS = (0.009, 0.025)  # in log radius and radians: they stand in for a small and a large stretch
+_MISS_WEIGHT = 0.7  # blurred agreement earns less than fitted agreement, so misses cost less too
 _CHUNK = 256  # sides at a time
 
 
@@ -25,7 +29,7 @@ def best_rows(
     The default method scores in full only the sheets that a rough score puts first.
     """
     rows = np.arange(len(stack))
-    length = _SHORTLIST + _SHORTLIST_PER_HIT * top
+    length = max(_SHORTLIST_LEAST, int(_SHORTLIST_SHARE * len(stack))) + _SHORTLIST_PER_HIT * top
     if method.part == "marks" and len(stack) > length:
         rows = np.sort(np.argsort(-rough_scores(query, stack), kind="stable")[:length])
         stack = stack[rows]
@@ -41,14 +45,14 @@ def best_rows(
 def rough_scores(query: Stack, stack: Stack) -> Scores:
     """The default method's score without the fit: every rotation is tried, and no stretch."""
     theirs = Marks.of(stack.data.reshape(-1, *stack.data.shape[2:]))
-    ring, ray = _cells(theirs.at)
+    ring, ray = _cells(theirs.at[:, :_FIRMEST])
     values = np.empty((2, 2, len(theirs.at)), np.float32)  # query's side, same face or any, side
     for side in range(2 if query.two_sided[0] else 1):
         own = Marks.of(query.data[:1, side])
         missing_own, missing_theirs = own.missing_from(theirs), theirs.missing_from(own)
-        unaligned = (np.log(missing_own) + np.log(missing_theirs)).sum(axis=2)
+        unaligned = _MISS_WEIGHT * (np.log(missing_own) + np.log(missing_theirs)).sum(axis=2)
         # Turning a mark is a shift along its ring, so each ring is laid out twice over.
-        grid = np.tile(_odds_grid(own), (1, 2))
+        grid = np.tile(np.mean([_odds_grid(own, blur) for blur in _BLURS], axis=0), (1, 2))
         turns = np.lib.stride_tricks.sliding_window_view(grid, _ANGLES, axis=1)
         weight = theirs.probability / missing_theirs[0] / own.chance_density(theirs)[:, None]
         gains = np.empty((2, len(ring)), np.float32)
@@ -56,7 +60,7 @@ def rough_scores(query: Stack, stack: Stack) -> Scores:
             k = slice(start, start + _CHUNK)
             for mirrored, rays in enumerate((ray[k], -ray[k] % _ANGLES)):
                 odds = turns[ring[k], rays]
-                odds *= weight[k, :, None]
+                odds *= weight[k, :_FIRMEST, None]
                 odds += 1
                 # Four factors at a time stay within float32, and save most of the logarithms.
                 groups = odds.reshape(len(odds), 4, -1, _ANGLES).prod(axis=1)
@@ -74,12 +78,12 @@ def _cells(at: NDArray[np.complex64]) -> tuple[NDArray[np.intp], NDArray[np.intp
     return np.rint(log_radius / _LOG_RADIUS_STEP).astype(np.intp), rays
 
 
-def _odds_grid(own: Marks) -> NDArray[np.float32]:
+def _odds_grid(own: Marks, blur: float) -> NDArray[np.float32]:
     """For a mark in each cell, the odds that it agrees with one of these, as [ring, ray]."""
     real = own.probability[0] > 0
     at = own.at[0, real]
     radii = np.arange(_LOG_RADII[0], _LOG_RADII[1] + _LOG_RADIUS_STEP, _LOG_RADIUS_STEP)
-    variance = _BLUR**2 + 2 * own.variance[0, real] / abs(at) ** 2
+    variance = blur**2 + 2 * own.variance[0, real] / abs(at) ** 2
     turn = (np.arange(_ANGLES)[:, None] * np.pi / _ANGLES - np.angle(at) + np.pi / 2) % np.pi
     along = np.exp(-((turn - np.pi / 2) ** 2) / (2 * variance))
     across = np.exp(-((radii[:, None] - np.log(abs(at))) ** 2) / (2 * variance))

@@ -1,0 +1,41 @@
+"""Small simulated sheets for the tests."""
+
+from functools import cache
+
+import numpy as np
+
+from paperstruct.features import DEFAULT_SETTINGS, Sheet, make_signature
+from paperstruct.scan import MM_PER_INCH, scan_from_array
+from paperstruct.simulate import simulate_sheet
+
+DPI = 300
+
+
+def signature_of(pixels, dpi=DPI, settings=DEFAULT_SETTINGS, **options):
+    return make_signature(scan_from_array(pixels, dpi=dpi), settings, **options)
+
+
+def sheet_of(*sides, dpi=DPI, settings=DEFAULT_SETTINGS):
+    return Sheet("sheet", tuple(signature_of(side, dpi, settings) for side in sides))
+
+
+@cache
+def simulated(stock, sheet=0, *, sides=2, dpi=DPI, **options):
+    return sheet_of(*simulate_sheet(stock, sheet, dpi=dpi, **options)[:sides], dpi=dpi)
+
+
+def front(stock, sheet=0, *, dpi=DPI, **options):
+    return simulate_sheet(stock, sheet, dpi=dpi, **options)[0]
+
+
+def millimetres(pixels, dpi=DPI):
+    """Each pixel's y and x."""
+    return np.indices(pixels.shape) * MM_PER_INCH / dpi
+
+
+def eight_bits(pixels):
+    return np.clip(np.rint(pixels), 0, 255).astype(np.uint8)
+
+
+def degrees_apart(a, b):
+    return abs((a - b + 90) % 180 - 90)

@@ -1,0 +1,154 @@
+"""Whatever is periodic and is not paper must not be taken for it."""
+
+import io
+
+import cv2
+import numpy as np
+import pytest
+from paper import DPI, eight_bits, front, millimetres, sheet_of, signature_of, simulated
+from PIL import Image
+
+from paperstruct.errors import InsufficientPaperError
+from paperstruct.features import Settings, Sheet, extract
+from paperstruct.scan import MM_PER_INCH, scan_from_array
+from paperstruct.scoring import METHODS, compare_sheets, score_matrix
+from paperstruct.simulate import simulate_sheet, typescript
+
+ALIKE = 6  # well above what unrelated sheets score
+
+
+def against_its_stock(signature, stock=1):
+    return compare_sheets(Sheet("", (signature,)), simulated(stock, 1, sides=1)).score
+
+
+def jpeg(pixels, quality):
+    file = io.BytesIO()
+    Image.fromarray(eight_bits(pixels)).save(file, "JPEG", quality=quality)
+    return np.asarray(Image.open(file))
+
+
+def banded(pixels, depth):
+    y, x = millimetres(pixels)
+    rows = np.sin(2 * np.pi * 1.3 * y) + np.sin(2 * np.pi * 2.7 * y)
+    return pixels * (1 + depth * rows) * (1 + depth * np.sin(2 * np.pi * 3.3 * x))
+
+
+def screen(pixels, lines_per_inch, angle_deg):
+    y, x = millimetres(pixels)
+    turned = (x + 1j * y) * np.exp(1j * np.radians(angle_deg)) * lines_per_inch / MM_PER_INCH
+    return np.clip(np.cos(2 * np.pi * turned.real) + np.cos(2 * np.pi * turned.imag), 0, 1)
+
+
+@pytest.mark.parametrize("depth", [1, 0.3, 0.1, 0.03])
+@pytest.mark.parametrize(("size_mm", "skew_deg"), [(50, 0), (50, 25), (100, 0.6)])
+def test_featureless_sheets_with_the_same_typescript_are_refused(depth, size_mm, skew_deg):
+    ink = depth * typescript(size_mm, DPI, skew_deg=skew_deg)
+    a, b = (
+        sheet_of(*simulate_sheet(stock, strength=0, size_mm=size_mm, dpi=DPI, ink=ink))
+        for stock in (1, 2)
+    )
+    for method in METHODS:
+        with pytest.raises(InsufficientPaperError, match="cannot be compared: too little periodic"):
+            compare_sheets(a, b, method)
+
+
+def test_without_cleaning_that_typescript_is_what_scores():
+    ink = typescript(50, DPI)
+    sheets = [
+        sheet_of(front(stock, strength=0, ink=ink), settings=Settings(clean=False))
+        for stock in (1, 2)
+    ]
+    assert compare_sheets(*sheets, "2d").score > 0.9
+
+
+def test_printed_sheets_score_by_their_paper():
+    def printed(stock, sheet):
+        ink = typescript(50, DPI)
+        return sheet_of(*simulate_sheet(stock, sheet, dpi=DPI, angle_deg=1, ink=ink))
+
+    scores = score_matrix([printed(1, 0), simulated(1, 1), printed(2, 0)])
+    assert scores[0, 1] > ALIKE
+    assert scores[0, 2] < 0
+
+
+def test_featureless_paper_is_refused():
+    sheets = [simulated(stock, sides=1, strength=0) for stock in range(12)]
+    assert all(sheet.problems for sheet in sheets)
+
+
+@pytest.mark.parametrize("quality", [100, 75, 30])
+def test_banding_and_jpeg_are_not_paper(quality):
+    signature = signature_of(jpeg(banded(front(1, strength=0), 0.02), quality))
+    assert signature.quality.problems
+    bands = [1 / peak.wavelength_mm for peak in signature.peaks if peak.cause == "banding"]
+    assert all(np.abs(np.subtract(bands, planted)).min() < 0.01 for planted in (1.3, 2.7, 3.3))
+
+
+def test_paper_survives_banding_and_jpeg():
+    assert against_its_stock(signature_of(jpeg(banded(front(1), 0.006), 75))) > ALIKE
+
+
+def test_jpeg_copies_of_a_mark_are_set_aside():
+    paper = front(1, strength=0)
+    y, x = millimetres(paper)
+    peaks = signature_of(jpeg(paper + 3 * np.cos(2 * np.pi * (2.1 * x + 0.9 * y)), 30)).peaks
+    grid = DPI / MM_PER_INCH / 8
+    for fx, fy in ((4 * grid - 2.1, 0.9), (2.1, 4 * grid - 0.9)):
+        copies = [p for p in peaks if np.hypot(abs(p.fx) - fx, abs(p.fy) - fy) < 0.01]
+        assert {peak.cause for peak in copies} == {"jpeg"}
+    (mark,) = (peak for peak in peaks if np.hypot(peak.fx - 2.1, peak.fy + 0.9) < 0.01)
+    assert mark.cause == "paper"
+
+
+@pytest.mark.parametrize(
+    ("lines_per_inch", "angle_deg"), [(60, 45), (85, 15), (106, 45), (25.4, 1)]
+)
+@pytest.mark.parametrize("depth", [0.02, 0.1, 0.7])
+def test_screens_and_squared_paper_are_not_paper(lines_per_inch, angle_deg, depth):
+    paper = front(1, strength=0)
+    tinted = paper * (1 - depth * screen(paper, lines_per_inch, angle_deg))
+    assert signature_of(eight_bits(tinted)).quality.problems
+
+
+@pytest.mark.parametrize("ground", ["white", "glass", "black", "cloth"])
+def test_a_small_sheet_is_found_on_any_ground(ground):
+    sample, size = front(1, size_mm=30), 1200
+    y, x = millimetres(np.empty((size, size)))
+    noise = np.random.default_rng(0).normal(size=x.shape)
+    image = {
+        "white": 255 + 0 * noise,
+        "glass": 240 + 2 * noise,
+        "black": 20 + 1.5 * noise,
+        "cloth": 120 + 8 * np.cos(8 * (x + y / 9)) + 8 * np.cos(7 * (y - x / 9)) + 3 * noise,
+    }[ground]
+    image[100 : 100 + len(sample), 700 : 700 + len(sample)] = sample
+    stages = extract(scan_from_array(eight_bits(image), dpi=DPI))
+    assert (stages.area.x_mm, stages.area.y_mm) == pytest.approx((59.3, 8.5), abs=2.5)
+    assert 650 < stages.signature.quality.area_mm2 < 900
+    assert against_its_stock(stages.signature) > ALIKE
+
+
+def test_holes_folds_and_pictures_are_masked():
+    paper = front(1).astype(float)
+    y, x = millimetres(paper)
+    hole, fold, picture = np.hypot(x - 10, y - 35) < 3, abs(x + y / 5 - 35) < 0.2, y < 20
+    paper[hole] = 255
+    paper[fold] *= 0.8
+    paper[picture] *= (1 - 0.7 * screen(paper, 85, 45))[picture]
+    stages = extract(scan_from_array(eight_bits(paper), dpi=DPI))
+    top, left = (round(mm * DPI / MM_PER_INCH) for mm in (stages.area.y_mm, stages.area.x_mm))
+    below, right = np.subtract(paper.shape, stages.weight.shape) - (top, left)
+    weight = cv2.copyMakeBorder(stages.weight, top, below, left, right, cv2.BORDER_CONSTANT)
+    assert max(weight[part].mean() for part in (hole, fold, picture)) < 0.03
+    assert weight[y > 24].mean() > 0.85
+    assert against_its_stock(stages.signature) > ALIKE
+
+
+@pytest.mark.parametrize("gain", ["dark", "clipped"])
+def test_poor_exposure_keeps_the_paper(gain):
+    paper = front(1)
+    x = millimetres(paper)[1]
+    exposed = paper * (0.15 if gain == "dark" else np.minimum(1.3 + x / 150, 1.46))
+    signature = signature_of(eight_bits(exposed))
+    assert signature.quality.area_mm2 > 1500
+    assert against_its_stock(signature) > ALIKE

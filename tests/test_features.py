@@ -1,0 +1,112 @@
+"""The published features against their literal forms, and peaks against planted waves."""
+
+import math
+
+import numpy as np
+import pytest
+from paper import DPI, eight_bits, front, millimetres, signature_of
+from skimage.filters import gaussian
+
+from paperstruct.errors import ScanError, SettingsError
+from paperstruct.features import Region, Settings, make_signature, pattern, reference
+from paperstruct.features.spectrum import RADIUS, SIZE, power_spectrum
+from paperstruct.scan import MM_PER_INCH, scan_from_array
+from paperstruct.simulate import make_stock
+
+PUBLISHED = Settings(clean=False)
+
+
+def correlation(a, b):
+    return np.vdot(a, b) / np.linalg.norm(a) / np.linalg.norm(b)
+
+
+def test_the_spectrum_is_that_of_a_full_float64_transform():
+    pixels = front(0, dpi=508).astype(np.float32)
+    fast = power_spectrum(pixels, (0.05, 0.05))
+    literal = reference.power_spectrum(pixels, 0.05)
+    assert np.abs(np.sqrt(fast) - np.sqrt(literal)).max() < 1e-4 * np.sqrt(literal.max())
+
+
+@pytest.mark.parametrize(
+    ("dpi", "size_mm", "least"), [(508, 50, 0.999), (2540, 50, 0.97), (600, 20, 0.8)]
+)
+def test_the_fast_peak_pattern_follows_scikit_image(dpi, size_mm, least):
+    pixels = front(0, dpi=dpi, size_mm=size_mm)
+    literal = reference.peak_pattern(pixels, MM_PER_INCH / dpi)
+    soft = gaussian(literal, 1)
+    assert correlation(signature_of(pixels, dpi, PUBLISHED).pattern, soft) > least
+
+
+def test_equation_1_by_hand():
+    image = np.zeros((SIZE, SIZE), np.float32)
+    image[RADIUS + 3, RADIUS + 4] = 2  # radius 5
+    image[RADIUS, RADIUS - 7] = 1  # radius 7
+    for profile in (pattern.radial_profile(image), reference.radial_profile(image)):
+        expected = [2 + math.exp(-2), 3 * math.exp(-0.5), 2 * math.exp(-2) + 1]
+        assert profile[5:8] == pytest.approx(expected, rel=1e-5)
+
+
+def test_the_fast_profile_follows_equation_1():
+    peaks = pattern.above_threshold(signature_of(front(0)).pattern, Settings())
+    literal = reference.radial_profile(peaks)
+    assert np.abs(pattern.radial_profile(peaks) - literal).max() < 0.01 * literal.max()
+
+
+@pytest.mark.parametrize("size_mm", [(10, 10), (12, 70), (50, 50), (110, 64)])
+def test_a_planted_wave_is_found_in_any_rectangle(size_mm):
+    paper = front(0, strength=0, size_mm=size_mm)
+    y, x = millimetres(paper)
+    wave = np.cos(2 * np.pi * (1.7 * x - 1.1 * y))  # y runs down the image, and fy up
+    peak = signature_of(eight_bits(paper + 2 * wave)).peaks[0]
+    assert peak.cause == "paper"
+    assert peak.wavelength_mm == pytest.approx(1 / math.hypot(1.7, 1.1), rel=0.005)
+    assert peak.angle_deg == pytest.approx(math.degrees(math.atan2(1.1, 1.7)), abs=0.3)
+
+
+def test_unequal_pitches_give_the_same_frequencies():
+    pixels = front(0, dpi=600)
+    halved = eight_bits(pixels[:-1].reshape(-1, 2, pixels.shape[1]).mean(axis=1))
+    square, oblong = signature_of(pixels, 600).peaks[0], signature_of(halved, (600, 300)).peaks[0]
+    assert (oblong.fx, oblong.fy) == pytest.approx((square.fx, square.fy), abs=0.003)
+
+
+def test_firm_peaks_are_the_fabrics_waves():
+    waves = np.concatenate([fabric.frequencies for fabric in make_stock(3)])
+    peaks = signature_of(front(3, angle_deg=20, stretch=0)).peaks
+    found = np.array([p.fx + 1j * p.fy for p in peaks if p.cause == "paper" and p.strength > 8])
+    planted = np.concatenate([waves, -waves]) * np.exp(1j * np.radians(20))
+    assert len(found) >= 6
+    assert np.abs(found[:, None] - planted).min(axis=1).max() < 0.015
+
+
+def test_signatures_repeat_to_the_last_bit():
+    assert signature_of(front(1)).digest == signature_of(front(1)).digest
+
+
+def test_a_region_picks_its_paper():
+    both = np.hstack([front(1, size_mm=30), front(2, size_mm=30)])
+    width_mm = front(1, size_mm=30).shape[1] * MM_PER_INCH / DPI
+    right = signature_of(both, region=Region(width_mm, 0, width_mm, width_mm))
+    assert right.peaks[0] == signature_of(front(2, size_mm=30)).peaks[0]
+
+
+@pytest.mark.parametrize(
+    ("region", "cause"), [(Region(20, 0, 20, 20), "runs past"), (Region(0, 0, 5, 20), "under 10")]
+)
+def test_a_bad_region_is_refused(region, cause):
+    with pytest.raises(ScanError, match=cause):
+        signature_of(front(1, size_mm=30), region=region)
+
+
+def test_settings_out_of_range_are_refused():
+    with pytest.raises(SettingsError, match="tophat_radius"):
+        Settings(dilation_radius=5, tophat_radius=5)
+    with pytest.raises(SettingsError, match="region"):
+        Region(0, 0, math.nan, 10)
+
+
+def test_the_scan_is_left_as_it_was():
+    scan = scan_from_array(front(1), dpi=DPI)
+    before = scan.pixels.copy()
+    make_signature(scan), make_signature(scan, PUBLISHED)
+    assert np.array_equal(scan.pixels, before)
