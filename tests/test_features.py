@@ -5,7 +5,6 @@ import math
 import numpy as np
 import pytest
 from paper import DPI, eight_bits, front, millimetres, signature_of
-from skimage.filters import gaussian
 
 from paperstruct.errors import ScanError, SettingsError
 from paperstruct.features import Region, Settings, make_signature, pattern, reference
@@ -33,8 +32,7 @@ def test_the_spectrum_is_that_of_a_full_float64_transform():
 def test_the_fast_peak_pattern_follows_scikit_image(dpi, size_mm, least):
     pixels = front(0, dpi=dpi, size_mm=size_mm)
     literal = reference.peak_pattern(pixels, MM_PER_INCH / dpi)
-    soft = gaussian(literal, 1)
-    assert correlation(signature_of(pixels, dpi, PUBLISHED).pattern, soft) > least
+    assert correlation(signature_of(pixels, dpi, PUBLISHED).pattern, literal) > least
 
 
 def test_equation_1_by_hand():

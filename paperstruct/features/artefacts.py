@@ -101,7 +101,7 @@ def _echoes(found: Candidates, window: Window) -> Flags:
 
 
 def _left_of_bands(found: Candidates, bands: Candidates) -> Flags:
-    """What uneven banding leaves on and beside its axis, and the products of two bands that cross."""
+    """What uneven banding leaves on and beside its axis, and what two bands make together."""
     at, power = found["at"], found["power"][:, None]
     x, y = bands[bands["at"].imag == 0], bands[bands["at"].real == 0]
     crossings = (x["at"][:, None] + np.concatenate([y["at"], -y["at"]])).ravel()

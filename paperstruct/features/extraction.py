@@ -87,7 +87,6 @@ def extract(
     dilation, tophat = pattern.radii(settings, window.block_mm)
     dilated = pattern.dilate(kept, dilation)
     peak_pattern = pattern.peak_pattern(dilated, tophat, settings.centre_cut_per_mm)
-    soft = pattern.softened(peak_pattern)
 
     dpi_x, dpi_y = (MM_PER_INCH / p for p in window.file_pitch_mm)
     simulated = scan.info is not None and scan.info.simulated
@@ -99,10 +98,10 @@ def extract(
         ),
         peaks=_peaks(found[firm], causes[firm], window.bands),
         marks=_marks(found[paper][:MARKS], detection_limit(resolution, max(area_mm2, 1e-6))),
-        polar=pattern.polar_harmonics(soft),
+        polar=pattern.polar_harmonics(pattern.softened(peak_pattern)),
         profile=pattern.radial_profile(pattern.above_threshold(peak_pattern, settings)),
         half_pattern=np.asarray(
-            cv2.convertScaleAbs(soft[: RADIUS + 1], alpha=255 / (soft.max() or 1)),
+            cv2.convertScaleAbs(peak_pattern[: RADIUS + 1], alpha=255 / (peak_pattern.max() or 1)),
             np.uint8,
         ),
     )

@@ -52,8 +52,8 @@ def find_sheet(cells: Image, level: Image) -> NDArray[np.bool_]:
     sizes = np.bincount(parts.ravel())
     mean_ratio = np.bincount(parts.ravel(), np.minimum(ratio, 1).ravel()) / np.maximum(sizes, 1)
     middle = np.outer(*(0.05 + np.hanning(n + 2)[1:-1] for n in parts.shape))
-    claim = np.bincount(parts.ravel(), (middle * np.exp(_BRIGHTNESS_POWER * coarse)).ravel())
-    claim = claim * np.interp(mean_ratio, _CLOUDY_RATIO, (1e-4, 1))
+    share = np.bincount(parts.ravel(), (middle * np.exp(_BRIGHTNESS_POWER * coarse)).ravel())
+    claim = share * np.interp(mean_ratio, _CLOUDY_RATIO, (1e-4, 1))
     claim[0] = 0
     main = int(claim.argmax())
 

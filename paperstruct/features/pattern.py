@@ -14,6 +14,7 @@ PROFILE_LENGTH = RADIUS + 1  # one sample a step holds all of a profile blurred 
 _RING_STEP = 2  # grid steps between polar rings; the narrowest blob is 7 across
 RINGS = RADIUS // _RING_STEP
 HARMONICS = 180  # around half a turn: enough for such a blob, once it is softened
+_SOFTENING = 0.75  # steps: the least that keeps the polar and exhaustive scores within 0.02
 _RAYS = 720
 _SUBSTEPS = 16  # radii are binned this finely before the Gaussian of equation 1
 
@@ -44,11 +45,11 @@ def peak_pattern(dilated: Image, radius: int, centre_cut_per_mm: float) -> Image
 
 
 def softened(pattern: Image) -> Image:
-    """The pattern blurred by one step, as the 2D method takes it.
+    """The pattern slightly blurred, as the 2D method takes it.
 
     Turning a hard-edged pattern blurs it, except by quarter turns, which a search would favour.
     """
-    return np.asarray(cv2.GaussianBlur(pattern, (0, 0), 1.0), np.float32)
+    return np.asarray(cv2.GaussianBlur(pattern, (0, 0), _SOFTENING), np.float32)
 
 
 def in_band(centre_cut_per_mm: float) -> NDArray[np.bool_]:

@@ -80,7 +80,7 @@ class Signature:
 
     @property
     def pattern(self) -> Image:
-        """The softened peak pattern, indexed [fy, fx] as an image, from 0 to 1."""
+        """The published peak pattern, indexed [fy, fx] as an image, from 0 to 1."""
         half = self.half_pattern.astype(np.float32) / 255
         return np.vstack([half, half[RADIUS - 1 :: -1, ::-1]])
 

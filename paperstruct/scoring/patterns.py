@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.features import Sheet, Signature
+from paperstruct.features.pattern import softened
 from paperstruct.scoring import rotation
 from paperstruct.scoring.method import Pairing, Part, Scores, SideResult, Stack, side_pairings
 
@@ -56,7 +57,9 @@ class PatternMethod:
             curve = rotation.polar(left.conj() if mirrored else left, right)
             return float(curve.max()), float(curve.argmax())
         search = rotation.exhaustive if self.search == "exhaustive" else rotation.coarse_to_fine
-        return search(np.fliplr(a.pattern).copy() if mirrored else a.pattern, b.pattern)
+        return search(
+            softened(np.fliplr(a.pattern) if mirrored else a.pattern), softened(b.pattern)
+        )
 
 
 def _complex(polar: NDArray[np.float16]) -> NDArray[np.complex64]:
