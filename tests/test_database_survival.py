@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import sqlite3
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from paperstruct.database import Database, add_scans, build, search
+from paperstruct.database import Database, add_scans, build, pools, search
 from paperstruct.errors import DatabaseError
 from paperstruct.simulate import write_collection
 
@@ -187,3 +188,14 @@ def test_a_cluster_that_loses_a_worker_builds_the_same(scans, unbroken, db, monk
         report = add_scans(db, scans, scheduler=cluster.scheduler_address, progress=kill_midway)
     assert not victims and (report.added, report.failed) == (SCANS, 0)
     assert contents(db) == unbroken
+
+
+def test_no_scheduler_is_one_line_and_no_database(cli, scans, db, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(pools, "_CONNECT_S", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        for port in (deaf.getsockname()[1], "port"):
+            result = cli("add", db, scans, "--scheduler", f"tcp://127.0.0.1:{port}")
+            assert result.exit_code == 1 and "no dask scheduler answers" in result.stderr
+    assert not db.exists()

@@ -136,15 +136,18 @@ def _run_on_cluster(job: Job) -> Result:
 def cluster_pool(address: str) -> Iterator[Pool]:
     try:
         from distributed import Client, KilledWorker
+        from distributed.comm.addressing import get_address_host_port
     except ImportError as error:
         raise PaperstructError(
             "--scheduler needs dask; install it with: pip install 'paperstruct[cluster]'"
         ) from error
     try:
+        get_address_host_port(address)  # a client with a malformed address hangs as it closes
         client = Client(address, timeout=_CONNECT_S, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, NotImplementedError) as error:
         raise PaperstructError(
-            f"{address}: no dask scheduler answers ({error}); check the address"
+            f"{address}: no dask scheduler answers ({error}); check that it runs,"
+            " and write its address as tcp://HOST:PORT"
         ) from error
 
     def submit(job: Job) -> Pending:
