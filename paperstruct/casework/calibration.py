@@ -112,11 +112,12 @@ class CaseCalibration:
         found += _uncovered("questioned", questioned, made.questioned)
         found += [reason for item in known for reason in _uncovered("known", item, made.known)]
         for item in items:
+            role = "questioned" if item is questioned else "known"
             keys = [f"{s.sha256} {s.info.page}" for s in item.sides]
             if not set(self.scans).isdisjoint([*keys, *(s.signature.digest for s in item.sides)]):
                 found.append(
-                    f"{item.name} is part of its collection; remove that sheet from the database"
-                    " and calibrate again"
+                    f"the {role} {item.scan_name} is part of its collection; remove that sheet from"
+                    " the database and calibrate again"
                 )
         if self.collection["simulated"] and not all(item.sheet.simulated for item in items):
             found.append(
@@ -233,6 +234,11 @@ def load_case_calibration(path: str | PathLike[str]) -> CaseCalibration:
         raise CalibrationError(f"{path}: is damaged ({error!r}); calibrate again") from error
 
 
+def is_database(path: str | PathLike[str]) -> bool:
+    with Path(path).open("rb") as stream:
+        return stream.read(16) == b"SQLite format 3\0"
+
+
 def read_verbal_scale(path: str | PathLike[str]) -> VerbalScale:
     """A table with a row for each band: the LR that it starts `above`, and its `label`."""
     table = read_table(path, required=["above", "label"])
@@ -246,7 +252,7 @@ def _uncovered(role: str, item: Item, covered: Coverage) -> list[str]:
     found, area = [], item.sheet.area_mm2
     if len(item.sides) != covered.sides:
         found.append(
-            f"it is for {role} sheets with {covered.sides} side(s), and {item.name} has"
+            f"it is for {role} sheets with {covered.sides} side(s), and {item.scan_name} has"
             f" {len(item.sides)}; calibrate with --{role}-sides {len(item.sides)}"
         )
     if not covered.least_area_mm2 <= area <= covered.most_area_mm2:
@@ -257,7 +263,7 @@ def _uncovered(role: str, item: Item, covered: Coverage) -> list[str]:
         )
         found.append(
             f"it is for {role} sheets with {covered.least_area_mm2 / 100:.1f} to"
-            f" {covered.most_area_mm2 / 100:.1f} cm2 of bare paper, and {item.name} has"
+            f" {covered.most_area_mm2 / 100:.1f} cm2 of bare paper, and {item.scan_name} has"
             f" {area / 100:.1f}; {remedy}"
         )
     return found

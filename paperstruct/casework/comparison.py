@@ -181,7 +181,7 @@ def compare_items(
         else:
             kept.append(item)
     if not kept:
-        reasons = "; ".join(f"{item.sides[0].info.name} {why}" for item, why in left_out)
+        reasons = "; ".join(f"{item.scan_name} {why}" for item, why in left_out)
         raise InsufficientPaperError(f"no known sheet is left: {reasons}")
 
     def scored(a: Item, b: Item) -> Comparison:

@@ -70,6 +70,11 @@ class Item:
     def sheet(self) -> Sheet:
         return Sheet(self.name, tuple(side.signature for side in self.sides))
 
+    @property
+    def scan_name(self) -> str:
+        """Without its folder, so that what is said of it holds wherever the file lies."""
+        return Path(self.sides[0].info.name).name
+
     def shares_scan(self, other: "Item") -> bool:
         """Whether a side of each has the same pixels, whatever file holds them."""
         return any(

@@ -137,7 +137,10 @@ def check_pages(
         except UnusableScanError as error:
             pages.append(Page(page, None, tuple(error.problems)))
         except ScanError as error:
-            pages.append(Page(page, None, (str(error),), damaged=True))
+            problem = str(error)
+            for side in page.sides:  # without the folder, so that a record can move
+                problem = problem.replace(str(side.file), side.file.name)
+            pages.append(Page(page, None, (problem,), damaged=True))
         else:
             pages.append(Page(page, item, item.sheet.problems))
     sheets = {i: p.item.sheet for i, p in enumerate(pages) if p.item and not p.problems}

@@ -1,61 +1,109 @@
 """`paperstruct calibrate`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
+from paperstruct.cli import options
 from paperstruct.cli.evaluate import say_cross_validation, say_pairs, table_options
-from paperstruct.cli.output import json_option, say, say_json, say_table, warn
+from paperstruct.cli.output import json_option, say, say_json, say_table, status, warn
+from paperstruct.report import wording
 
 if TYPE_CHECKING:
     from paperstruct.casework.score_table import TableCalibration
 
 # The examples shown are this many scores, in even steps from one class's median to the other's.
 _EXAMPLES = 7
+_FOR_TABLES = {"column", "distance", "no_intervals"}
+_FOR_BOTH = {"calibrator", "seed", "overwrite"}
+_SIZE = click.FloatRange(10, 500)
 
 
 @click.command(
+    "calibrate",
     epilog="""\b
 Examples:
-  paperstruct calibrate scores.csv --out calibration.json
-  paperstruct calibrate lab.xlsx --column rms --distance --calibrator kde --out rms.json"""
+  paperstruct calibrate reference.db --out lab.json
+  paperstruct calibrate reference.db --out fragment.json --questioned-size-mm 20
+  paperstruct calibrate lab.xlsx --column rms --distance --calibrator kde --out rms.json""",
 )
-@click.argument("table", type=click.Path(path_type=Path))
+@click.argument("source", metavar="DB_OR_TABLE", type=options.PATH)
+@click.option("--out", metavar="FILE", required=True, type=options.PATH, help="JSON to write.")
+@options.method_option
 @click.option(
-    "--out", metavar="FILE", required=True, type=click.Path(path_type=Path), help="JSON to write."
+    "--known-sheets", type=click.IntRange(1, 50), default=1, help="How many the case will have."
 )
+@click.option("--questioned-sides", type=options.SIDES, help="If not as most are stored.")
+@click.option("--known-sides", type=options.SIDES, help="If not as most are stored.")
+@click.option("--questioned-size-mm", type=_SIZE, help="Use a square of this size of each scan.")
+@click.option("--known-size-mm", type=_SIZE, help="Use a square of this size of each scan.")
+@options.source_column_option
+@options.max_sources_option
+@click.option("--verbal-scale", type=options.PATH, metavar="TABLE", help="Your own verbal bands.")
 @table_options
-@click.option("--overwrite", is_flag=True, help="Replace FILE if it exists.")
+@options.overwrite_option
 @json_option
-def command(
-    table: Path,
-    out: Path,
-    column: str | None,
-    distance: bool,
-    calibrator: str,
-    no_intervals: bool,
-    seed: int,
-    overwrite: bool,
-    as_json: bool,
-) -> None:
+def command(source: Path, out: Path, as_json: bool, **given: Any) -> None:
     """Fit a map from score to a bounded likelihood ratio.
 
-    TABLE, from any field, has a row for each pair, with same_source and one of score, distance
+    From a database, the calibration is for `compare`, and holds only for cases like the one that
+    the options from --method to --verbal-scale describe.
+
+    A table, from any field, has a row for each pair, with same_source and one of score, distance
     or log10_lr. With source_a and source_b too, the bounds count sources instead of rows, each
     LR gets an interval, and the fit is cross-validated by source.
     """
+    from paperstruct.casework.calibration import is_database
+
+    from_database = is_database(source)
+    context = click.get_current_context()
+    for name in given.keys() - _FOR_BOTH:
+        typed = context.get_parameter_source(name) is ParameterSource.COMMANDLINE
+        if typed and (name in _FOR_TABLES) == from_database:
+            kind = "a database" if from_database else "a table"
+            raise click.UsageError(f"--{name.replace('_', '-')} does not apply to {kind}")
+    (_from_database if from_database else _from_table)(source, out, as_json, given)
+
+
+def _from_database(database: Path, out: Path, as_json: bool, given: dict[str, Any]) -> None:
+    from paperstruct.casework.calibration import calibrate_database, read_verbal_scale
+    from paperstruct.casework.trials import Cut
+
+    passed_on = ("method", "known_sheets", "source_column", "max_sources", *_FOR_BOTH)
+    with status() as progress:
+        result = calibrate_database(
+            database,
+            out,
+            questioned=Cut(given["questioned_sides"], given["questioned_size_mm"]),
+            known=Cut(given["known_sides"], given["known_size_mm"]),
+            verbal_scale=given["verbal_scale"] and read_verbal_scale(given["verbal_scale"]),
+            progress=progress,
+            **{name: given[name] for name in passed_on},
+        )
+    if as_json:
+        say_json({**result.describe(), "out": out})
+        return
+    if result.collection["simulated"]:
+        say(wording.DEMONSTRATION)
+    for name, text in wording.calibration_facts(result).items():
+        say(f"{name}: {text}")
+    say(f"Saved {out}")
+
+
+def _from_table(table: Path, out: Path, as_json: bool, given: dict[str, Any]) -> None:
     from paperstruct.casework.score_table import calibrate_table
 
     result = calibrate_table(
         table,
         out=out,
-        overwrite=overwrite,
-        column=column,
-        kind="distance" if distance else None,
-        method=calibrator,
-        intervals=not no_intervals,
-        seed=seed,
+        overwrite=given["overwrite"],
+        column=given["column"],
+        kind="distance" if given["distance"] else None,
+        method=given["calibrator"],
+        intervals=not given["no_intervals"],
+        seed=given["seed"],
     )
     for note in result.notes:
         warn(note)
@@ -68,7 +116,7 @@ def command(
     say(f"log10 LRs are held between {fitted.lower_log10_lr:.2f} and {fitted.upper_log10_lr:.2f}.")
     say()
     _say_examples(result)
-    say_cross_validation(result.cross_validated, calibrator)
+    say_cross_validation(result.cross_validated, fitted.method)
     say()
     say(f"Saved {out}")
 

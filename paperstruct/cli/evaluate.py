@@ -1,18 +1,17 @@
 """`paperstruct evaluate`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from paperstruct.cli.options import F, seed_option
 from paperstruct.cli.output import json_option, say, say_json, say_table, warn
 
 if TYPE_CHECKING:
     from paperstruct.casework.score_table import Kind
     from paperstruct.evidence import Performance
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 _TABLE_OPTIONS = (
     click.option("--column", metavar="NAME", help="The column of numbers, if it has another name."),
@@ -25,13 +24,7 @@ _TABLE_OPTIONS = (
         help="How scores become likelihood ratios.",
     ),
     click.option("--no-intervals", is_flag=True, help="Skip the bootstrap: for very large tables."),
-    click.option(
-        "--seed",
-        type=click.IntRange(min=0),
-        default=0,
-        show_default=True,
-        help="For dealing sources into folds and resampling them.",
-    ),
+    seed_option,
 )
 _MEASURES = {
     "eer": "EER",

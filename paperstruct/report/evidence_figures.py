@@ -23,6 +23,7 @@ from paperstruct import evidence
 from paperstruct.errors import EvidenceError, OutputError
 from paperstruct.evidence.checks import Flags, Floats, labelled
 from paperstruct.evidence.logistic import KNEE_IQRS, narrower_class
+from paperstruct.report.text import shortened
 
 if TYPE_CHECKING:
     from paperstruct.casework.score_table import Evaluation
@@ -70,7 +71,7 @@ def plot_histograms(
     if mark is not None:
         entries.append((ax.axvline(mark, color="black", linewidth=2), "this comparison"))
     ax.set_ylim(bottom=0)
-    _finish(ax, _plain(label) + note, "share of the class", entries, "best")
+    _finish(ax, shortened(str(label), _NAME_LENGTH) + note, "share of the class", entries, "best")
 
 
 def plot_det(ax: Axes, systems: Systems) -> None:
@@ -214,7 +215,7 @@ def _styled(systems: Systems) -> Iterator[tuple[str, Floats, Flags, dict[str, An
             "markevery": (0.12 * index / len(systems), 0.12),  # staggered, so that all show
             "linewidth": 1.4,
         }
-        yield _plain(name), *labelled(scores, same_source), style
+        yield shortened(str(name), _NAME_LENGTH), *labelled(scores, same_source), style
 
 
 def _finite_range(arrays: Sequence[Floats], margin: float = 0.0) -> tuple[float, float]:
@@ -265,12 +266,6 @@ def _key(dashes: str, style: Mapping[str, Any] | None = None) -> Line2D:
     """A line for the legend alone: a system's, or a grey one that explains the dashes."""
     look: dict[str, Any] = {**(style or {"color": "0.4"}), "markevery": None, "linestyle": dashes}
     return Line2D([], [], **look)
-
-
-def _plain(text: str) -> str:
-    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
-    half = _NAME_LENGTH // 2
-    return shown if len(shown) <= _NAME_LENGTH else f"{shown[:half]}…{shown[-half:]}"
 
 
 def _finish(ax: Axes, x_label: str, y_label: str, entries: Entries, corner: Any) -> None:

@@ -127,11 +127,10 @@ def _studies(result: Validation) -> dict[str, tuple[Markup, Markup]]:
             ax = histograms.add_subplot(-(-len(done) // 2), 2, index)
             system = {r.method: (trials.scores, trials.same_source)}
             evidence_figures.plot_histograms(ax, system, label=f"{r.method} score")
-        scores = {r.method: (t.similarities, t.same_source) for r, t in done}
         lrs = {r.method: (np.asarray(r.log10_lrs), t.same_source) for r, t in done}
         curves = Figure((10, 7.2), layout="constrained")
         axes = curves.subplot_mosaic("ab;cc", height_ratios=(4, 3))
-        evidence_figures.plot_det(axes["a"], scores)
+        evidence_figures.plot_det(axes["a"], lrs)
         evidence_figures.plot_ece(axes["b"], lrs)
         evidence_figures.plot_tippett(axes["c"], lrs)
         studies[wording.sample_name(size)] = _embedded(histograms), _embedded(curves)

@@ -197,7 +197,9 @@ def _scatter(ax: Axes, points: Sequence[tuple[float, float] | None], **look: Any
 
 
 def _legend(ax: Axes) -> None:
-    ax.legend(loc="lower center", ncols=3, fontsize="x-small", columnspacing=0.5, handletextpad=0)
+    """In a corner, which the round band leaves empty."""
+    look = {"handletextpad": 0, "labelspacing": 0.1, "borderpad": 0, "borderaxespad": 0.1}
+    ax.legend(loc="lower left", fontsize="x-small", frameon=False, **look)
 
 
 def _frequency_axes(ax: Axes) -> None:

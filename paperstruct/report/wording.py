@@ -4,6 +4,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from paperstruct.casework.calibration import CaseCalibration
     from paperstruct.casework.comparison import CaseComparison
     from paperstruct.casework.items import Item, ItemSide
     from paperstruct.casework.pages import PageCheck
@@ -93,18 +94,19 @@ def alignment(questioned: "Item", known: "Item", comparison: "Comparison") -> li
     for found in comparison.pairings[0].sides:
         a, b = questioned.sides[found.questioned].file.side, known.sides[found.known].file.side
         parts = [f"score {score(comparison.method, found.score)}"]
-        if found.angle_deg is not None:
+        # Some rotation lines up any one peak, so it takes two to speak of an alignment.
+        aligned = comparison.method != "peaks" or len(found.agreeing) > 1
+        if aligned and found.angle_deg is not None:
             way = "mirrored" if found.mirrored else "not mirrored"
             parts.append(f"{way}, turned {round(found.angle_deg, 1) % 180:.1f} degrees")
-        if found.stretch_percent is not None:
+        if aligned and found.stretch_percent is not None:
             parts.append(
                 f"stretch {found.stretch_percent:+.1f}% along {found.stretch_axis_deg:.0f} degrees"
                 f" and {found.scale_percent:+.1f}% across"
             )
         if comparison.method == "peaks":
-            parts.append(
-                f"{len(found.agreeing)} peaks agree and {len(found.disagreeing)} firm ones do not"
-            )
+            agree = f"{len(found.agreeing)} peaks agree" if aligned else "no alignment was found"
+            parts.append(f"{agree}; {len(found.disagreeing)} firm peak(s) are in one side only")
         lines.append(f"Questioned {a} on known {b}: {'; '.join(parts)}.")
     return lines
 
@@ -148,8 +150,8 @@ def conclusion(result: "CaseComparison") -> list[str]:
         likelier = "as probable if H1 as if H2"
     neutral = lr.verbal == calibration.verbal_scale.labels[0]
     lines = [
-        f"H1: the questioned sheet has the {source} of the known {known}.",
-        f"H2: it has another {source}, of the kind that the reference collection holds.",
+        f"H1: the questioned sheet has the same {source} as the known {known}.",
+        f"H2: it has another {source}, from the population that the collection represents.",
         f"A score like this is about {likelier},"
         f" given reference collection {collection_name(collection)}.",
         f"Likelihood ratio {ratio(lr.log10_lr)} (95% interval {ratio(lr.interval[0])} to"
@@ -160,6 +162,33 @@ def conclusion(result: "CaseComparison") -> list[str]:
     if lr.in_gap:
         lines.append("No reference pair scored like this, so the figure rests on the fitted curve.")
     return lines
+
+
+def calibration_facts(calibration: "CaseCalibration") -> dict[str, str]:
+    """What a calibration rests on, what it covers, and how it did on unseen sources."""
+    made, fitted, found = calibration.conditions, calibration.calibration, calibration.validation
+    facts = {
+        "Collection": f"{collection_name(calibration.collection)}, by"
+        f" {calibration.collection['source_column']}",
+        "Comparisons": f"{found['same_pairs']} same-source and {found['different_pairs']}"
+        f" different-source, by method {made.method} with {made.known_sheets} known sheet(s)",
+    }
+    for role, covered in (("questioned", made.questioned), ("known", made.known)):
+        samples = calibration.samples[role]
+        facts[f"Covers, as {role}"] = (
+            f"{covered.sides} side(s) with {covered.least_area_mm2 / 100:.1f} to"
+            f" {covered.most_area_mm2 / 100:.1f} cm2 of bare paper. Of the reference sheets,"
+            f" {samples['not_comparable']} could not be compared and {samples['left_out']} were"
+            " too small or lacked a side"
+        )
+    return facts | {
+        "Calibrator": f"{fitted.method}, with likelihood ratios bounded from"
+        f" {ratio(fitted.lower_log10_lr)} to {ratio(fitted.upper_log10_lr)}",
+        "Cross-validated": f"Cllr {figure(found, 'cllr')}, Cllr_min {figure(found, 'cllr_min')},"
+        f" EER {figure(found, 'eer')}",
+        "Misleading": f"share of different-source comparisons {figure(found, 'rmep')}, of"
+        f" same-source ones {figure(found, 'rmed')}",
+    }
 
 
 def collection_name(collection: dict[str, Any]) -> str:
