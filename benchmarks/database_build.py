@@ -7,6 +7,7 @@ find them in the system's cache. Exits with 1 if the whole `add` command is not 
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -34,6 +35,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory(dir=sys.argv[1] if sys.argv[1:] else None) as folder:
         scans, database = Path(folder, "scans"), Path(folder, "built.db")
         files = write_collection(scans, sources=10, sheets=2, dpi=2540)
+        os.sync()  # or the database's first commit would wait for the scans to reach the disk
 
         start = time.perf_counter()
         for file in files:

@@ -10,6 +10,7 @@ beforehand from 40 simulated sheets. Finding, hashing, checking and storing are 
 so is each `search` command. Exits with 1 if a target is missed.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -42,6 +43,8 @@ def build(folder: Path, sheets: int, signatures: list[Encoded]) -> tuple[float, 
         file = folder / f"source{sheet // 5}" / f"sheet{sheet % 5}_{SIDES[side]}.tif"
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(str(number))
+
+    os.sync()  # so that no commit waits for earlier writing
 
     def submit(job: Job):
         file = job.file.file

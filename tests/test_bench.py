@@ -53,7 +53,7 @@ def test_bench_on_own_scans(cli, tmp_path, monkeypatch):
     paths = {(task["name"], t["name"]): t for task in result["tasks"] for t in task["timings"]}
     assert paths["2D", "coarse to fine"]["speedup"] == 1
     one, many = (paths["2D", f"polar, {kind}"]["difference"] for kind in ("one pair", "all pairs"))
-    assert many == pytest.approx(one, abs=1e-5)
+    assert many == pytest.approx(one, abs=1e-5) and one < 0.02
     for task in ("1D correlation", "1D RMS", "Peaks (the default)"):
         assert paths[task, "all pairs"]["difference"] < 1e-3
     assert plot.read_bytes().startswith(b"\x89PNG")

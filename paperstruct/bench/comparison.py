@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from paperstruct.bench.timing import Task, Way, time_task
 from paperstruct.features import Sheet
+from paperstruct.features.pattern import softened
 from paperstruct.features.spectrum import Image
 from paperstruct.scoring import Method, Scores, Stack, get_method, rotation
 from paperstruct.scoring.search import best_rows
@@ -23,11 +24,18 @@ _TINY = 1e-12  # the energy of a profile with no peak, as the fast path takes it
 
 
 def time_2d(sheets: Sequence[Sheet], rounds: int) -> Task:
-    patterns = [[side.pattern for side in sheet.sides] for sheet in sheets]
+    sharp = [[side.pattern for side in sheet.sides] for sheet in sheets]
+    patterns = [[softened(pattern) for pattern in sides] for sides in sharp]
     pairs, method = _pairs(sheets), get_method("2d")
     exact = [_equation_3(rotation.exhaustive, patterns[i], patterns[j]) for i, j in pairs]
+    literal = [_equation_3(rotation.exhaustive, sharp[i], sharp[j]) for i, j in pairs]
     coarse = [_equation_3(rotation.coarse_to_fine, patterns[i], patterns[j]) for i, j in pairs]
     ways = [
+        Way(
+            "exhaustive, patterns not softened",
+            lambda: _equation_3(rotation.exhaustive, *sharp[:2]),
+            difference=_largest(literal, exact),
+        ),
         Way("exhaustive", lambda: _equation_3(rotation.exhaustive, *patterns[:2])),
         Way(
             "coarse to fine",
@@ -38,7 +46,7 @@ def time_2d(sheets: Sequence[Sheet], rounds: int) -> Task:
         _all_pairs("polar, all pairs", method, sheets, exact, target=200),
     ]
     measure = "the largest from the exhaustive score"
-    return time_task("2D", ways, unit=_UNIT, measure=measure, rounds=rounds, baseline=1)
+    return time_task("2D", ways, unit=_UNIT, measure=measure, rounds=rounds, baseline=2)
 
 
 def time_1d(sheets: Sequence[Sheet], name: str, rounds: int) -> Task:

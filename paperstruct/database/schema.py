@@ -16,6 +16,7 @@ from paperstruct.features import DEFAULT_SETTINGS, Settings
 FORMAT_VERSION = 1
 APPLICATION_ID = 0x50617072  # "Papr"
 WAIT_S = 60.0  # every lock is held for well under a second; one that lasts this long is stuck
+_CACHE_KB = 64_000  # one commit's signatures, and the indexes of a large collection beside them
 
 _TABLES = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
@@ -110,6 +111,7 @@ def connect(
             db.execute("PRAGMA trusted_schema = OFF")
             db.execute("PRAGMA synchronous = FULL")
             db.execute("PRAGMA cache_spill = OFF")  # a spill would shut readers out early
+            db.execute(f"PRAGMA cache_size = -{_CACHE_KB}")
             if _is_blank(db):
                 if create is None:  # a build was stopped before its first commit
                     db.close()
