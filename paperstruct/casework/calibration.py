@@ -151,7 +151,7 @@ def calibrate_database(
         raise SettingsError("a case has at least 1 known sheet")
     with Database(database) as db:
         stored = [side for entry in db.entries() for side in entry.sides]
-        check_output(out, overwrite=overwrite, scans=[side.file.file for side in stored])
+        check_output(out, overwrite=overwrite, inputs=[side.file.file for side in stored])
         collection = choose(db, source_column, max_sources, seed)
         cuts = [
             Cut(sides_of(collection, cut), cut.size_mm)
@@ -232,11 +232,6 @@ def load_case_calibration(path: str | PathLike[str]) -> CaseCalibration:
         )
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise CalibrationError(f"{path}: is damaged ({error!r}); calibrate again") from error
-
-
-def is_database(path: str | PathLike[str]) -> bool:
-    with Path(path).open("rb") as stream:
-        return stream.read(16) == b"SQLite format 3\0"
 
 
 def read_verbal_scale(path: str | PathLike[str]) -> VerbalScale:

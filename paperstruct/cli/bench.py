@@ -49,7 +49,7 @@ def command(
         from paperstruct.scan import find_sheets
 
         scans = [side.file for sheet in find_sheets(paths).sheets for side in sheet.sides]
-        check_output(plot, overwrite=overwrite, scans=scans)
+        check_output(plot, overwrite=overwrite, inputs=scans)
         check_plot_name(plot)
     with progress_bar("tasks") as progress:
         result = run_bench(

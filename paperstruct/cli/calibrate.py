@@ -55,7 +55,7 @@ def command(source: Path, out: Path, as_json: bool, **given: Any) -> None:
     or log10_lr. With source_a and source_b too, the bounds count sources instead of rows, each
     LR gets an interval, and the fit is cross-validated by source.
     """
-    from paperstruct.casework.calibration import is_database
+    from paperstruct.database import is_database
 
     from_database = is_database(source)
     context = click.get_current_context()

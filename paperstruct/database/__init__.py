@@ -13,7 +13,7 @@ from paperstruct.database.export import (
 )
 from paperstruct.database.hashing import file_sha256
 from paperstruct.database.leads import Hit, SearchResult, rank, search
-from paperstruct.database.schema import FORMAT_VERSION
+from paperstruct.database.schema import FORMAT_VERSION, is_database
 from paperstruct.database.store import Database
 from paperstruct.database.upkeep import relabel_sheets, remove_sheet
 
@@ -31,6 +31,7 @@ __all__ = [
     "add_scans",
     "check_output",
     "file_sha256",
+    "is_database",
     "pair_scores",
     "rank",
     "relabel_sheets",

@@ -9,6 +9,7 @@ from typing import TextIO
 
 from paperstruct.database.entry import Entry
 from paperstruct.database.rows import name_key
+from paperstruct.database.schema import is_database
 from paperstruct.database.store import Database
 from paperstruct.errors import DatabaseError, OutputError
 from paperstruct.scan.names import SCAN_SUFFIXES
@@ -20,7 +21,6 @@ Target = str | os.PathLike[str] | TextIO
 _HELD = 512  # sheets in memory at once, twice over: 400 MB for 2d and 2 MB for the others
 # Sheets scored in one call. Matrix products want many, and what lies below the diagonal is waste.
 _AT_ONCE = {"marks": 4, "polar": 64, "profile": 128}
-_SQLITE = b"SQLite format 3\0"
 
 
 @dataclass(frozen=True)
@@ -63,9 +63,9 @@ def select(
 
 
 def check_output(
-    target: str | os.PathLike[str], *, overwrite: bool, scans: Iterable[Path] = ()
+    target: str | os.PathLike[str], *, overwrite: bool, inputs: Iterable[Path] = ()
 ) -> None:
-    """Refuse to write over a database or one of `scans`, or over any file without `overwrite`."""
+    """Refuse to write over a database or one of `inputs`, or over any file without `overwrite`."""
     path = Path(target)
     if path.is_dir():
         raise OutputError(f"{path}: is a folder; name a file in it")
@@ -73,11 +73,10 @@ def check_output(
         raise OutputError(f"{path}: its folder does not exist; make it, or choose another place")
     if not path.is_file():
         return
-    with path.open("rb") as stream:
-        if stream.read(len(_SQLITE)) == _SQLITE:
-            raise OutputError(f"{path}: is a database, which is never written over; name another")
-    if any(os.path.exists(scan) and path.samefile(scan) for scan in scans):  # noqa: PTH110
-        raise OutputError(f"{path}: is a scan, which is never written over; name another file")
+    if is_database(path):
+        raise OutputError(f"{path}: is a database, which is never written over; name another")
+    if any(file.exists() and path.samefile(file) for file in inputs):
+        raise OutputError(f"{path}: is an input, which is never written over; name another file")
     if not overwrite:
         raise OutputError(f"{path}: exists; name another file, or replace it with --overwrite")
 
@@ -172,4 +171,4 @@ def _check_table(database: Database, target: Target, overwrite: bool) -> None:
     if any(path.suffix.lower() in SCAN_SUFFIXES for path in (Path(target), Path(target).resolve())):
         raise OutputError(f"{target}: is the name of a scan; name a .csv file")
     scans = (side.file.file for entry in database.entries() for side in entry.sides)
-    check_output(target, overwrite=overwrite, scans=scans)
+    check_output(target, overwrite=overwrite, inputs=scans)

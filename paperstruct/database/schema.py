@@ -94,6 +94,12 @@ def transaction(db: sqlite3.Connection, path: Path, *, write: bool = False) -> I
         yield
 
 
+def is_database(path: Path) -> bool:
+    """Whether a file is one of SQLite's."""
+    with path.open("rb") as stream:
+        return stream.read(16) == b"SQLite format 3\0"
+
+
 def connect(
     path: Path, *, write: bool = False, create: Settings | None = None, wait_s: float = WAIT_S
 ) -> sqlite3.Connection:

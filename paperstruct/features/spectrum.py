@@ -2,10 +2,10 @@
 
 import math
 from functools import lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
-import pyfftw
 from numpy.typing import NDArray
 
 Image = NDArray[np.float32]
@@ -48,7 +48,7 @@ def power_spectrum(image: Image, pitch_mm: tuple[float, float], *, oversample: i
     """
     xs, width = block_starts(image.shape[1], pitch_mm[0])
     ys, height = block_starts(image.shape[0], pitch_mm[1])
-    nx, ny = (fft_length(pitch, oversample) for pitch in pitch_mm)
+    nx, ny = (_fft_length(pitch, oversample) for pitch in pitch_mm)
     # Where each grid frequency falls among the transform's bins.
     grid = np.arange(-RADIUS * oversample, RADIUS * oversample + 1) * STEP_PER_MM / oversample
     bin_x = np.rint(grid[RADIUS * oversample :] * nx * pitch_mm[0]).astype(int).clip(0, nx // 2)
@@ -71,15 +71,16 @@ def power_spectrum(image: Image, pitch_mm: tuple[float, float], *, oversample: i
     return np.hstack([right[::-1, :0:-1], right])
 
 
-def fft_length(pitch_mm: float, oversample: int = 1) -> int:
+def _fft_length(pitch_mm: float, oversample: int) -> int:
     """A quick transform length whose bins are at least as close as the grid's steps."""
-    return int(pyfftw.next_fast_len(math.ceil(oversample * BLOCK_MM / pitch_mm - 1e-6)))
+    return cv2.getOptimalDFTSize(math.ceil(oversample * BLOCK_MM / pitch_mm - 1e-6))
 
 
-def _plans(height: int, nx: int, ny: int, kept: int) -> tuple[pyfftw.FFTW, pyfftw.FFTW]:
+def _plans(height: int, nx: int, ny: int, kept: int) -> tuple[Any, Any]:
     """A real transform of every row, then a complex one of only the columns in the band."""
+    import pyfftw  # it loads SciPy, which a command that makes no signature should not wait for
 
-    def plan(shape: tuple[int, int], kind: str, out: int) -> pyfftw.FFTW:
+    def plan(shape: tuple[int, int], kind: str, out: int) -> Any:
         # Measured plans differ in their last bits from run to run; estimated ones do not.
         return pyfftw.FFTW(
             pyfftw.empty_aligned(shape, kind),

@@ -34,7 +34,7 @@ def check_report(
         raise OutputError(f"{report}: a report's name ends in .html")
     record = report.with_suffix(".json")
     for target in (report, record):
-        check_output(target, overwrite=overwrite, scans=kept)
+        check_output(target, overwrite=overwrite, inputs=kept)
     return record
 
 

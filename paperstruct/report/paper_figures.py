@@ -93,7 +93,7 @@ def inspection_figure(inspections: Sequence[Inspection]) -> Figure:
 def check_picture(path: str | PathLike[str], scans: Sequence[Path], *, overwrite: bool) -> None:
     if Path(path).suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
         raise OutputError(f"{path}: is no known kind of picture; end it in .png, .pdf or .svg")
-    check_output(path, overwrite=overwrite, scans=scans)
+    check_output(path, overwrite=overwrite, inputs=scans)
 
 
 def plot_inspection(
