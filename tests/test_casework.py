@@ -9,15 +9,17 @@ import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
 import pytest
 import tifffile
-from paper import DPI
+from paper import DPI, eight_bits, front
+from scipy.ndimage import gaussian_filter
 
 import paperstruct
 from paperstruct import Cut, Region
 from paperstruct.errors import CalibrationError, DatabaseError, EvidenceError, ScanError
 from paperstruct.report import wording
-from paperstruct.simulate import write_collection
+from paperstruct.simulate import write_collection, write_scan
 
 SOURCES = 8
 OPTIONS = {"size_mm": 30, "dpi": DPI, "sheets": 3}
@@ -131,10 +133,45 @@ def test_simulated_paper_never_stands_behind_a_real_scans_lr(lab, tmp_path):
     assert "demonstration" in result.objections[0]
 
 
-def test_a_scan_against_itself_gets_no_lr(lab):
-    result = paperstruct.compare(scan(lab, 1, 1), scan(lab, 1, 1), calibration=lab / "lab.json")
+def altered(lab, folder, change, sides=("front", "back")):
+    """The first case sheet, with these sides' pixels changed."""
+    for side in ("front", "back"):
+        pixels = tifffile.imread(scan(lab, 1, 1).with_name(f"sheet1_{side}.tif"))
+        write_scan(folder / f"x_{side}.tif", change(pixels) if side in sides else pixels, DPI)
+    return folder / "x_front.tif"
+
+
+def test_a_poor_scan_gets_no_lr(lab, tmp_path):
+    noise = np.random.default_rng(0).normal
+    poor = altered(
+        lab, tmp_path, lambda a: eight_bits(gaussian_filter(a * 1.0, 1.6) + noise(0, 1.5, a.shape))
+    )
+    result = paperstruct.compare(poor, scan(lab, 1, 2), calibration=lab / "lab.json")
     assert result.lr is None
-    assert "one scan" in result.objections[0]
+    assert "rescan" in result.objections[0]
+    assert "far fewer peaks" in " ".join(wording.comparison_notes(result))
+
+
+def test_a_useless_side_is_not_a_second_side(lab, tmp_path):
+    sheet = altered(lab, tmp_path, lambda a: front(0, size_mm=30, strength=0), ["back"])
+    result = paperstruct.compare(sheet, scan(lab, 1, 2), calibration=lab / "lab.json")
+    assert "--questioned-sides 1" in result.objections[0]
+    shutil.copy(sheet, tmp_path / "x_back.tif")
+    with pytest.raises(ScanError, match="same pixels as the sheet's other side"):
+        paperstruct.compare(sheet, scan(lab, 1, 2))
+
+
+def test_a_wrong_resolution_is_pointed_out(lab):
+    result = paperstruct.compare(scan(lab, 1, 1), scan(lab, 1, 2), questioned_dpi=DPI * 1.04)
+    assert "Check both resolutions" in " ".join(wording.comparison_notes(result))
+
+
+@pytest.mark.parametrize("change", [np.copy, np.rot90, np.fliplr, lambda a: a[2:, 2:]])
+def test_a_sheet_against_itself_gets_no_lr(lab, tmp_path, change):
+    copy = altered(lab, tmp_path, change)
+    result = paperstruct.compare(copy, scan(lab, 1, 1), calibration=lab / "lab.json")
+    assert result.lr is None
+    assert "one piece of paper" in result.objections[0]
 
 
 @pytest.mark.parametrize(
@@ -159,6 +196,8 @@ def test_a_lab_sets_its_own_verbal_bands(cli, lab, tmp_path):
     cli("calibrate", lab / "lab.db", "--out", out, "--verbal-scale", tmp_path / "bands.csv")
     result = paperstruct.compare(scan(lab, 1, 1), scan(lab, 1, 2), calibration=out)
     assert result.lr.verbal == "Stütze"
+    bands = ("--verbal-scale", tmp_path / "bands.csv", "--overwrite")
+    assert "is an input" in cli("calibrate", lab / "lab.db", "--out", bands[1], *bands).stderr
 
 
 def test_options_for_a_table_are_not_ignored_for_a_database(cli, lab, tmp_path):
@@ -238,7 +277,9 @@ def test_a_report_is_whole_and_careful(reported):
 
 def test_a_report_overwrites_nothing_unasked_and_never_an_input(cli, reported):
     case, command = reported
+    shutil.copy(case / "lab.json", case / "other.json")
     before = {path: path.read_bytes() for path in case.iterdir()}
+    assert "is no record" in cli(*command, case / "other.html", "--overwrite").stderr
     assert "--overwrite" in cli(*command, case / "annex.html").stderr
     assert cli(*command, case / "lab.html", "--overwrite").exit_code == 1
     assert {path: path.read_bytes() for path in case.iterdir()} == before

@@ -110,6 +110,27 @@ def test_screens_and_squared_paper_are_not_paper(lines_per_inch, angle_deg, dept
     assert signature_of(eight_bits(tinted)).quality.problems
 
 
+@pytest.mark.parametrize("angles_deg", [(31, -29), (40,)])
+def test_a_tint_of_fine_lines_does_not_join_two_stocks(angles_deg):
+    y, x = millimetres(front(1))
+    waves = [
+        np.cos(2 * np.pi * 1.5 * ((x + 1j * y) * np.exp(1j * np.radians(a))).real)
+        for a in angles_deg
+    ]
+    tint = 1 - 0.06 * np.clip(np.max(waves, axis=0) * 2 - 1, 0, 1)
+    a, b = (sheet_of(eight_bits(front(stock) * tint)) for stock in (1, 2))
+    assert compare_sheets(a, b).score < 3
+    assert against_its_stock(a.sides[0]) > ALIKE
+
+
+def test_a_dense_weave_is_not_taken_for_ruling():
+    paper = front(1, strength=0)
+    y, x = millimetres(paper)
+    waves = [np.cos(2 * np.pi * (0.6 * k * x + (1.1 + 0.1 * k) * y) + k * k) for k in range(-5, 6)]
+    peaks = signature_of(eight_bits(paper + 0.35 * np.sum(waves, axis=0))).peaks
+    assert sum(peak.cause == "paper" for peak in peaks) >= 10
+
+
 @pytest.mark.parametrize("ground", ["white", "glass", "black", "cloth"])
 def test_a_small_sheet_is_found_on_any_ground(ground):
     sample, size = front(1, size_mm=30), 1200

@@ -52,7 +52,7 @@ def test_compare_says_what_it_read_and_what_a_score_is_not(cli):
 def test_a_known_folder_is_used_without_the_questioned_sheet(cli):
     found = json.loads(cli("compare", ONE, ONE.parent, "--json").stdout)
     assert [item["name"] for item in found["known"]] == ["sheet2"]
-    assert "same scan" in found["left_out"][0]["reason"]
+    assert "same piece" in found["left_out"][0]["reason"]
 
 
 def test_a_folder_of_several_sources_is_not_a_known_source(cli):

@@ -2,14 +2,17 @@
 
 import math
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from paper import DPI, degrees_apart, front, sheet_of, simulated
 
+from paperstruct import compare
 from paperstruct.cli.options import METHOD_NAMES
 from paperstruct.errors import SettingsError
 from paperstruct.features import Settings, Sheet
+from paperstruct.features.settings import RECIPE
 from paperstruct.scoring import METHODS, Stack, compare_sheets, rotation, score_matrix
 from paperstruct.scoring.search import best_rows
 from paperstruct.simulate import simulate_sheet
@@ -174,6 +177,16 @@ def test_the_shortlist_keeps_the_best_of_a_full_scan():
     stack.data[len(own) :, ..., :2] *= rng.uniform(0.8, 1.2, (len(stack) - len(own), 1, 1, 2))
     rows, _ = best_rows(method, own[:1], stack, 5)
     assert rows.tolist() == np.argsort(-method.scores(own[:1], stack)[0])[:5].tolist()
+
+
+@pytest.mark.parametrize(
+    ("method", "expected"), [("peaks", 12.7057), ("2d", 0.7022), ("1d", 0.7068), ("rms", 0.3099)]
+)
+def test_recipe_1_keeps_its_numbers(method, expected):
+    """If these move, stored signatures and calibrations no longer hold: raise RECIPE with them."""
+    folder = Path(__file__).resolve().parents[1] / "scans" / "simulated-01"
+    found = compare(folder / "sheet1_front.tif", folder / "sheet2_front.tif", method)
+    assert (RECIPE, found.score) == (1, pytest.approx(expected, rel=2e-3))
 
 
 def test_the_command_line_offers_every_method():

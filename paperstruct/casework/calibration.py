@@ -40,6 +40,7 @@ VERSION = 1  # of what is stored beside the calibrator, under `provenance.case`
 # A sample is covered from the collection's 5th to its 95th percentile of area, and this factor
 # beyond: a fifth in length, well inside the steps from 1 to 2, 3 and 5 cm at which accuracy moves.
 _AREA_MARGIN = 1.5
+_PEAKS_MARGIN = 2  # a scan with fewer peaks than that 5th percentile over this is a poor one
 _REFERENCE_SCORES = 2000  # evenly spaced order statistics of each class, for the report's figure
 
 
@@ -50,11 +51,27 @@ class Coverage:
     sides: int
     least_area_mm2: float
     most_area_mm2: float
+    least_firm_peaks: int  # on all sides together
+    weak_sides: bool  # whether sheets with one side that shows too little took part
+    least_dpi: float
+    most_dpi: float
 
     @classmethod
     def of(cls, samples: Samples) -> "Coverage":
-        low, high = np.quantile([s.area_mm2 for s in samples.usable.values()], [0.05, 0.95])
-        return cls(samples.sides, float(low) / _AREA_MARGIN, float(high) * _AREA_MARGIN)
+        sheets = samples.usable.values()
+        sides = [side for sheet in sheets for side in sheet.sides]
+        low, high = np.quantile([sheet.area_mm2 for sheet in sheets], [0.05, 0.95])
+        peaks = np.quantile([sheet.firm_peaks for sheet in sheets], 0.05)
+        dpis = [dpi for side in sides for dpi in (side.origin.dpi_x, side.origin.dpi_y)]
+        return cls(
+            samples.sides,
+            float(low) / _AREA_MARGIN,
+            float(high) * _AREA_MARGIN,
+            int(peaks / _PEAKS_MARGIN),
+            any(side.quality.problems for side in sides),
+            min(dpis),
+            max(dpis),
+        )
 
 
 @dataclass(frozen=True)
@@ -125,7 +142,9 @@ class CaseCalibration:
                 " real paper"
             )
         if any(questioned.shares_scan(item) for item in known):
-            found.append("it is for two sheets, and these are one scan; give another sheet")
+            found.append(
+                "it is for two sheets, and these are one piece of paper; give another sheet"
+            )
         return list(dict.fromkeys(found))
 
 
@@ -260,6 +279,21 @@ def _uncovered(role: str, item: Item, covered: Coverage) -> list[str]:
             f"it is for {role} sheets with {covered.least_area_mm2 / 100:.1f} to"
             f" {covered.most_area_mm2 / 100:.1f} cm2 of bare paper, and {item.scan_name} has"
             f" {area / 100:.1f}; {remedy}"
+        )
+    if found:  # less paper shows fewer peaks, and that is no further fault
+        return found
+    weak = [side.file.side for side in item.sides if side.signature.quality.problems]
+    if weak and not covered.weak_sides:
+        found.append(
+            f"no reference sheet had a side that shows as little as the {weak[0]} of"
+            f" {item.scan_name}; rescan it, or give the other side alone and calibrate with"
+            f" --{role}-sides 1"
+        )
+    elif item.sheet.firm_peaks < covered.least_firm_peaks:
+        found.append(
+            f"it is for {role} sheets with {covered.least_firm_peaks} firm peaks or more, and"
+            f" {item.scan_name} has {item.sheet.firm_peaks}; rescan it sharply and without JPEG,"
+            " or calibrate on scans of this quality"
         )
     return found
 

@@ -177,7 +177,7 @@ def compare_items(
             (other for other in (questioned, *kept) if item.shares_scan(other)), None
         ):
             role = "the questioned sheet" if twin is questioned else twin.name
-            left_out.append((item, f"is the same scan as {role}"))
+            left_out.append((item, f"is the same piece of paper as {role}"))
         else:
             kept.append(item)
     if not kept:

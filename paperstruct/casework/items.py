@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from paperstruct.database import file_sha256
+from paperstruct.errors import ScanError
 from paperstruct.features import Region, Settings, Sheet, Signature, Stages, extract
 from paperstruct.features.spectrum import Image
 from paperstruct.scan import PageInfo, SheetFiles, SideFile, read_side
@@ -76,9 +77,9 @@ class Item:
         return Path(self.sides[0].info.name).name
 
     def shares_scan(self, other: "Item") -> bool:
-        """Whether a side of each has the same pixels, whatever file holds them."""
+        """Whether a side of each shows the same piece of paper, whatever file holds it."""
         return any(
-            a.scan_key == b.scan_key or a.signature.digest == b.signature.digest
+            a.scan_key == b.scan_key or a.signature.same_spot(b.signature)
             for a in self.sides
             for b in other.sides
         )
@@ -100,6 +101,11 @@ def load_item(files: SheetFiles, settings: Settings, region: Region | None = Non
         stages = extract(scan, settings, region=region, side=file.side)
         sha256 = file_sha256(file.file)
         sides.append(ItemSide(file, sha256, scan.info, stages.signature, Preview.of(stages)))
+    if len(sides) == 2 and sides[0].signature.digest == sides[1].signature.digest:
+        raise ScanError(
+            f"{files.sides[1].file}: has the same pixels as the sheet's other side; scan the real"
+            " side, or remove this file"
+        )
     return Item(files.sheet, region, tuple(sides))
 
 

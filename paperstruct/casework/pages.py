@@ -117,7 +117,11 @@ def compare_pages(
         for page in _pages_of(files)
     ]
     if not 2 <= len(pages) <= MAX_PAGES:
-        raise ScanError(f"{len(pages)} page(s) were found; give from 2 to {MAX_PAGES}")
+        names = "".join(f" ({page.sides[0].file})" for page in pages[:1] if len(pages) == 1)
+        raise ScanError(
+            f"{len(pages)} page(s) were found{names}; give from 2 to {MAX_PAGES}, as scans, a"
+            " folder or a multi-page TIFF or PDF"
+        )
     skipped = [(file.name, why) for file, why in found.skipped]
     return check_pages(pages, settings, region, skipped, progress)
 

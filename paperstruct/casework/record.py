@@ -81,7 +81,7 @@ def replay(path: str | os.PathLike[str], *, progress: Progress = lambda message:
 
     Files are sought where they were, and else where they would be had they moved with the record.
     """
-    record = _load(Path(path))
+    record = load_record(Path(path))
     try:
         kind, then = record["kind"], record["result"]
         inputs = list(_inputs(then))
@@ -109,7 +109,7 @@ def _versions() -> dict[str, str]:
     return {"paperstruct": __version__, "python": platform.python_version(), **libraries}
 
 
-def _load(path: Path) -> dict[str, Any]:
+def load_record(path: Path) -> dict[str, Any]:
     remedy = "give the .json file that --report writes beside the report"
     try:
         record = json.loads(path.read_bytes())
@@ -141,14 +141,19 @@ def _locate(entry: dict[str, Any], then: Path, now: Path) -> str | None:
     places = [recorded]
     if recorded.anchor == then.anchor:
         places.insert(0, Path(os.path.normpath(now / os.path.relpath(recorded, then))))
-    file = next((place for place in places if place.is_file()), None)
-    if file is None:
-        return f"{recorded} is missing"
-    entry["file"] = str(file)
+    present = [place for place in places if place.is_file()]
+    for file in present:
+        if _unchanged(file, entry):
+            entry["file"] = str(file)
+            return None
+    return f"{present[-1]} has changed" if present else f"{recorded} is missing"
+
+
+def _unchanged(file: Path, entry: Mapping[str, Any]) -> bool:
     if "digest" not in entry:
-        return None if file_sha256(file) == entry["sha256"] else f"{file} has changed (SHA-256)"
+        return bool(file_sha256(file) == entry["sha256"])
     with Database(file) as database:
-        return None if database.digest() == entry["digest"] else f"{file} has changed (digest)"
+        return bool(database.digest() == entry["digest"])
 
 
 def _redo(kind: str, then: Mapping[str, Any], progress: Progress) -> Result:

@@ -7,6 +7,7 @@ import click
 from paperstruct.cli.options import PATH, method_option, overwrite_option
 from paperstruct.cli.output import json_option, say, say_json
 from paperstruct.cli.progress import progress_bar
+from paperstruct.report import wording
 
 
 @click.command("scores")
@@ -34,4 +35,4 @@ def command(database: Path, out: Path, method: str, overwrite: bool, as_json: bo
             f" ({report.pairs - report.comparable_pairs}) have 0 under comparable."
         )
     if report.simulated:
-        say("Demonstration: these scores rest on simulated scans.")
+        say(wording.DEMONSTRATION)

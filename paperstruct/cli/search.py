@@ -7,6 +7,7 @@ import click
 
 from paperstruct.cli.options import PATH, dpi_option, method_option, page_option, region_option
 from paperstruct.cli.output import json_option, say, say_json, say_table
+from paperstruct.report import wording
 
 if TYPE_CHECKING:
     from paperstruct.database import Hit, SearchResult
@@ -62,7 +63,7 @@ def command(
 
 def _summarise(result: "SearchResult") -> None:
     if result.simulated:
-        say("Demonstration: this result rests on simulated scans.")
+        say(wording.DEMONSTRATION)
     say("Query: " + " and ".join(f"{side.file} ({side.side})" for side in result.query.sides))
     say(
         f"Sheets searched: {result.searched}. Not searched, because they cannot be compared:"

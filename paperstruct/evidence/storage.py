@@ -35,6 +35,8 @@ def load_calibration(path: str | PathLike[str]) -> Calibration:
     except OSError as error:
         raise CalibrationError(f"{path} cannot be read: {error.strerror}") from error
     except ValueError as error:
-        raise CalibrationError(f"{path} is not JSON: {error}") from error
+        raise CalibrationError(
+            f"{path} is not JSON: give the file that `calibrate --out` wrote"
+        ) from error
     except CalibrationError as error:
         raise CalibrationError(f"{path}: {error}") from error

@@ -17,6 +17,9 @@ _ECHO_MARGIN = 3.0  # a peak must be this many times the echo that is predicted 
 _SKIRT_PER_MM = 0.15  # a mark that wanders spreads some of its power this far...
 _SKIRT_SHARE = 0.02  # ...at up to this share of its height
 _SCREEN_PARTNER = 0.2  # a screen's peak has at least this share of itself at right angles
+_HATCH_DEPTH = 0.007  # amplitude in log brightness; few marks of real paper reach it
+_HATCH_OVERTONE = 0.2  # in power, of a line that covers a third of its period or less
+_HATCH_ORDERS = 6
 _BANDING_RATIO = 25.0  # times the median of the line means' spectrum; chance gives 15 at most
 _BANDING_REMAINS = 0.25  # of a band's power, at most, survives the subtraction
 _BANDING_PRODUCT = 0.05  # ...and of the weaker of two bands shows where they cross
@@ -65,7 +68,7 @@ def attribute(found: Candidates, flat: Image, window: Window) -> NDArray[np.str_
         "print": _follows_mask(found, window),
         "echo": echo,
         "banding": _left_of_bands(found, window.bands),
-        "halftone": _screens(found, flat),
+        "halftone": _screens(found, flat) | _hatching(found, window),
         "line grid": _combs(found, ~echo & ~jpeg, flat, window),
         "jpeg": jpeg,
     }
@@ -129,6 +132,27 @@ def _screens(found: Candidates, flat: Image) -> Flags:
         return np.zeros(len(found), bool)
     own, partner = (_read(flat, turn * found["at"]) - 1 for turn in (1, 1j))
     return np.asarray(partner > _SCREEN_PARTNER * own)
+
+
+def _hatching(found: Candidates, window: Window) -> Flags:
+    """Tints of fine lines, in one or two directions: deep waves with the overtone of a sharp line.
+
+    Fabrics can mark as deeply, but softly, through a mat of fibres.
+    """
+    at, power = found["at"], found["power"]
+    tolerance = 2 * (_TOLERANCE_PER_MM + found["sd"][:, None])
+    deep = 2 * np.sqrt(power / window.mask_gain) > _HATCH_DEPTH
+    overtones = (separation(at, 2 * at[deep]) < tolerance) & (
+        power[:, None] > _HATCH_OVERTONE * power[deep]
+    )
+    lines = at[deep][overtones.any(axis=0)]
+    if not len(lines):
+        return np.zeros(len(found), bool)
+    lines = lines[np.argsort(abs(lines))]
+    crossing = lines[abs(np.sin(np.angle(lines / lines[0]))) > 0.1]
+    orders = np.arange(-_HATCH_ORDERS, _HATCH_ORDERS + 1)
+    grid = orders[:, None] * lines[0] + orders * (crossing[0] if len(crossing) else 0)
+    return np.asarray((separation(at, grid.ravel()) < tolerance).any(axis=1))
 
 
 def _combs(found: Candidates, eligible: Flags, flat: Image, window: Window) -> Flags:

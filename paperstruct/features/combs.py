@@ -43,7 +43,8 @@ def on_comb(
     for y, x in zip(*_index(flat, anchors * scale), strict=True):
         stack += np.minimum(flat[y - reach : y + reach + 1, x - reach : x + reach + 1], _CLIP)
     stack += stack[::-1, ::-1]
-    contrast = _contrast(stack, np.zeros(1, complex), steps[:, None] * scale, _TEETH, spare=1)
+    # Two of the four teeth are spared, or a weave's lattice would pass at half of its own step.
+    contrast = _contrast(stack, np.zeros(1, complex), steps[:, None] * scale, _TEETH, spare=2)
     low, middle, high = np.quantile(contrast, [0.16, 0.5, 0.84])
     if contrast.max() - middle <= _SIGNIFICANT_SD * (high - low) / 2:
         return np.zeros(len(found), bool)

@@ -3,6 +3,7 @@
 import hashlib
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,9 @@ from paperstruct.features.spectrum import RADIUS, Image
 
 MARKS = 40  # candidates kept for scoring; in real paper the rest are noise
 MARK_COLUMNS = ("fx", "fy", "probability", "sd", "strength", "strength_variance", "limit")
+
+# One piece of paper, scanned or saved twice, repeats this share of its marks this closely.
+_TWIN_SHARE, _TWIN_PER_MM, _TWIN_STRENGTH = 0.6, 0.004, 0.1
 
 
 @dataclass(frozen=True)
@@ -73,10 +77,21 @@ class Signature:
     profile: Image
     half_pattern: NDArray[np.uint8]  # the upper half of the peak pattern, its top scaled to 255
 
-    @property
+    @cached_property
     def digest(self) -> str:
         """The same for the same pixels, whatever file they came in."""
         return hashlib.sha256(self.marks.tobytes() + self.half_pattern.tobytes()).hexdigest()
+
+    def same_spot(self, other: "Signature") -> bool:
+        """Whether both show the very same piece of paper, even if turned, mirrored or trimmed.
+
+        Two sheets of a stock share their marks' places, but not their strengths or their noise.
+        """
+        own, theirs = (s.marks[s.marks[:, 2] > 0] for s in (self, other))
+        radii = [np.hypot(marks[:, 0], marks[:, 1]) for marks in (own, theirs)]
+        twins = abs(radii[0][:, None] - radii[1]) < _TWIN_PER_MM
+        twins &= abs(own[:, 4, None] - theirs[:, 4]) < _TWIN_STRENGTH
+        return bool(twins.any(axis=1).sum() > _TWIN_SHARE * MARKS) or self.digest == other.digest
 
     @property
     def pattern(self) -> Image:
@@ -105,6 +120,10 @@ class Sheet:
     def area_mm2(self) -> float:
         """The mean usable area of a side."""
         return sum(side.quality.area_mm2 for side in self.sides) / len(self.sides)
+
+    @property
+    def firm_peaks(self) -> int:
+        return sum(side.quality.firm_peaks for side in self.sides)
 
     @property
     def simulated(self) -> bool:

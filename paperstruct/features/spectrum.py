@@ -49,12 +49,13 @@ def power_spectrum(image: Image, pitch_mm: tuple[float, float], *, oversample: i
     xs, width = block_starts(image.shape[1], pitch_mm[0])
     ys, height = block_starts(image.shape[0], pitch_mm[1])
     nx, ny = (_fft_length(pitch, oversample) for pitch in pitch_mm)
-    # Where each grid frequency falls among the transform's bins.
-    grid = np.arange(-RADIUS * oversample, RADIUS * oversample + 1) * STEP_PER_MM / oversample
-    bin_x = np.rint(grid[RADIUS * oversample :] * nx * pitch_mm[0]).astype(int).clip(0, nx // 2)
-    bin_y = np.rint(grid * ny * pitch_mm[1]).astype(int) % ny
+    # Bins to a step of the grid, and the bins that the band needs.
+    step = STEP_PER_MM / oversample
+    scale_x, scale_y, radius = nx * pitch_mm[0] * step, ny * pitch_mm[1] * step, RADIUS * oversample
+    reach = math.ceil(radius * scale_y)
+    bin_y = np.arange(-reach, reach + 1) % ny
 
-    rows, columns = _plans(height, nx, ny, int(bin_x[-1]) + 1)
+    rows, columns = _plans(height, nx, ny, min(math.ceil(radius * scale_x), nx // 2) + 1)
     half = np.zeros((columns.input_shape[0], len(bin_y)), np.float32)
     rows.input_array[:, width:] = 0
     columns.input_array[:, height:] = 0
@@ -67,7 +68,14 @@ def power_spectrum(image: Image, pitch_mm: tuple[float, float], *, oversample: i
             columns.execute()
             kept = columns.output_array.take(bin_y, axis=1)
             half += kept.real**2 + kept.imag**2
-    right = half[bin_x].T
+    right = cv2.warpAffine(
+        cv2.transpose(half),
+        np.array([[scale_x, 0, 0], [0, scale_y, reach - radius * scale_y]]),
+        (radius + 1, 2 * radius + 1),
+        flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+    np.maximum(right, 0, out=right)  # a cubic keeps the peaks' heights, but overshoots at zeros
     return np.hstack([right[::-1, :0:-1], right])
 
 

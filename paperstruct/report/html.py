@@ -15,10 +15,10 @@ from matplotlib.figure import Figure
 
 from paperstruct.casework.comparison import CaseComparison
 from paperstruct.casework.pages import PageCheck
-from paperstruct.casework.record import Result, input_files, make_record
+from paperstruct.casework.record import Result, input_files, load_record, make_record
 from paperstruct.casework.validation import Validation
 from paperstruct.database import check_output
-from paperstruct.errors import OutputError
+from paperstruct.errors import OutputError, RecordError
 from paperstruct.report import evidence_figures, paper_figures, wording
 from paperstruct.report.text import printable
 
@@ -35,6 +35,14 @@ def check_report(
     record = report.with_suffix(".json")
     for target in (report, record):
         check_output(target, overwrite=overwrite, inputs=kept)
+    if record.exists():
+        try:
+            load_record(record)
+        except RecordError as error:
+            raise OutputError(
+                f"{record}: is no record, so the report's record may not replace it; name the"
+                " report otherwise"
+            ) from error
     return record
 
 
@@ -49,6 +57,8 @@ def write_report(
     """Write the report of a comparison, page check or validation. Returns its record's path."""
     lines = [line for note in notes for line in note.splitlines()]
     record = make_record(result, Path(path).parent, {"identifier": case, "notes": lines})
+    if isinstance(result, CaseComparison):
+        record["conclusion"] = wording.conclusion(result)
     record_path = check_report(path, overwrite=overwrite, inputs=input_files(record))
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("paperstruct.report"),

@@ -22,6 +22,8 @@ LIMITS = (
     "The marks point to a paper machine and a period of months, not to one pack. Sheets of"
     " different brands can come from one machine.",
     "Packs are collated from several rolls, so one odd sheet can have an innocent cause.",
+    "Very faint periodic print over the whole area, such as a security tint, can pass for marks of"
+    " the paper. The examiner must rule it out on the sheets themselves.",
     "This is a technical annex. The examiner gives and signs the opinion.",
 )
 SCALES = {
@@ -34,7 +36,7 @@ CAUSES = {
     "paper": "paper",
     "print": "set aside: print",
     "echo": "set aside: echo of a stronger peak",
-    "halftone": "set aside: print (halftone screen)",
+    "halftone": "set aside: print (screen or hatching)",
     "line grid": "set aside: print (faint text or ruling)",
     "banding": "set aside: scanner (banding, or a mark exactly along the pixels)",
     "jpeg": "set aside: scanner (JPEG)",
@@ -45,6 +47,8 @@ VALIDATION_KEY = (
     " could remove. Intervals are 95%, from resampling sources. Sheets that cannot be compared are"
     " left out of the pairs."
 )
+_POOR_SHARE = 1 / 3
+_MANY_PEAKS, _ODD_SCALE_PERCENT = 8, 2.0  # flatbeds err by about 0.6%
 _ORIGINS = {"tag": "from the file", "manifest": "from the manifest", "--dpi": "given"}
 
 
@@ -121,13 +125,26 @@ def comparison_notes(result: "CaseComparison") -> list[str]:
     notes = [f"Left out: {item.name} {why}." for item, why in result.left_out]
     notes += [f"Skipped: {name}: {why}." for name, why in result.skipped]
     if any(result.questioned.shares_scan(item) for item in result.known):
-        notes.append("The questioned and the known sheet are one scan, so the score says nothing.")
+        notes.append("The questioned and the known sheet are one piece of paper.")
+    known, closest = result.closest
+    counts = sorted(item.sheet.firm_peaks / len(item.sides) for item in (result.questioned, known))
+    if counts[0] < _POOR_SHARE * counts[1]:
+        notes.append(
+            "One sheet shows far fewer peaks than the other. A small, blurred or compressed scan"
+            " does that too, and lowers the score."
+        )
+    best = closest.best
+    if len(best.agreeing) >= _MANY_PEAKS and abs(best.scale_percent or 0) > _ODD_SCALE_PERCENT:
+        notes.append(
+            "Many peaks agree, but only after a change of size in both directions. Check both"
+            " resolutions: a wrong one does that, and lowers the score."
+        )
     if not result.questioned.sheet.settings.clean:
         notes.append("Cleaning was off: print and the scanner may have made this score.")
     if result.known_spread:
         notes.append(
             f"Among themselves the {len(result.known)} known sheets score {spread(result)}."
-            f" The score is that of the most alike, {result.closest[0].name}."
+            f" The score is that of the most alike, {known.name}."
         )
     return notes
 
@@ -148,7 +165,7 @@ def conclusion(result: "CaseComparison") -> list[str]:
     likelier = f"{times} times more probable if {first} than if {second}"
     if times == "1.0":
         likelier = "as probable if H1 as if H2"
-    neutral = lr.verbal == calibration.verbal_scale.labels[0]
+    neutral = times == "1.0" or lr.verbal == "no support"
     lines = [
         f"H1: the questioned sheet has the same {source} as the known {known}.",
         f"H2: it has another {source}, from the population that the collection represents.",
@@ -174,10 +191,12 @@ def calibration_facts(calibration: "CaseCalibration") -> dict[str, str]:
         f" different-source, by method {made.method} with {made.known_sheets} known sheet(s)",
     }
     for role, covered in (("questioned", made.questioned), ("known", made.known)):
-        samples = calibration.samples[role]
+        samples, dpis = calibration.samples[role], (covered.least_dpi, covered.most_dpi)
         facts[f"Covers, as {role}"] = (
             f"{covered.sides} side(s) with {covered.least_area_mm2 / 100:.1f} to"
-            f" {covered.most_area_mm2 / 100:.1f} cm2 of bare paper. Of the reference sheets,"
+            f" {covered.most_area_mm2 / 100:.1f} cm2 of bare paper and at least"
+            f" {covered.least_firm_peaks} firm peaks. The reference sheets were scanned at"
+            f" {' to '.join(dict.fromkeys(f'{d:.0f}' for d in dpis))} dpi;"
             f" {samples['not_comparable']} could not be compared and {samples['left_out']} were"
             " too small or lacked a side"
         )
@@ -203,7 +222,7 @@ def page_findings(result: "PageCheck") -> list[str]:
         for number, group in enumerate(result.groups, 1)
     ]
     lines += [f"Not judged: {p.name}: {'; '.join(p.problems)}." for p in result.not_judged]
-    lines += [f"{a} and {b} are one scan, given twice." for a, b in result.repeats]
+    lines += [f"{a} and {b} are one piece of paper, given twice." for a, b in result.repeats]
     lines += [f"Skipped: {name}: {why}." for name, why in result.skipped]
     return lines
 

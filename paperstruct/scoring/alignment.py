@@ -22,16 +22,17 @@ from paperstruct.scoring.stretch import SEARCH_ALPHA_SD, SEARCH_BETA_SD, plausib
 SHARED = np.array([0.85, 0.7], np.float32)  # the chance that it is there at all
 STRENGTH_SD = np.array([0.7, 1.6], np.float32)  # how far its log strength differs
 _UNRELATED_STRENGTH_VARIANCE = 3.0
+_POOR_SCAN_RANKS = 1.3  # in the second account, times the marks that the other side shows
 _ODD_STRENGTH = 0.1  # the share of agreeing marks whose strength says nothing
 
 _SD_FACTOR = 1.3  # the Cramer-Rao bound is not reached
-_WANDER_PER_MM = 0.004  # a mark's position varies over a sheet by this much...
+_WANDER_PER_MM = 0.0025  # a mark's position varies over a sheet by this much...
 _WANDER_SHARE = 0.001  # ...and by this share of its frequency
 _SPLIT_SHARE = 0.15  # this share of marks is broad or split, and strays...
 _SPLIT_VARIANCE = 9.0  # ...with this many times the variance
 
 _BAND_AREA = 50.0  # (cycles/mm)^2 in half of the band
-_UNSEEN_MARKS = 4.0  # added to a side's count, so that sparse paper is not thought unique
+_UNSEEN_MARKS = 8.0  # added to a side's count, so that sparse paper is not thought unique
 _MEAN_DENSITY_AT_PER_MM = 2.8  # chance agreement is likelier at low frequencies, as 1/f
 
 _ANCHOR_RANKS = 32  # marks suggest a rotation if the product of their ranks is at most this
@@ -60,6 +61,9 @@ class Marks:
         """The chance that `other` lacks each mark though of one stock: [account, side, mark]."""
         sd = np.sqrt(STRENGTH_SD[:, None, None] ** 2 + self.strength_variance + 0.2)
         visible = 0.5 + 0.5 * np.tanh(0.85 * (self.strength - other.limit) / sd)  # normal CDF
+        # A poor scan that shows n marks can only be expected to show about the firmest n.
+        shown = _POOR_SCAN_RANKS * other.probability.sum(axis=1, keepdims=True)
+        visible[1] *= 0.5 + 0.5 * np.tanh((shown - np.arange(MARKS, dtype=np.float32)) / 2)
         return np.asarray(1 - self.probability * SHARED[:, None, None] * visible)
 
     def chance_density(self, other: "Marks") -> Image:

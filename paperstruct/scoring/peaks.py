@@ -28,8 +28,7 @@ Array = NDArray[np.float64]
 # mirrored and differs in strength; that is as likely as the same face only if a side is missing.
 # Some scanners mirror, and some scans are poor, so nothing is ruled out.
 _WEIGHTS = np.log([[[1, 0.1], [0.1, 1]], [[1, 0.1], [0.1, 0.01]]])
-_NO_ALIGNMENT = -1.0  # log weight of one stock that shows no common mark
-_LOOKALIKE_LOG_ODDS = 4.0  # against an unrelated stock having a fabric of the same design
+_LOOKALIKE_LOG_ODDS = 3.0  # against an unrelated stock having a fabric of the same design
 # Agreement that a look-alike would show too still counts, but only as A log(1 + agreement / B).
 _RESIDUE_A, _RESIDUE_B = 1.5, 30.0
 _BATCH = 512  # pairs of sides aligned at once
@@ -105,7 +104,7 @@ def _evidence(fits: Fits, swapped: NDArray[np.bool_], both: NDArray[np.bool_]) -
     """For each pair of sides: the log-likelihood of one stock and of a look-alike, and then the
     best fit's Re alpha, |beta| and their variance."""
     weights = _WEIGHTS[both.astype(int)].max(axis=2).T
-    nothing = np.logaddexp(*(fits.unaligned + weights)) + _NO_ALIGNMENT
+    nothing = np.logaddexp(*(fits.unaligned + weights))
     stock, lookalike = (_weighted(fits, values, both) for values in (fits.stock, fits.lookalike))
     evidence = np.array([[-np.inf], [-np.inf], [0], [0], [1]]).repeat(len(both), axis=1)
     np.maximum.at(evidence[0], fits.pair, stock)
@@ -130,7 +129,9 @@ def _detail(
     evidence = _evidence(fits, swapped, np.array([both]))
     score = _score(evidence).item()
     if not len(fits.pair):
-        return SideResult(q, k, score), evidence
+        alone = [[_point(complex(*row[:2])) for row in t[_is_firm(t)]] for t in tables]
+        lost = (*(PeakPair(p, None) for p in alone[0]), *(PeakPair(None, p) for p in alone[1]))
+        return SideResult(q, k, score, disagreeing=lost), evidence
 
     best = int(_weighted(fits, fits.stock, np.array([both])).argmax())
     mirrored = bool(fits.mirrored[best])

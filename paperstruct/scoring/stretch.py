@@ -23,6 +23,7 @@ _AXES = 24
 # (weight, sd of scale, sd of beta): humidity on one scanner; the errors of two scanners; and the
 # shear that real sheets show where the web's edges ran ahead of its middle or lagged behind.
 _SLACKS = ((0.75, 0.001, 0.0007), (0.15, 0.005, 0.002), (0.1, 0.002, 0.01))
+_ANY_DISTORTION = 0.002  # a wrong resolution, or a stray mark in the fit
 _LOOKALIKE_SCALE_SD = 0.02  # another fabric of the same design differs in both directions
 
 # A sheet's two sides show one distortion, to this precision, if they were scanned at one place.
@@ -82,6 +83,7 @@ def plausibility(sums: NDArray[np.complex128]) -> Judged:
 
     search, covariance = integrate(SEARCH_ALPHA_SD, SEARCH_BETA_SD)
     lookalike = integrate(_LOOKALIKE_SCALE_SD, SEARCH_BETA_SD)[0]
+    stock = np.logaddexp(stock, lookalike + np.log(_ANY_DISTORTION))
     distortion = (covariance @ pull)[..., 0].view(np.complex128)
     return Judged(stock - search, lookalike - search, distortion, covariance[:, 0, 0])
 
