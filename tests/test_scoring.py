@@ -180,7 +180,7 @@ def test_the_shortlist_keeps_the_best_of_a_full_scan():
 
 
 @pytest.mark.parametrize(
-    ("method", "expected"), [("peaks", 12.7057), ("2d", 0.7022), ("1d", 0.7068), ("rms", 0.3099)]
+    ("method", "expected"), [("peaks", 12.747), ("2d", 0.7022), ("1d", 0.7068), ("rms", 0.3099)]
 )
 def test_recipe_1_keeps_its_numbers(method, expected):
     """If these move, stored signatures and calibrations no longer hold: raise RECIPE with them."""

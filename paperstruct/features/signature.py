@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from paperstruct.features.settings import Region, Settings
 from paperstruct.features.spectrum import RADIUS, Image
 
-MARKS = 40  # candidates kept for scoring; in real paper the rest are noise
+MARKS = 64  # candidates kept for scoring: the far face's marks are among the faint ones
 MARK_COLUMNS = ("fx", "fy", "probability", "sd", "strength", "strength_variance", "limit")
 
 # One piece of paper, scanned or saved twice, repeats this share of its marks this closely.
 _TWIN_SHARE, _TWIN_PER_MM, _TWIN_STRENGTH = 0.6, 0.004, 0.1
+_TWIN_LEAST = 16  # marks; a few can repeat by chance
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,8 @@ class Signature:
         radii = [np.hypot(marks[:, 0], marks[:, 1]) for marks in (own, theirs)]
         twins = abs(radii[0][:, None] - radii[1]) < _TWIN_PER_MM
         twins &= abs(own[:, 4, None] - theirs[:, 4]) < _TWIN_STRENGTH
-        return bool(twins.any(axis=1).sum() > _TWIN_SHARE * MARKS) or self.digest == other.digest
+        needed = _TWIN_SHARE * max(len(own), len(theirs), _TWIN_LEAST)
+        return bool(twins.any(axis=1).sum() > needed) or self.digest == other.digest
 
     @property
     def pattern(self) -> Image:

@@ -37,7 +37,7 @@ _MEAN_DENSITY_AT_PER_MM = 2.8  # chance agreement is likelier at low frequencies
 
 _ANCHOR_RANKS = 32  # marks suggest a rotation if the product of their ranks is at most this
 _ANCHOR_TOLERANCE = 0.05  # ...and their wavelengths differ by at most this share
-_PRUNE = {6: 4, 14: 2}  # after so many marks, so many rotations go on, each way up
+_PRUNE = {10: 4, 24: 2}  # after so many marks, so many rotations go on, each way up
 
 
 @dataclass(frozen=True, eq=False)
