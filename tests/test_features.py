@@ -103,6 +103,28 @@ def test_settings_out_of_range_are_refused():
         Region(0, 0, math.nan, 10)
 
 
+@pytest.mark.parametrize("seed", range(24))
+def test_odd_pictures_give_a_finite_signature(seed):
+    """Specks, slivers, ramps and pure waves, on any ground."""
+    rng = np.random.default_rng(seed)
+    shape = rng.integers(120, 400, 2)
+    y, x = np.indices(shape)
+    grounds = (
+        128 + 0 * x,
+        20 + x / 2,
+        128 + 100 * np.sin(x / rng.uniform(0.5, 9)),
+        60 + x % 7 * y % 9,
+    )
+    pixels = grounds[seed % 4].astype(float)
+    height, width = np.minimum(2 ** rng.uniform(2, 8, 2), shape).astype(int)
+    pixels[:height, -width:] = front(0)[:height, :width]
+    signature = signature_of(eight_bits(pixels), settings=Settings(clean=seed % 3 > 0))
+    assert all(
+        np.isfinite(part).all() for part in (signature.marks, signature.polar, signature.profile)
+    )
+    assert 0 <= signature.quality.area_mm2 <= shape.prod() * (MM_PER_INCH / DPI) ** 2 * 1.001
+
+
 def test_the_scan_is_left_as_it_was():
     scan = scan_from_array(front(1), dpi=DPI)
     before = scan.pixels.copy()

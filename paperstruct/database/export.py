@@ -18,7 +18,7 @@ from paperstruct.tables import column_name, write_csv
 
 Target = str | os.PathLike[str] | TextIO
 
-_HELD = 512  # sheets in memory at once, twice over: 400 MB for 2d and 2 MB for the others
+_HELD = 512  # sheets in memory at once, twice over: 400 MB for 2d and 4 MB for the others
 # Sheets scored in one call. Matrix products want many, and what lies below the diagonal is waste.
 _AT_ONCE = {"marks": 4, "polar": 64, "profile": 128}
 

@@ -122,7 +122,7 @@ def _left_of_bands(found: Candidates, bands: Candidates) -> Flags:
 def _screens(found: Candidates, flat: Image) -> Flags:
     """Halftones and squared paper: equal frequencies at right angles.
 
-    A fabric is never that square, because its yarn counts differ and paper shrinks unequally.
+    A fabric's marks are seldom that square, because its yarn counts differ and paper shrinks unequally.
     Once there is such a pair, the screen's harmonics and aliases are known by the same sign.
     """
     firm = found[found["firmness"] > FIRM]

@@ -15,13 +15,14 @@ _RING_STEP = 2  # grid steps between polar rings; the narrowest blob is 7 across
 RINGS = RADIUS // _RING_STEP
 HARMONICS = 180  # around half a turn: enough for such a blob, once it is softened
 _SOFTENING = 0.75  # steps: the least that keeps the polar and exhaustive scores within 0.02
+_COARSEST = 7.0  # times the radii, for the least paper that can be compared
 _RAYS = 720
 _SUBSTEPS = 16  # radii are binned this finely before the Gaussian of equation 1
 
 
 def radii(settings: Settings, block_mm: tuple[float, float]) -> tuple[int, int]:
     """Radii of the dilation and the top-hat for a sample of this size."""
-    coarser = max(1.0, BLOCK_MM / math.sqrt(block_mm[0] * block_mm[1]))
+    coarser = min(max(1.0, BLOCK_MM / math.sqrt(block_mm[0] * block_mm[1])), _COARSEST)
     return round(settings.dilation_radius * coarser), round(settings.tophat_radius * coarser)
 
 
