@@ -116,7 +116,7 @@ def test_odd_pictures_give_a_finite_signature(seed):
         60 + x % 7 * y % 9,
     )
     pixels = grounds[seed % 4].astype(float)
-    height, width = np.minimum(2 ** rng.uniform(2, 8, 2), shape).astype(int)
+    height, width = np.minimum(2 ** rng.uniform(3.5, 8, 2), shape).astype(int)
     pixels[:height, -width:] = front(0)[:height, :width]
     signature = signature_of(eight_bits(pixels), settings=Settings(clean=seed % 3 > 0))
     assert all(

@@ -52,7 +52,7 @@ class Coverage:
     least_area_mm2: float
     most_area_mm2: float
     least_firm_peaks: int  # on all sides together
-    weak_sides: bool  # whether sheets with one side that shows too little took part
+    blank_sides: bool  # whether sheets took part that have a side without any firm peak
     least_dpi: float
     most_dpi: float
 
@@ -68,7 +68,7 @@ class Coverage:
             float(low) / _AREA_MARGIN,
             float(high) * _AREA_MARGIN,
             int(peaks / _PEAKS_MARGIN),
-            any(side.quality.problems for side in sides),
+            any(not side.quality.firm_peaks for side in sides),
             min(dpis),
             max(dpis),
         )
@@ -282,10 +282,10 @@ def _uncovered(role: str, item: Item, covered: Coverage) -> list[str]:
         )
     if found:  # less paper shows fewer peaks, and that is no further fault
         return found
-    weak = [side.file.side for side in item.sides if side.signature.quality.problems]
-    if weak and not covered.weak_sides:
+    blank = [side.file.side for side in item.sides if not side.signature.quality.firm_peaks]
+    if blank and not covered.blank_sides:
         found.append(
-            f"no reference sheet had a side that shows as little as the {weak[0]} of"
+            f"no reference sheet had a side that shows as little as the {blank[0]} of"
             f" {item.scan_name}; rescan it, or give the other side alone and calibrate with"
             f" --{role}-sides 1"
         )

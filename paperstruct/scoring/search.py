@@ -7,7 +7,7 @@ from paperstruct.scoring.alignment import SHARED, Marks, rarity
 from paperstruct.scoring.method import Method, Scores, Stack
 
 # The default method scores in full this share of a collection, and so many more for each hit.
-_SHORTLIST_SHARE = 0.08
+_SHORTLIST_SHARE = 0.12
 _SHORTLIST_LEAST = 600
 _SHORTLIST_PER_HIT = 20
 
