@@ -123,6 +123,16 @@ def test_a_tint_of_fine_lines_does_not_join_two_stocks(angles_deg):
     assert against_its_stock(a.sides[0]) > ALIKE
 
 
+def test_deep_pure_marks_are_not_taken_for_print():
+    """Their overtones make bright lines, and their side lobes make a comb."""
+    paper = front(1, strength=0, size_mm=30)
+    y, x = millimetres(paper)
+    marks = [(1.1, 0.4), (2.2, 0.8), (-0.5, 2.1), (0.6, 2.5), (1.7, 2.9)]
+    waves = sum(np.cos(2 * np.pi * (fx * x + fy * y)) for fx, fy in marks)
+    peaks = signature_of(eight_bits(paper + 3 * waves)).peaks
+    assert [peak.cause for peak in peaks[:5]] == ["paper"] * 5
+
+
 def test_a_dense_weave_is_not_taken_for_ruling():
     paper = front(1, strength=0)
     y, x = millimetres(paper)

@@ -18,8 +18,9 @@ _SKIRT_PER_MM = 0.15  # a mark that wanders spreads some of its power this far..
 _SKIRT_SHARE = 0.02  # ...at up to this share of its height
 _SCREEN_PARTNER = 0.2  # a screen's peak has at least this share of itself at right angles
 _HATCH_DEPTH = 0.007  # amplitude in log brightness; few marks of real paper reach it
-_HATCH_OVERTONE = 0.2  # in power, of a line that covers a third of its period or less
-_HATCH_ORDERS = 6
+_HATCH_OVERTONE = 0.05  # in power: a narrow line has far more, until the optics blur it
+_HATCH_PHASE = 0.5  # radians
+_HATCH_ORDERS = 9
 _BANDING_RATIO = 25.0  # times the median of the line means' spectrum; chance gives 15 at most
 _BANDING_REMAINS = 0.25  # of a band's power, at most, survives the subtraction
 _BANDING_PRODUCT = 0.05  # ...and of the weaker of two bands shows where they cross
@@ -35,9 +36,14 @@ class Window:
     mask_power: Image  # spectrum of the weights, in the units of the paper's spectrum
     mask_gain: float  # the same at zero frequency, had their mean been left in
     paper_variance: float
-    block_mm: tuple[float, float]
+    block: Image  # the middle one of the blocks of cleaned paper
+    pitch_mm: tuple[float, float]
     file_pitch_mm: tuple[float, float]
     bands: Candidates  # periodic parts of what was subtracted from rows and columns
+
+    @property
+    def block_mm(self) -> tuple[float, float]:
+        return self.block.shape[1] * self.pitch_mm[0], self.block.shape[0] * self.pitch_mm[1]
 
     @property
     def resolution_per_mm(self) -> float:
@@ -122,7 +128,7 @@ def _left_of_bands(found: Candidates, bands: Candidates) -> Flags:
 def _screens(found: Candidates, flat: Image) -> Flags:
     """Halftones and squared paper: equal frequencies at right angles.
 
-    A fabric's marks are seldom that square, because its yarn counts differ and paper shrinks unequally.
+    A fabric's marks are seldom that square: yarn counts differ, and paper shrinks unequally.
     Once there is such a pair, the screen's harmonics and aliases are known by the same sign.
     """
     firm = found[found["firmness"] > FIRM]
@@ -137,7 +143,7 @@ def _screens(found: Candidates, flat: Image) -> Flags:
 def _hatching(found: Candidates, window: Window) -> Flags:
     """Tints of fine lines, in one or two directions: deep waves with the overtone of a sharp line.
 
-    Fabrics can mark as deeply, but softly, through a mat of fibres.
+    Fabrics can mark as deeply, but softly, or with thin places that are bright.
     """
     at, power = found["at"], found["power"]
     tolerance = 2 * (_TOLERANCE_PER_MM + found["sd"][:, None])
@@ -145,14 +151,28 @@ def _hatching(found: Candidates, window: Window) -> Flags:
     overtones = (separation(at, 2 * at[deep]) < tolerance) & (
         power[:, None] > _HATCH_OVERTONE * power[deep]
     )
-    lines = at[deep][overtones.any(axis=0)]
+    lines = np.array([z for z in at[deep][overtones.any(axis=0)] if _dark_lines(z, window)])
     if not len(lines):
         return np.zeros(len(found), bool)
     lines = lines[np.argsort(abs(lines))]
     crossing = lines[abs(np.sin(np.angle(lines / lines[0]))) > 0.1]
     orders = np.arange(-_HATCH_ORDERS, _HATCH_ORDERS + 1)
     grid = orders[:, None] * lines[0] + orders * (crossing[0] if len(crossing) else 0)
-    return np.asarray((separation(at, grid.ravel()) < tolerance).any(axis=1))
+    rate_x, rate_y = (1 / pitch for pitch in window.file_pitch_mm)
+    folded = _wrap(grid.real, rate_x) + 1j * _wrap(grid.imag, rate_y)  # as the pixels alias them
+    return np.asarray((separation(at, folded.ravel()) < tolerance).any(axis=1))
+
+
+def _dark_lines(at: complex, window: Window) -> bool:
+    """Whether a wave's troughs and its overtone's coincide."""
+    y, x = (
+        np.arange(n) * p for n, p in zip(window.block.shape, window.pitch_mm[::-1], strict=True)
+    )
+    first, second = (
+        np.exp(2j * np.pi * z.imag * y) @ window.block @ np.exp(-2j * np.pi * z.real * x)
+        for z in (at, 2 * at)
+    )
+    return bool(abs(np.angle(-first * first * np.conj(second))) < _HATCH_PHASE)
 
 
 def _combs(found: Candidates, eligible: Flags, flat: Image, window: Window) -> Flags:

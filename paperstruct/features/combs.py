@@ -54,6 +54,8 @@ def on_comb(
     teeth = _contrast(flat, at[:, None] * scale, step, np.concatenate([-_TEETH, _TEETH]), spare=2)
     modest = flat[_index(flat, at * scale)] - 1 < _TOWERING * teeth
     voters = np.flatnonzero(eligible & (found["firmness"] > 0))[:_ANCHORS]
+    if not modest[voters].any():  # the comb is only the side lobes of the marks themselves
+        return np.asarray(modest)
     votes = np.where(modest[voters], 1, _DOUBTFUL_VOTE).astype(np.float32)
     return np.asarray(modest | _on_grid(found, at[voters], votes, step / scale))
 

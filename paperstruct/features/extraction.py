@@ -165,7 +165,8 @@ def _window(cleaned: Cleaned, scan: Scan) -> tuple[Window, float]:
         mask_power=power_spectrum(weight, (pitch_x, pitch_y)),
         mask_gain=max(gain, 1.0),
         paper_variance=cv2.norm(cleaned.paper, cv2.NORM_L2SQR) / squares,
-        block_mm=(width * pitch_x, height * pitch_y),
+        block=cleaned.paper[ys[len(ys) // 2] :, xs[len(xs) // 2] :][:height, :width],
+        pitch_mm=(pitch_x, pitch_y),
         file_pitch_mm=(pitch_x / scan.reduction[0], pitch_y / scan.reduction[1]),
         bands=find_bands(cleaned.lines, (pitch_x, pitch_y), gain),
     )
