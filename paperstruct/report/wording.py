@@ -134,7 +134,9 @@ def comparison_notes(result: "CaseComparison") -> list[str]:
             " does that too, and lowers the score."
         )
     best = closest.best
-    if len(best.agreeing) >= _MANY_PEAKS and abs(best.scale_percent or 0) > _ODD_SCALE_PERCENT:
+    scale, stretch = best.scale_percent or 0, best.stretch_percent or 0
+    many = len(best.agreeing) >= max(_MANY_PEAKS, 2 * len(best.disagreeing))
+    if many and abs(scale) > _ODD_SCALE_PERCENT and scale * stretch > 0:
         notes.append(
             "Many peaks agree, but only after a change of size in both directions. Check both"
             " resolutions: a wrong one does that, and lowers the score."
