@@ -93,13 +93,13 @@ class CaseCalibration:
     verbal_scale: VerbalScale
     same_scores: Sequence[float]
     different_scores: Sequence[float]
-    scans: Sequence[str]  # "SHA-256 page" of each file, and the digest of each signature
-    file: Path | None = None
-    sha256: str | None = None
+    scans: frozenset[str]  # "SHA-256 page" of each file, and the digest of each signature
+    file: Path
+    sha256: str
 
     def describe(self) -> dict[str, Any]:
         return {
-            "file": self.file and str(self.file.absolute()),
+            "file": str(self.file.absolute()),
             "sha256": self.sha256,
             "demonstration": self.collection["simulated"],
             "conditions": asdict(self.conditions),
@@ -130,8 +130,8 @@ class CaseCalibration:
         found += [reason for item in known for reason in _uncovered("known", item, made.known)]
         for item in items:
             role = "questioned" if item is questioned else "known"
-            keys = [f"{s.sha256} {s.info.page}" for s in item.sides]
-            if not set(self.scans).isdisjoint([*keys, *(s.signature.digest for s in item.sides)]):
+            keys = [_scan_text(s.scan_key) for s in item.sides]
+            if not self.scans.isdisjoint([*keys, *(s.signature.digest for s in item.sides)]):
                 found.append(
                     f"the {role} {item.scan_name} is part of its collection; remove that sheet from"
                     " the database and calibrate again"
@@ -192,7 +192,7 @@ def calibrate_database(
             )
         except EvidenceError as error:
             raise EvidenceError(f"{db.path}: {error}") from error
-        scans = {f"{s.sha256} {s.scan_key[1]}" for e in collection.entries for s in e.sides}
+        scans = {_scan_text(s.scan_key) for e in collection.entries for s in e.sides}
         scans |= {s.digest for e in collection.entries for s in db.sheet(e).sides}
         conditions = Conditions(
             method, db.settings, Coverage.of(asked), Coverage.of(given), known_sheets
@@ -245,7 +245,7 @@ def load_case_calibration(path: str | PathLike[str]) -> CaseCalibration:
             scale,
             case["same_scores"],
             case["different_scores"],
-            case["scans"],
+            frozenset(case["scans"]),
             Path(path),
             file_sha256(path),
         )
@@ -296,6 +296,12 @@ def _uncovered(role: str, item: Item, covered: Coverage) -> list[str]:
             " or calibrate on scans of this quality"
         )
     return found
+
+
+def _scan_text(scan_key: tuple[str, int]) -> str:
+    """A scan as the file lists it. Case scans and reference scans must be spelled alike."""
+    sha256, page = scan_key
+    return f"{sha256} {page}"
 
 
 def _thinned(scores: np.ndarray[Any, np.dtype[np.float64]]) -> list[float]:

@@ -88,8 +88,8 @@ def _score(first: Array, second: Array | None = None) -> Array:
 
 def _align(a: Image, b: Image) -> tuple[Fits, NDArray[np.bool_]]:
     """Align tables of marks. The poorer side leads, whichever was given first."""
-    swapped = a[..., 2].sum(axis=1, dtype=float) > b[..., 2].sum(axis=1, dtype=float)
-    tied = np.flatnonzero(a[..., 2].sum(axis=1, dtype=float) == b[..., 2].sum(axis=1, dtype=float))
+    count_a, count_b = (tables[..., 2].sum(axis=1, dtype=float) for tables in (a, b))
+    swapped, tied = count_a > count_b, np.flatnonzero(count_a == count_b)
     swapped[tied] = [a[row].tobytes() > b[row].tobytes() for row in tied]
     lead, other = (np.where(swapped[:, None, None], *order) for order in ((b, a), (a, b)))
     return align(Marks.of(lead), Marks.of(other)), swapped
