@@ -23,6 +23,7 @@ from paperstruct.evidence import (
 )
 from paperstruct.evidence.sources import RESAMPLES
 from paperstruct.tables import Table, column_name, read_table
+from paperstruct.tables.spelling import respelled
 
 Kind = Literal["score", "distance", "log10_lr"]
 KINDS: tuple[Kind, ...] = ("score", "distance", "log10_lr")
@@ -261,16 +262,13 @@ def _sources(table: Table, same: NDArray[np.bool_]) -> tuple[Names, Names] | Non
             f"same_source is {int(same[row])}, but the sources are {str(a[row])!r} and "
             f"{str(b[row])!r}; correct one or the other",
         )
-    # Names that differ only in how they were typed would count one source as two.
-    spellings: dict[str, str] = {}
-    for name in np.unique([a, b]).tolist():
-        other = spellings.setdefault(" ".join(name.casefold().split()), name)
-        if other != name:
-            raise table.error(
-                int(np.argmax((a == name) | (b == name))),
-                f"the sources {name!r} and {other!r} differ only in case or spacing; spell them "
-                "alike, or further apart",
-            )
+    if clash := respelled(np.column_stack([a, b]).ravel().tolist()):
+        name, earlier = clash
+        raise table.error(
+            int(np.argmax((a == name) | (b == name))),
+            f"the sources {name!r} and {earlier!r} differ only in case or spacing; spell them "
+            "alike, or further apart",
+        )
     return a, b
 
 

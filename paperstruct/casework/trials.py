@@ -15,6 +15,7 @@ from paperstruct.features import Region, Settings, Sheet, Signature, make_signat
 from paperstruct.scan import read_side
 from paperstruct.scoring import Stack, get_method, score_matrix
 from paperstruct.tables import column_name
+from paperstruct.tables.spelling import respelled
 
 Progress = Callable[[str], None]
 
@@ -107,18 +108,17 @@ def choose(
         raise DatabaseError(
             f"{database.path}: has no column {source_column!r}; choose from {', '.join(columns)}"
         )
-    sources, spellings = [], dict[str, str]()
+    sources = []
     for entry in entries:
         source = entry.source if column == "source" else entry.labels.get(column, "")
         if not source:
             raise DatabaseError(f"{database.path}: {entry.name} has no {column}; relabel it")
-        other = spellings.setdefault(" ".join(source.casefold().split()), source)
-        if other != source:
-            raise DatabaseError(
-                f"{database.path}: {column} {source!r} and {other!r} differ only in case or"
-                " spacing; relabel them alike, or further apart"
-            )
         sources.append(source)
+    if clash := respelled(sources):
+        raise DatabaseError(
+            f"{database.path}: {column} {clash[0]!r} and {clash[1]!r} differ only in case or"
+            " spacing; relabel them alike, or further apart"
+        )
     names = sorted(set(sources))
     kept = {names[i] for i in np.random.default_rng(seed).permutation(len(names))[:max_sources]}
     rows = [i for i, source in enumerate(sources) if source in kept]

@@ -12,6 +12,7 @@ from paperstruct.scan.model import SheetFiles, SideFile
 from paperstruct.scan.names import SIDE_WORDS
 from paperstruct.scan.resolution import Dpi
 from paperstruct.tables import Table, read_table
+from paperstruct.tables.spelling import respelled
 
 REQUIRED = ("file", "source", "sheet", "side")
 _OPTIONAL = ("page", "dpi", "dpi_x", "dpi_y")
@@ -26,8 +27,8 @@ def read_manifest(path: Path, dpi: Dpi | None) -> list[SheetFiles]:
     sides = _side_files(table, dpi)
     _check_each_file_once(table, sides)
     sources, names = (_spaced(_filled_in(table, name)) for name in ("source", "sheet"))
-    _check_one_spelling(table, "source", [(source,) for source in sources])
-    _check_one_spelling(table, "sheet", list(zip(sources, names, strict=True)))
+    _check_one_spelling(table, "source", sources)
+    _check_one_spelling(table, "sheet", [f"{a}/{b}" for a, b in zip(sources, names, strict=True)])
     rows_of = defaultdict(list)
     for index, key in enumerate(zip(sources, names, strict=True)):
         rows_of[key].append(index)
@@ -120,18 +121,14 @@ def _check_each_file_once(table: Table, sides: Sequence[SideFile]) -> None:
             )
 
 
-def _check_one_spelling(table: Table, column: str, names: Sequence[tuple[str, ...]]) -> None:
-    """`Pack A` and `pack a` would count as two sources, and a study would not show it."""
-    first: dict[tuple[str, ...], int] = {}
-    for index, name in enumerate(names):
-        earlier = first.setdefault(tuple(map(str.casefold, name)), index)
-        if names[earlier] != name:
-            raise table.error(
-                index,
-                f"{column} {name[-1]!r} differs only in case from "
-                f"{names[earlier][-1]!r} in row {table.row_numbers[earlier]}; spell them alike, "
-                "or plainly apart",
-            )
+def _check_one_spelling(table: Table, column: str, names: Sequence[str]) -> None:
+    if clash := respelled(names):
+        name, earlier = clash
+        raise table.error(
+            names.index(name),
+            f"{column} {name!r} differs only in case from {earlier!r} in row "
+            f"{table.row_numbers[names.index(earlier)]}; spell them alike, or plainly apart",
+        )
 
 
 def _front_first(table: Table, rows: list[int], sides: Sequence[SideFile]) -> tuple[SideFile, ...]:
