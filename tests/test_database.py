@@ -255,9 +255,8 @@ def test_other_files_are_refused_and_left_alone(cli, scans, tmp_path):
     ("statement", "words"),
     [
         ("PRAGMA user_version = 7", "format version 7"),
-        ("UPDATE meta SET value = json_set(value, '$.recipe', 99)", "recipe 99"),
+        ("UPDATE sides SET recipe = 99 WHERE id = 3", "recipe 99"),
         ("UPDATE meta SET value = json_set(value, '$.novel', 1)", "novel"),
-        ("UPDATE meta SET value = json_set(value, '$.marks', 1) WHERE key = 'layout'", "marks"),
     ],
 )
 def test_other_versions_are_refused_by_name(cli, db, scans, tmp_path, statement, words):

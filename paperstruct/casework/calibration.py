@@ -230,7 +230,7 @@ def load_case_calibration(path: str | PathLike[str]) -> CaseCalibration:
         made = case["conditions"]
         conditions = Conditions(
             made["method"],
-            Settings(**made["settings"]),
+            Settings.from_stored(made["settings"]),
             Coverage(**made["questioned"]),
             Coverage(**made["known"]),
             made["known_sheets"],

@@ -21,7 +21,6 @@ from paperstruct.casework.validation import Validation, validate
 from paperstruct.database import Database, file_sha256
 from paperstruct.errors import RecordError
 from paperstruct.features import Region, Settings
-from paperstruct.features.settings import RECIPE
 
 Result = CaseComparison | PageCheck | Validation
 
@@ -160,7 +159,7 @@ def _redo(kind: str, then: Mapping[str, Any], progress: Progress) -> Result:
     if kind == "validate":
         return validate(then["collection"]["file"], **then["options"], progress=progress)
     # Signatures are made by this release's recipe, and any change that it brings is listed.
-    settings = Settings(**{**then["settings"], "recipe": RECIPE})
+    settings = Settings.from_stored(then["settings"])
     skipped = [(entry["name"], entry["reason"]) for entry in then["skipped"]]
     if kind == "pages":
         files = [described_files(item)[0] for item in then["items"]]

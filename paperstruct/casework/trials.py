@@ -139,7 +139,7 @@ def sides_of(collection: Collection, cut: Cut) -> int:
 def take_samples(collection: Collection, cut: Cut, progress: Progress) -> Samples:
     """The stored signatures, or new ones from a square in the middle of each scan."""
     database, sides = collection.database, sides_of(collection, cut)
-    database.require_current()
+    database.require_readable()
     sheets: list[Sheet | None] = []
     for done, entry in enumerate(collection.entries):
         signatures: Sequence[Signature | None]

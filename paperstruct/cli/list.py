@@ -1,12 +1,17 @@
 """`paperstruct list`."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from paperstruct.cli.options import PATH, overwrite_option
 from paperstruct.cli.output import json_option, say, say_json, say_table
+
+if TYPE_CHECKING:
+    from paperstruct.database import Entry
 
 
 def parse_labels(
@@ -51,7 +56,8 @@ def command(
 
     Example: paperstruct list reference.db --label brand=Acme --out acme.csv
     """
-    from paperstruct.database import FORMAT_VERSION, Database, select, write_list
+    from paperstruct.database import Database, select, write_list
+    from paperstruct.features import RECIPE
 
     with Database(database) as db:
         everything, digest = db.entries(), db.digest()
@@ -63,7 +69,8 @@ def command(
     if as_json:
         say_json(
             {
-                "format_version": FORMAT_VERSION,
+                "format_version": db.format_version,
+                "recipe": RECIPE,
                 "settings": asdict(db.settings),
                 "digest": digest,
                 "total_sheets": len(everything),
@@ -74,20 +81,28 @@ def command(
     if out:
         say(f"Wrote {out}")
     elif chosen:
-        names = sorted({name for entry in chosen for name in entry.labels})
-        say_table(
-            ("source", "sheet", "sides", "area cm2", "comparable", "simulated", *names),
-            (
-                (
-                    *(e.source, e.sheet, "+".join(side.file.side for side in e.sides)),
-                    *(f"{e.area_mm2 / 100:.1f}", "no" if e.problems else "yes"),
-                    *("yes" if e.simulated else "no", *(e.labels.get(n, "") for n in names)),
-                )
-                for e in chosen
-            ),
-        )
+        _show(chosen)
     say(
         f"Sheets: {len(chosen)} of {len(everything)}. Sources: {len({e.source for e in chosen})}."
         f" Cannot be compared: {sum(bool(entry.problems) for entry in chosen)}."
     )
+    if outdated := sum(entry.outdated for entry in chosen):
+        say(f"With older signatures: {outdated}. To renew them: paperstruct upgrade {database}")
     say(f"Digest of the database: {digest}")
+
+
+def _show(entries: "Sequence[Entry]") -> None:
+    columns = [
+        ("source", [e.source for e in entries]),
+        ("sheet", [e.sheet for e in entries]),
+        ("sides", ["+".join(side.file.side for side in e.sides) for e in entries]),
+        ("area cm2", [f"{e.area_mm2 / 100:.1f}" for e in entries]),
+        ("comparable", ["no" if e.problems else "yes" for e in entries]),
+        ("simulated", ["yes" if e.simulated else "no" for e in entries]),
+    ]
+    if any(e.outdated for e in entries):
+        columns.append(("signatures", ["older" if e.outdated else "current" for e in entries]))
+    for name in sorted({name for e in entries for name in e.labels}):
+        columns.append((name, [e.labels.get(name, "") for e in entries]))
+    header, cells = zip(*columns, strict=True)
+    say_table(header, zip(*cells, strict=True))

@@ -219,7 +219,7 @@ def _reading(db: Db, twin: Row, offer: Offer, file: SideFile, policy: Policy) ->
     same_dpi = file.dpi == stored.file.dpi
     if file.dpi and not stored.file.dpi:
         (notes,) = db.execute("SELECT data FROM notes WHERE side_id = ?", (stored.row,)).fetchone()
-        used = codec.decode_notes(notes)["origin"]
+        used = codec.decode_notes(stored.recipe, notes)["origin"]
         # Orientation may have swapped the axes, so only a square pitch is surely the same.
         same_dpi = all(math.isclose(a, used[b]) for a in file.dpi for b in ("dpi_x", "dpi_y"))
     if same_dpi and policy.region == stored.region:

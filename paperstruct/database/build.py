@@ -8,7 +8,6 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from paperstruct import __version__
 from paperstruct.database import rows, schema
 from paperstruct.database.admission import Offer, Outcome, Policy, admit, needs_signature
 from paperstruct.database.entry import Entry
@@ -109,7 +108,9 @@ def add_scans(
                 f"{path}: has other settings ({', '.join(stored.differences(settings))});"
                 " leave them out to use the database's own, or add to a new database"
             )
-        schema.require_current(db, path)
+        with schema.changing(db, path):
+            (newest,) = db.execute("SELECT max(recipe) FROM sides").fetchone()
+            schema.require_known_recipe(path, newest or 0)
 
         def start(offer: Offer) -> list[Pending]:
             with schema.transaction(db, path):
@@ -121,13 +122,15 @@ def add_scans(
         tell = progress or (lambda done, total: None)
         tell(done, total)
         for batch in _batches(_in_order(offers, start, _AHEAD * pool.workers)):
-            with schema.transaction(db, path, write=True):
+            with schema.changing(db, path):
                 for offer, results in batch:
                     _remember_hashes(db, offer, results)
                     new, said = admit(db, offer, results, policy)
                     outcomes += new
                     notes += said
-                    sheets |= _grown(db, new)
+                    if grown := _grown(db, new):
+                        schema.write_settings(db, stored)
+                        sheets |= grown
                     done += len(new)
             tell(done, total)
     return AddReport(tuple(outcomes), tuple(sheets.values()), tuple(notes))
@@ -171,7 +174,7 @@ def _start(
         if seen and seen["sha256"] in known and seen["stamp"] == str(Stamp.of(file.file)):
             result = Result(seen["sha256"])
             return lambda: result
-    return pool.submit(Job(file, settings, policy.region, known, __version__))
+    return pool.submit(Job(file, settings, policy.region, known))
 
 
 def _in_order(

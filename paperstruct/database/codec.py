@@ -1,28 +1,25 @@
-"""Signatures to bytes and back, bit for bit."""
+"""Signatures to bytes and back, bit for bit.
+
+The keys of the notes are spelled out here, so that renaming a field changes nothing that is stored.
+"""
 
 import hashlib
 import json
 import zlib
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from paperstruct.database.recipes import TODAY, Layout, Notes, form_of
 from paperstruct.features import Origin, Peak, Quality, Region, Settings, Signature
-from paperstruct.features.pattern import HARMONICS, PROFILE_LENGTH, RINGS
-from paperstruct.features.signature import MARK_COLUMNS, MARKS
-from paperstruct.features.spectrum import RADIUS, SIZE
 
-ARRAYS: Mapping[str, tuple[str, tuple[int, ...]]] = {
-    "marks": ("<f4", (MARKS, len(MARK_COLUMNS))),
-    "profile": ("<f4", (PROFILE_LENGTH,)),
-    "polar": ("<f2", (HARMONICS, RINGS, 2)),
-    "half_pattern": ("|u1", (RADIUS + 1, SIZE)),
-}
-PARTS = (*ARRAYS, "notes")  # each has a table, so that a search reads only what its method needs
-_DEFLATED = ("half_pattern", "notes")  # the others hardly shrink, and are read in bulk
+PARTS = (*TODAY.arrays, "notes")
+Read = Callable[[str], list[bytes]]  # gives a part of some sides, as the bytes in its table
+
+_REGION_KEYS = ("x_mm", "y_mm", "width_mm", "height_mm")
 _LEVEL = 4  # higher levels take twice as long to save 2%
 
 
@@ -30,6 +27,7 @@ _LEVEL = 4  # higher levels take twice as long to save 2%
 class Encoded:
     """A signature as it is stored. The scan's name is left out, since files move."""
 
+    recipe: int
     parts: Mapping[str, bytes]
     sha256: str
     problems: tuple[str, ...]
@@ -43,17 +41,16 @@ def to_json(value: Any) -> str:
 
 
 def encode(signature: Signature) -> Encoded:
-    origin = asdict(signature.origin)
-    del origin["name"]
-    notes = {
-        "origin": origin,
-        "quality": asdict(signature.quality),
-        "peaks": [asdict(peak) for peak in signature.peaks],
+    """A signature that this release made."""
+    plain = {
+        part: _array_bytes(part, layout, getattr(signature, part))
+        for part, layout in TODAY.arrays.items()
     }
-    plain = {name: _array_bytes(name, getattr(signature, name)) for name in ARRAYS}
-    plain["notes"] = to_json(notes).encode()
+    plain["notes"] = to_json(_notes(signature)).encode()
+    deflated = {"notes", *(part for part, layout in TODAY.arrays.items() if layout.deflated)}
     return Encoded(
-        {n: zlib.compress(data, _LEVEL) if n in _DEFLATED else data for n, data in plain.items()},
+        signature.recipe,
+        {p: zlib.compress(data, _LEVEL) if p in deflated else data for p, data in plain.items()},
         hashlib.sha256(b"".join(plain.values())).hexdigest(),
         signature.quality.problems,
         float(signature.quality.area_mm2),
@@ -61,39 +58,85 @@ def encode(signature: Signature) -> Encoded:
     )
 
 
-def decode(parts: Mapping[str, bytes], settings: Settings, name: str) -> Signature:
-    notes = decode_notes(parts["notes"])
+def decode(recipe: int, read: Read, settings: Settings, name: str) -> Signature:
+    """One side, of this recipe or an earlier one."""
+    notes = decode_notes(recipe, read("notes")[0])
     origin, quality = notes["origin"], notes["quality"]
-    region = origin["region"] and Region(**origin["region"])
     return Signature(
+        recipe=recipe,
         settings=settings,
-        origin=Origin(**origin | {"name": name, "region": region}),
-        quality=Quality(**quality | {"problems": tuple(quality["problems"])}),
-        peaks=tuple(Peak(**peak) for peak in notes["peaks"]),
-        **{part: decode_arrays(part, [parts[part]])[0].copy() for part in ARRAYS},
+        origin=Origin(
+            name=name,
+            side=origin["side"],
+            dpi_x=origin["dpi_x"],
+            dpi_y=origin["dpi_y"],
+            pitch_origin=origin["pitch_origin"],
+            region=origin["region"] and Region(*(origin["region"][key] for key in _REGION_KEYS)),
+            simulated=origin["simulated"],
+        ),
+        quality=Quality(
+            sheet_mm2=quality["sheet_mm2"],
+            area_mm2=quality["area_mm2"],
+            firm_peaks=quality["firm_peaks"],
+            problems=tuple(quality["problems"]),
+        ),
+        peaks=tuple(
+            Peak(fx=p["fx"], fy=p["fy"], strength=p["strength"], cause=p["cause"])
+            for p in notes["peaks"]
+        ),
+        **{part: decode_arrays(recipe, read, part)[0].copy() for part in TODAY.arrays},
     )
 
 
-def decode_notes(data: bytes) -> dict[str, Any]:
-    notes: dict[str, Any] = json.loads(zlib.decompress(data))
-    return notes
+def decode_notes(recipe: int, data: bytes) -> Notes:
+    return form_of(recipe).convert_notes(json.loads(zlib.decompress(data)))
 
 
-def decode_arrays(part: str, stored: list[bytes]) -> NDArray[Any]:
-    """Many sides' arrays as one, which is read-only."""
-    kind, shape = ARRAYS[part]
-    data = b"".join(map(zlib.decompress, stored) if part in _DEFLATED else stored)
-    return np.frombuffer(data, kind).reshape(len(stored), *shape)
+def decode_arrays(recipe: int, read: Read, part: str) -> NDArray[Any]:
+    """One of today's arrays for many sides of one recipe, as [side, ...]. It may be read-only."""
+    form = form_of(recipe)
+
+    def stored(part: str) -> NDArray[Any]:
+        layout, found = form.arrays[part], read(part)
+        data = b"".join(map(zlib.decompress, found) if layout.deflated else found)
+        return np.frombuffer(data, layout.dtype).reshape(len(found), *layout.shape)
+
+    arrays = form.conversions[part](stored) if part in form.conversions else stored(part)
+    _require_layout(part, TODAY.arrays[part], arrays[0])
+    return arrays
 
 
-def layout() -> dict[str, Any]:
-    """All that reading a stored signature assumes. A database records it."""
-    records = {kind.__name__: [f.name for f in fields(kind)] for kind in (Origin, Quality, Peak)}
-    return {**{name: [kind, list(shape)] for name, (kind, shape) in ARRAYS.items()}, **records}
+def _notes(signature: Signature) -> Notes:
+    origin, quality, region = signature.origin, signature.quality, signature.origin.region
+    return {
+        "origin": {
+            "side": origin.side,
+            "dpi_x": origin.dpi_x,
+            "dpi_y": origin.dpi_y,
+            "pitch_origin": origin.pitch_origin,
+            "region": region and dict(zip(_REGION_KEYS, vars(region).values(), strict=True)),
+            "simulated": origin.simulated,
+        },
+        "quality": {
+            "sheet_mm2": quality.sheet_mm2,
+            "area_mm2": quality.area_mm2,
+            "firm_peaks": quality.firm_peaks,
+            "problems": quality.problems,
+        },
+        "peaks": [
+            {"fx": peak.fx, "fy": peak.fy, "strength": peak.strength, "cause": peak.cause}
+            for peak in signature.peaks
+        ],
+    }
 
 
-def _array_bytes(part: str, array: NDArray[Any]) -> bytes:
-    kind, shape = ARRAYS[part]
-    if array.shape != shape:
-        raise ValueError(f"{part} has the shape {array.shape}, and the format holds {shape}")
-    return array.astype(kind, casting="equiv").tobytes()
+def _array_bytes(part: str, layout: Layout, array: NDArray[Any]) -> bytes:
+    _require_layout(part, layout, array)
+    return array.astype(layout.dtype).tobytes()
+
+
+def _require_layout(part: str, layout: Layout, array: NDArray[Any]) -> None:
+    if (array.dtype.newbyteorder("<"), array.shape) != (layout.dtype, layout.shape):
+        raise ValueError(
+            f"{part} is {array.dtype} of shape {array.shape}, and database.recipes has {layout}"
+        )

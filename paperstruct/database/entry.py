@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from paperstruct.features import Region
+from paperstruct.features import RECIPE, Region
 from paperstruct.scan import SheetFiles, SideFile
 
 
@@ -16,6 +16,7 @@ class StoredSide:
     sha256: str
     region: Region | None
     pages: int  # in the file
+    recipe: int  # of its signature
     signature_sha256: str
     row: int = field(compare=False, repr=False)  # never reused within one database
 
@@ -42,6 +43,11 @@ class Entry:
         return f"{self.source}/{self.sheet}"
 
     @property
+    def outdated(self) -> bool:
+        """Whether a side's signature was made by an earlier recipe than this release's."""
+        return any(side.recipe < RECIPE for side in self.sides)
+
+    @property
     def files(self) -> SheetFiles:
         return SheetFiles(self.source, self.sheet, tuple(s.file for s in self.sides), self.labels)
 
@@ -54,6 +60,7 @@ class Entry:
             "comparable": not self.problems,
             "problems": list(self.problems),
             "simulated": self.simulated,
+            "outdated": self.outdated,
             "area_mm2": self.area_mm2,
             "sides": [
                 {
@@ -64,6 +71,7 @@ class Entry:
                     "dpi_origin": side.file.dpi_origin,
                     "region": side.region and str(side.region),
                     "sha256": side.sha256,
+                    "recipe": side.recipe,
                 }
                 for side in self.sides
             ],

@@ -140,7 +140,7 @@ def write_scores(
     value = "distance" if get_method(method).lower_is_alike else "score"
     with Database(database) as db:
         _check_table(db, target, overwrite)
-        db.require_current()
+        db.require_readable()
         count, flagged = len(db.entries()), sum(bool(e.problems) for e in db.entries())
         if count < 2:
             raise DatabaseError(

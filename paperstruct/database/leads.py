@@ -51,7 +51,7 @@ def search(
     """Rank a database's sheets against a scan and its other side, with the database's settings."""
     lower_is_alike = get_method(method).lower_is_alike
     with Database(database) as db:
-        db.require_current()
+        db.require_readable()
         files = sheet_of(scan, dpi=dpi, page=page)
         query = read_sheet(files, db.settings, region=region)
         ranked = rank(db, query, method, top=top)

@@ -76,6 +76,7 @@ def stored_side(row: Row) -> StoredSide:
         row["sha256"],
         region and Region(*json.loads(region)),
         pages,
+        row["recipe"],
         row["signature_sha256"],
         row["id"],
     )
@@ -161,12 +162,12 @@ def insert_side(
     signature: Encoded,
 ) -> None:
     side_id = db.execute(
-        "INSERT INTO sides VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO sides VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
             *(sheet_id, file.side, path_value(file.file), file.page or 1, pages, sha256),
             *(*(file.dpi or (None, None)), file.dpi_origin, region and to_json(astuple(region))),
             *(to_json(signature.problems), signature.area_mm2, signature.simulated),
-            signature.sha256,
+            *(signature.sha256, signature.recipe),
         ),
     ).lastrowid
     for part, data in signature.parts.items():

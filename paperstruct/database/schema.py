@@ -5,15 +5,15 @@ import sqlite3
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 
 from paperstruct import __version__
 from paperstruct.database import codec
 from paperstruct.errors import DatabaseError, SettingsError
-from paperstruct.features import DEFAULT_SETTINGS, Settings
+from paperstruct.features import DEFAULT_SETTINGS, RECIPE, Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = 0x50617072  # "Papr"
 WAIT_S = 60.0  # every lock is held for well under a second; one that lasts this long is stuck
 _CACHE_KB = 64_000  # one commit's signatures, and the indexes of a large collection beside them
@@ -35,15 +35,9 @@ _TABLES = (
         path TEXT NOT NULL, page INTEGER NOT NULL, pages INTEGER NOT NULL, sha256 TEXT NOT NULL,
         dpi_x REAL, dpi_y REAL, dpi_origin TEXT NOT NULL, region TEXT,
         problems TEXT NOT NULL, area_mm2 REAL NOT NULL, simulated INTEGER NOT NULL,
-        signature_sha256 TEXT NOT NULL,
+        signature_sha256 TEXT NOT NULL, recipe INTEGER NOT NULL,
         UNIQUE (sheet_id, side), UNIQUE (sha256, page))""",
     "CREATE INDEX sides_by_path ON sides (path, page)",
-    *(
-        f"""CREATE TABLE {part} (
-        side_id INTEGER PRIMARY KEY REFERENCES sides ON DELETE CASCADE,
-        crc32 INTEGER NOT NULL, data BLOB NOT NULL)"""
-        for part in codec.PARTS
-    ),
     """CREATE TABLE log (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         time TEXT NOT NULL, user TEXT NOT NULL, action TEXT NOT NULL,
@@ -53,6 +47,9 @@ _TABLES = (
         PRIMARY KEY (sha256, page))""",
     "CREATE TABLE hashes (path TEXT PRIMARY KEY, stamp TEXT NOT NULL, sha256 TEXT NOT NULL)",
 )
+_PART_TABLE = """CREATE TABLE IF NOT EXISTS {} (
+        side_id INTEGER PRIMARY KEY REFERENCES sides ON DELETE CASCADE,
+        crc32 INTEGER NOT NULL, data BLOB NOT NULL)"""
 _FOREIGN = "is not a paperstruct database; name the database first, and then the scans"
 _DAMAGED = "restore it from a backup, or build a new one from the scans"
 _UNWRITTEN = "what was stored before is intact: free some space, and run the command again"
@@ -94,6 +91,38 @@ def transaction(db: sqlite3.Connection, path: Path, *, write: bool = False) -> I
         yield
 
 
+@contextmanager
+def changing(db: sqlite3.Connection, path: Path) -> Iterator[None]:
+    """A write, which brings an earlier format up to date. If it fails, so does that."""
+    with transaction(db, path, write=True):
+        if format_version(db, path) == 1:
+            _migrate_from_1(db, path)
+        for part in codec.PARTS:  # a later recipe may have more
+            db.execute(_PART_TABLE.format(part))
+        yield
+
+
+def _migrate_from_1(db: sqlite3.Connection, path: Path) -> None:
+    """Format 1 had one recipe for all sides. The settings stay as spelled: the digest has them."""
+    db.execute(f"ALTER TABLE sides ADD COLUMN recipe INTEGER NOT NULL DEFAULT {_recipe(db, path)}")
+    db.execute("DELETE FROM meta WHERE key = 'layout'")
+    db.execute("PRAGMA user_version = 2")
+
+
+def sides_table(db: sqlite3.Connection, path: Path) -> str:
+    """What to select from, within one transaction, for today's columns in a file of any format."""
+    if format_version(db, path) == 1:
+        return f"(SELECT *, {_recipe(db, path)} AS recipe FROM sides)"
+    return "sides"
+
+
+def _recipe(db: sqlite3.Connection, path: Path) -> int:
+    recipe = stored_settings(db, path).get("recipe")
+    if not isinstance(recipe, int):
+        raise damaged(path, "it has no recipe")
+    return recipe
+
+
 def is_database(path: Path) -> bool:
     """Whether a file is one of SQLite's."""
     with path.open("rb") as stream:
@@ -103,15 +132,15 @@ def is_database(path: Path) -> bool:
 def connect(
     path: Path, *, write: bool = False, create: Settings | None = None, wait_s: float = WAIT_S
 ) -> sqlite3.Connection:
-    """Open a database of this format. With `create`, make one if there is none."""
+    """Open a database of this format or an earlier one. With `create`, make it if need be."""
     if path.is_dir():
         raise DatabaseError(f"{path}: is a folder; name the database file first")
     if create is None and not path.exists():
         raise DatabaseError(f"{path}: no such database; check the name, or make it with add")
-    # Even a reader opens it `rw`: after a crash, whoever comes first must undo the broken write.
-    uri = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
     with explained(path):
-        db = sqlite3.connect(uri, uri=True, timeout=wait_s, isolation_level=None)
+        # Even a reader asks to write: after a crash, whoever comes first must undo the broken
+        # write. The name is a plain path, because SQLite's URIs cannot name a share's host.
+        db = sqlite3.connect(path.absolute(), timeout=wait_s, isolation_level=None)
         try:
             db.execute("PRAGMA foreign_keys = ON")
             db.execute("PRAGMA trusted_schema = OFF")
@@ -123,7 +152,7 @@ def connect(
                     db.close()
                     db = sqlite3.connect(":memory:", isolation_level=None)
                 _create(db, path, create or DEFAULT_SETTINGS)
-            _check_format(db, path)
+            format_version(db, path)
             db.execute(f"PRAGMA query_only = {int(not write)}")
         except BaseException:
             db.close()
@@ -132,37 +161,36 @@ def connect(
     return db
 
 
-def read_settings(db: sqlite3.Connection, path: Path) -> Settings:
-    stored = _meta(db, path, "settings")
-    if strange := stored.keys() ^ {field.name for field in fields(Settings)}:
-        raise DatabaseError(
-            f"{path}: was made with other settings than this version has"
-            f" ({', '.join(sorted(strange))}); use the version that made it"
-        )
-    return Settings(**stored)  # type: ignore[arg-type]
-
-
-def require_current(db: sqlite3.Connection, path: Path) -> None:
-    """Signatures of another recipe can be listed, but not scored or added to."""
-    recipe, current = read_settings(db, path).recipe, DEFAULT_SETTINGS.recipe
-    stored, layout = _meta(db, path, "layout"), codec.layout()
-    differences = [f"another {name}" for name in layout if stored.get(name) != layout[name]]
-    if recipe != current:
-        differences = [f"recipe {recipe} against {current}"]
-    if differences:
-        raise SettingsError(
-            f"{path}: its signatures were made differently from this version's"
-            f" ({', '.join(differences)}); use the version that made it, or build a new database"
-        )
-
-
-def _meta(db: sqlite3.Connection, path: Path, key: str) -> dict[str, object]:
+def stored_settings(db: sqlite3.Connection, path: Path) -> dict[str, object]:
+    """The settings as the last release to store a signature named them."""
     with explained(path):
-        row = db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+        row = db.execute("SELECT value FROM meta WHERE key = 'settings'").fetchone()
         value = json.loads(row[0]) if row else None
     if not isinstance(value, dict):
-        raise damaged(path, f"it has no {key}")
+        raise damaged(path, "it has no settings")
     return value
+
+
+def read_settings(db: sqlite3.Connection, path: Path) -> Settings:
+    try:
+        return Settings.from_stored(stored_settings(db, path))
+    except SettingsError as error:
+        raise DatabaseError(f"{path}: {error}") from error
+
+
+def write_settings(db: sqlite3.Connection, settings: Settings) -> None:
+    """Do this with each new signature, so that a setting added since is stored as it was used."""
+    query = "INSERT OR REPLACE INTO meta VALUES ('settings', ?)"
+    db.execute(query, (codec.to_json(asdict(settings)),))
+
+
+def require_known_recipe(path: Path, recipe: int) -> None:
+    """Signatures of a later recipe can be listed, but not scored or added to."""
+    if recipe > RECIPE:
+        raise DatabaseError(
+            f"{path}: has signatures of recipe {recipe}, and paperstruct {__version__} knows"
+            f" recipes up to {RECIPE}; use the release that made them, or a later one"
+        )
 
 
 def _is_blank(db: sqlite3.Connection) -> bool:
@@ -179,22 +207,24 @@ def _create(db: sqlite3.Connection, path: Path, settings: Settings) -> None:
     with transaction(db, path, write=True):
         if not _is_blank(db):  # another writer came first
             return
-        for statement in _TABLES:
+        for statement in (*_TABLES, *map(_PART_TABLE.format, codec.PARTS)):
             db.execute(statement)
-        meta = {"settings": asdict(settings), "layout": codec.layout(), "made_by": __version__}
-        db.executemany(
-            "INSERT INTO meta VALUES (?, ?)", ((k, codec.to_json(meta[k])) for k in meta)
-        )
+        write_settings(db, settings)
+        db.execute("INSERT INTO meta VALUES ('made_by', ?)", (codec.to_json(__version__),))
         db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
-def _check_format(db: sqlite3.Connection, path: Path) -> None:
-    if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+def format_version(db: sqlite3.Connection, path: Path) -> int:
+    """The file's format. A later one is refused, and so is another program's file."""
+    with explained(path):
+        query = "SELECT * FROM pragma_application_id, pragma_user_version"
+        owner, version = db.execute(query).fetchone()
+    if owner != APPLICATION_ID:
         raise DatabaseError(f"{path}: {_FOREIGN}")
-    version = db.execute("PRAGMA user_version").fetchone()[0]
-    if version != FORMAT_VERSION:
+    if not 1 <= version <= FORMAT_VERSION:
         raise DatabaseError(
-            f"{path}: has format version {version}, and paperstruct {__version__} reads version"
-            f" {FORMAT_VERSION}; use the version that made it, or build a new database"
+            f"{path}: has format version {version}, and paperstruct {__version__} reads versions"
+            f" up to {FORMAT_VERSION}; use the release that made it, or a later one"
         )
+    return int(version)

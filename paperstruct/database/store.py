@@ -6,35 +6,39 @@ import os
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from paperstruct.database import codec, rows, schema
 from paperstruct.database.entry import Entry, LogRecord, StoredSide
+from paperstruct.database.recipes import TODAY
 from paperstruct.errors import DatabaseError
-from paperstruct.features import Sheet
+from paperstruct.features import Sheet, Signature
 from paperstruct.scan import natural_key
 from paperstruct.scoring import Part, Stack
 
-_SHEETS_PER_READ = 200  # at most 40 MB, so that a writer never waits long
+_SIDES_PER_READ = 400  # at most 40 MB, so that a writer never waits long
 
 
 class Database:
     """A database, open for reading. Use it in a `with` block.
 
     It shows the sheets that were there when `entries` was first needed. It holds no lock between
-    calls, so a build can go on meanwhile.
+    calls, so a build can go on meanwhile. One from an earlier release is read as it is.
     """
 
     def __init__(self, path: str | os.PathLike[str], *, wait_s: float = schema.WAIT_S) -> None:
         self.path = Path(path)
         self._db = schema.connect(self.path, wait_s=wait_s)
         self._entries: tuple[Entry, ...] | None = None
+        self._newest_recipe = 0
+        self._stored_settings: dict[str, object] = {}
         try:
+            self.format_version = schema.format_version(self._db, self.path)
             self.settings = schema.read_settings(self._db, self.path)
         except BaseException:
             self.close()
@@ -54,7 +58,10 @@ class Database:
         if self._entries is None:
             with schema.transaction(self._db, self.path):
                 sheets = self._db.execute("SELECT id, source, sheet, labels FROM sheets").fetchall()
-                sides = self._db.execute("SELECT * FROM sides ORDER BY side DESC").fetchall()
+                table = schema.sides_table(self._db, self.path)
+                sides = self._db.execute(f"SELECT * FROM {table} ORDER BY side DESC").fetchall()
+                self._stored_settings = schema.stored_settings(self._db, self.path)
+            self._newest_recipe = max((side["recipe"] for side in sides), default=0)
             by_sheet = defaultdict(list)
             for side in sides:
                 by_sheet[side["sheet_id"]].append(side)
@@ -69,39 +76,38 @@ class Database:
     def digest(self) -> str:
         """A SHA-256 of the settings, names, labels, scans and signatures.
 
-        It does not depend on the order of building, on where the files lie, or on the log.
+        It does not depend on the order of building, on where the files lie, or on the log. It
+        covers what is stored, as it is stored, so every later release finds the same.
         """
-        total = hashlib.sha256(codec.to_json(asdict(self.settings)).encode())
-        for entry in sorted(self.entries(), key=lambda entry: (entry.source, entry.sheet)):
+        entries = sorted(self.entries(), key=lambda entry: (entry.source, entry.sheet))
+        total = hashlib.sha256(codec.to_json(self._stored_settings).encode())
+        for entry in entries:
             sides = [(s.file.side, *s.scan_key, s.signature_sha256) for s in entry.sides]
             total.update(codec.to_json([entry.source, entry.sheet, entry.labels, sides]).encode())
         return total.hexdigest()
 
-    def require_current(self) -> None:
-        """Refuse signatures that this version would have made differently."""
-        schema.require_current(self._db, self.path)
+    def require_readable(self) -> None:
+        """Refuse signatures of a later recipe. Those of an earlier one are `Entry.outdated`."""
+        self.entries()
+        schema.require_known_recipe(self.path, self._newest_recipe)
 
     def sheet(self, entry: Entry) -> Sheet:
-        """A sheet's signatures, exactly as they were made."""
-        self.require_current()
-        parts = {part: self._read(part, entry.sides) for part in codec.PARTS}
-        signatures = (
-            codec.decode({p: data[i] for p, data in parts.items()}, self.settings, _name(side))
-            for i, side in enumerate(entry.sides)
-        )
-        return Sheet(entry.sheet, tuple(signatures))
+        """A sheet's signatures as they were made, or converted from an earlier recipe's form."""
+        self.require_readable()
+        return Sheet(entry.sheet, tuple(map(self._signature, entry.sides)))
 
     def stack(self, part: Part, entries: Sequence[Entry] | None = None) -> Stack:
         """One part of many sheets' signatures, in the order of `entries` (default: all)."""
-        self.require_current()
+        self.require_readable()
         entries = self.entries() if entries is None else entries
-        kind, shape = codec.ARRAYS[part]
-        data = np.empty((len(entries), 2, *shape), np.dtype(kind).newbyteorder("="))
-        for start in range(0, len(entries), _SHEETS_PER_READ):
-            chunk = slice(start, start + _SHEETS_PER_READ)
-            sides = [entry.sides[side] for entry in entries[chunk] for side in (0, -1)]
-            data[chunk] = codec.decode_arrays(part, self._read(part, sides)).reshape(-1, 2, *shape)
-        return Stack(data, np.array([len(entry.sides) == 2 for entry in entries], bool))
+        layout = TODAY.arrays[part]
+        sides = [entry.sides[side] for entry in entries for side in (0, -1)]
+        data = np.empty((len(sides), *layout.shape), layout.dtype.newbyteorder("="))
+        for start in range(0, len(sides), _SIDES_PER_READ):
+            chunk = slice(start, start + _SIDES_PER_READ)
+            self._fill(data[chunk], part, sides[chunk])
+        two_sided = np.array([len(entry.sides) == 2 for entry in entries], bool)
+        return Stack(data.reshape(len(entries), 2, *layout.shape), two_sided)
 
     def log(self) -> tuple[LogRecord, ...]:
         """Every change, the oldest first."""
@@ -112,7 +118,16 @@ class Database:
                 for time, user, action, source, sheet, reason, details in self._db.execute(query)
             )
 
-    def _read(self, part: str, sides: Sequence[StoredSide]) -> list[bytes]:
+    def _signature(self, side: StoredSide) -> Signature:
+        return codec.decode(side.recipe, partial(self._read, [side]), self.settings, _name(side))
+
+    def _fill(self, data: NDArray[Any], part: str, sides: Sequence[StoredSide]) -> None:
+        for recipe in {side.recipe for side in sides}:
+            alike = [index for index, side in enumerate(sides) if side.recipe == recipe]
+            read = partial(self._read, [sides[index] for index in alike])
+            data[alike] = codec.decode_arrays(recipe, read, part)
+
+    def _read(self, sides: Sequence[StoredSide], part: str) -> list[bytes]:
         query = (
             f"SELECT id, signature_sha256, crc32, data FROM sides LEFT JOIN {part} ON id = side_id"
             f" WHERE id IN ({','.join('?' * len(sides))})"

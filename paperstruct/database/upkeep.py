@@ -82,7 +82,7 @@ def _spaced(name: str) -> str:
 
 @contextmanager
 def _editing(path: Path, source: str, sheet: str | None) -> Iterator[tuple[Db, list[Row]]]:
-    with closing(schema.connect(path, write=True)) as db, schema.transaction(db, path, write=True):
+    with closing(schema.connect(path, write=True)) as db, schema.changing(db, path):
         found = db.execute(
             "SELECT * FROM sheets WHERE source_key = :source"
             " AND (:sheet IS NULL OR sheet_key = :sheet) ORDER BY sheet_key",

@@ -14,7 +14,7 @@ from paperstruct import __version__
 from paperstruct.database.codec import Encoded, encode
 from paperstruct.database.hashing import Stamp, file_sha256
 from paperstruct.errors import PaperstructError
-from paperstruct.features import DEFAULT_SETTINGS, Region, Settings, make_signature
+from paperstruct.features import RECIPE, Region, Settings, make_signature
 from paperstruct.scan import SideFile, read_side
 
 
@@ -24,7 +24,7 @@ class Job:
     settings: Settings
     region: Region | None
     known: frozenset[str]  # a file with one of these hashes needs no signature
-    version: str
+    release: tuple[str, int] = (__version__, RECIPE)  # the writer's
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,10 @@ class Result:
 
 def work(job: Job) -> Result:
     path = job.file.file
-    if (job.version, job.settings.recipe) != (__version__, DEFAULT_SETTINGS.recipe):
+    if job.release != (__version__, RECIPE):
         return Result(
-            error=f"{path}: the worker runs paperstruct {__version__} and the writer {job.version};"
-            " install one version on every machine"
+            error=f"{path}: the worker runs paperstruct {__version__} (recipe {RECIPE}) and the"
+            f" writer {job.release[0]} (recipe {job.release[1]}); install one on every machine"
         )
     try:
         if not path.is_file():  # opening a pipe would wait for ever

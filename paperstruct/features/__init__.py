@@ -1,11 +1,12 @@
 """Scan to signature: the usable area, its spectrum, its peaks, and the published features."""
 
 from paperstruct.features.extraction import Stages, extract, make_signature, read_sheet
-from paperstruct.features.settings import DEFAULT_SETTINGS, Region, Settings
+from paperstruct.features.settings import DEFAULT_SETTINGS, RECIPE, Region, Settings
 from paperstruct.features.signature import Origin, Peak, Quality, Sheet, Signature
 
 __all__ = [
     "DEFAULT_SETTINGS",
+    "RECIPE",
     "Origin",
     "Peak",
     "Quality",

@@ -18,7 +18,7 @@ from paperstruct.features.detection import (
     separation,
 )
 from paperstruct.features.floor import noise_floor
-from paperstruct.features.settings import DEFAULT_SETTINGS, Region, Settings
+from paperstruct.features.settings import DEFAULT_SETTINGS, RECIPE, Region, Settings
 from paperstruct.features.signature import (
     MARK_COLUMNS,
     MARKS,
@@ -91,6 +91,7 @@ def extract(
     dpi_x, dpi_y = (MM_PER_INCH / p for p in window.file_pitch_mm)
     simulated = scan.info is not None and scan.info.simulated
     signature = Signature(
+        recipe=RECIPE,
         settings=settings,
         origin=Origin(scan.name, side, dpi_x, dpi_y, scan.pitch_origin, region, simulated),
         quality=_judge(

@@ -1,12 +1,16 @@
 """The choices that shape a signature, and the part of a scan that it is made from."""
 
 import math
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Self
 
 from paperstruct.errors import SettingsError
 
-# Raised whenever a change to the code alters signatures, so that old and new are never compared.
+# Raised whenever a change to the code alters signatures. Each signature is stamped with it.
 RECIPE = 1
+
+_RETIRED = frozenset({"recipe"})  # what earlier releases stored among the settings
 
 
 @dataclass(frozen=True)
@@ -22,7 +26,6 @@ class Settings:
     tophat_radius: int = 5  # wider than that disk, so that the opening removes it
     centre_cut_per_mm: float = 0.5  # below this, formation drowns the marks
     profile_threshold_sd: float = 2.0  # summed around a ring, unthresholded speckle hides peaks
-    recipe: int = RECIPE
 
     def __post_init__(self) -> None:
         if not 0 < self.dilation_radius < self.tophat_radius <= 15:
@@ -31,6 +34,20 @@ class Settings:
             raise SettingsError("centre_cut_per_mm must be from 0.1 to 3")
         if not 0 <= self.profile_threshold_sd <= 10:
             raise SettingsError("profile_threshold_sd must be from 0 to 10")
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> Self:
+        """Open the settings that this release or an earlier one stored.
+
+        A setting that was added since takes its default. One from a later release is refused.
+        """
+        given = {name: value for name, value in stored.items() if name not in _RETIRED}
+        if unknown := sorted(given.keys() - {field.name for field in fields(cls)}):
+            raise SettingsError(
+                f"has settings that this release does not know ({', '.join(unknown)});"
+                " use the release that made it, or a later one"
+            )
+        return cls(**given)
 
     def differences(self, other: "Settings") -> list[str]:
         theirs = asdict(other)

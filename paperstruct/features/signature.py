@@ -69,6 +69,7 @@ class Origin:
 class Signature:
     """One side. `marks`, `polar` and `profile` have fixed shapes, and are what methods read."""
 
+    recipe: int  # the `RECIPE` of the release that made it
     settings: Settings
     origin: Origin
     quality: Quality
