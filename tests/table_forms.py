@@ -35,6 +35,14 @@ def _typed(cell):
     return float(cell) if re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", cell) else cell or None
 
 
+def r_table(rows, delimiter=" ", corner=()):
+    """As R's `write.table` does: text is quoted, and row names have no heading."""
+    quoted = _cells(rows, lambda cell: cell if isinstance(_typed(cell), float) else f'"{cell}"')
+    header = [*corner, *(heading.replace("same_", "same.") for heading in quoted[0])]
+    named = [[f'"{number}"', *row] for number, row in enumerate(quoted[1:], 1)]
+    return "".join(delimiter.join(row) + "\n" for row in [header, *named]).encode()
+
+
 TITLE = [["Paper study; draft, 2 of 3"], ['the "source" is the pack'], []]
 FORMS = {
     "clean": text,
@@ -53,5 +61,9 @@ FORMS = {
         [[f" {h.upper().replace('_', ' ')} " for h in rows[0]], *rows[1:]]
     ),
     "spaces": lambda rows: text(_cells(rows, " {} ".format)),
+    "R": r_table,
+    "R with tabs": lambda rows: r_table(rows, "\t"),
+    "R with commas": lambda rows: r_table(rows, ","),
+    "R's write.csv": lambda rows: r_table(rows, ",", ['""']),
     "xlsx": lambda rows: workbook([["Notes"]], TITLE + _cells(rows, _typed)),
 }

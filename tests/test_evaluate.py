@@ -53,6 +53,51 @@ def test_lrs_get_their_own_measures(cli, table, column, options):
     assert got["elub_lower"] == got["elub_upper"] == 0
 
 
+PAIRS = [(n % 4 == 0, 3.0 * (n % 4 == 0) - 2.25 + n % 7 / 2) for n in range(40)]
+WORDS = ("nontarget", "target")
+
+
+def lines(header, row):
+    return header + "".join(f"{row(n, same, x)}\n" for n, (same, x) in enumerate(PAIRS, 1))
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "options"),
+    [
+        ('"same_source" "log10_lr"\n', lambda n, s, x: f'"{n}" {str(s).upper()} {x}', []),
+        ('"","same.source","log10.lr"\n', lambda n, s, x: f'"{n}",{str(s).upper()},{x}', []),
+        ("same_source,log10_lr\n", lambda n, s, x: f"{WORDS[s]},{x}", []),
+        ("modelid\ttargettype\tlog10_lr\n", lambda n, s, x: f"m{n}\t{WORDS[s]}\t{x}", []),
+        ("", lambda n, s, x: f"{x} {WORDS[s]}", ["--log10-lr"]),
+        ("", lambda n, s, x: f"{n} utt{n} {WORDS[s]} {x}", ["--log10-lr"]),
+        ("same_source,LR\n", lambda n, s, x: f"{s},{10**x}", []),
+        ("same_source,lr,score\n", lambda n, s, x: f"{s},{10**x},1", ["--column", "lr"]),
+        ("same_source,lr\n", lambda n, s, x: f"{s},{x}", ["--log10-lr"]),
+    ],
+)
+def test_other_tools_tables_measure_as_the_plain_one(cli, table, header, row, options):
+    costs = [[np.log2(1 + 10 ** (-x if s else x)) for s, x in PAIRS if s == c] for c in (0, 1)]
+    got = document(cli("evaluate", table(lines(header, row)), *options, "--json"))
+    assert (got["same_pairs"], got["different_pairs"]) == (10, 30)
+    assert got["cllr"] == pytest.approx(np.mean([np.mean(cost) for cost in costs]))
+
+
+@pytest.mark.parametrize("column", ["lr", "score", "log10_lr"])
+def test_plain_lrs_do_not_pass_for_logarithms(cli, table, column):
+    path = table(lines(f"same_source,{column}\n", lambda n, s, x: f"{s},{10**x}"))
+    result = cli("evaluate", path, "--log10-lr")
+    assert result.exit_code == 1 and "look like plain LRs" in result.stderr
+
+
+def test_logarithms_that_are_all_too_high_are_measured_with_a_warning(table):
+    biased = evaluate_table(table(lines("same_source,log10_lr\n", lambda n, s, x: f"{s},{x + 5}")))
+    assert biased.performance.rmep == 1 and "look like plain LRs" in biased.notes[-1]
+    neutral = evaluate_table(table(lines("same_source,log10_lr\n", lambda n, s, x: f"{s},0")))
+    assert neutral.performance.cllr == pytest.approx(1) and "plain LRs" not in "".join(
+        neutral.notes
+    )
+
+
 def test_an_infinite_cllr_is_null_with_the_reason(cli, table):
     got = document(cli("evaluate", table("log10_lr,same_source\n1,1\ninf,0\n"), "--json"))
     assert got["cllr"] is None and "Cllr is infinite" in got["notes"][-1]
@@ -143,6 +188,9 @@ SOURCES = "source_a,source_b,same_source,score\nA,A,1,2\n"
         ("score,same_source\n1,1\n0,0\n", ["--column", "same_source"], "holds the labels"),
         ("score,distance,same_source\n1,0,1\n0,1,0\n", [], "choose one with --column"),
         ("log10_lr,same_source\n1,1\n0,0\n", ["--distance"], "cannot be read as distance"),
+        ("lr,same_source\n2,1\n-1,0\n", [], "row 3: lr is negative"),
+        ("label,score\n1,1\n0,0\n", [], "no column same_source; if label is 1"),
+        ("0.5 0.7 target\n0.1 0.2 nontarget\n", [], "no column same_source"),
         ("source_a,score,same_source\nA,1,1\nA,0,0\n", [], "no column 'source_b'"),
         (SOURCES + "A,,0,1\n", [], "row 3: source_b is empty"),
         (SOURCES + "A,A,0,1\n", [], "row 3: same_source is 0, but the sources are 'A' and 'A'"),

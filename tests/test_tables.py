@@ -3,6 +3,7 @@
 import datetime
 import io
 import math
+import zipfile
 
 import openpyxl
 import pytest
@@ -32,7 +33,7 @@ def read(tmp_path):
 @pytest.mark.parametrize("form", FORMS)
 def test_every_way_of_saving_gives_the_clean_table(form, read):
     table = read(FORMS[form](ROWS))
-    assert (table.columns, len(table)) == (("name", "same_source", "score"), 3)
+    assert (len(table.columns), len(table)) == (3, 3)
     assert table.text("name") == ["007", "Crème, 80 g", "Müller; A4"]
     assert table.flags("Same-Source").tolist() == [True, False, True]
     assert table.numbers("score").tolist() == [0.5, -1.25, 12]
@@ -73,6 +74,11 @@ def test_a_column_has_one_decimal_mark(delimiter, cells, values, read):
         ("same_source\tscore\n1\t2\n0\t1,234\n", "row 3: .* decimals or thousands"),
         ("same_source;score\n1;987\n0;1.234\n", "row 3: .* decimals or thousands"),
         ("same_source,score\n1,0,5\n", "row 2: 3 cells under 2 headings"),
+        ("id,same_source,score\n1,1,0,5\n2,0,1,5\n", "row 2: 4 cells under 3 headings"),
+        ("score same_source\n0.5 1 0\n0.7 0 1\n", "row 2: 3 cells under 2 headings"),
+        ("same_source\tscore\n1\t0\t5\n1\t1\t6\n", "row 2: 3 cells under 2 headings"),
+        ("same_source n score\n1 1 2\n0 3\n", "row 3: 2 cells under 3 headings"),
+        ('"same_source" "score"\n"1" TRUE NA\n', "row 2: score is 'NA'"),
         ("same_source,score\n1,2\n\n2,2\n", "row 4: same_source is '2'"),
         ('same_source,score,note\n1,2,"open\n0,3,x\n', "row 2: a quotation mark"),
         ("same_source,score,Score\n1,2,3\n", "row 1: two columns are 'score'"),
@@ -107,6 +113,59 @@ def test_workbook_cells_read_as_they_are_shown(read):
     book.active["A2"].number_format = "000"
     book.save(stream)
     assert read(stream.getvalue(), ["sheet"]).text("sheet") == ["007", "12", "2024-02-01"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "same_source score\n1 0.5\n0 -2\n",
+        "  same_source   score \r\n7        TRUE     0.5 \r\n\r\n12      FALSE    -2.0\r\n",
+        '"same source" "score"\n"a b" TRUE 0,5\n"c" FALSE -2\n',
+        "same_source;score\n1;1;0,5\n2;0;-2\n",
+        "same_source,score\ntarget,0.5,\nNon-Target,-2,\n",
+        "same_source and score of pairs\nsame_source,score\ntgt,0.5\nimp,-2\n",
+    ],
+)
+def test_spaces_row_names_and_trial_words(content, read):
+    table = read(content)
+    assert table.flags("same_source").tolist() == [True, False]
+    assert table.numbers("score").tolist() == [0.5, -2]
+
+
+def test_a_merged_cell_fills_its_rows_but_makes_none(read):
+    book, stream = openpyxl.Workbook(), io.BytesIO()
+    for row in (["Title"], ["side", "dpi_x", "dpi_y"], [], ["front", 600], ["back"], [], ["x"]):
+        book.active.append(row)
+    for cells in ("A1:C1", "A2:A3", "B4:C6", "A5:A6"):
+        book.active.merge_cells(cells)
+    book.save(stream)
+    table = read(stream.getvalue(), ["side"])
+    assert table.text("side") == ["front", "back", "x"]
+    assert table.text("dpi_x") == table.text("dpi_y") == ["600", "600", ""]
+
+
+@pytest.mark.parametrize(
+    ("stored", "shown"),
+    [
+        ("><f>A2</f><v/>", None),
+        ("><f>A2</f><v>0</v>", None),
+        ("><f>A2</f><v>600</v>", "600"),
+        (' t="str"><f>""</f><v></v>', ""),
+    ],
+)
+def test_a_formula_with_no_stored_value_is_refused_by_its_cell(stored, shown, read):
+    stream = io.BytesIO()
+    book = zipfile.ZipFile(io.BytesIO(workbook([["side", "dpi"], ["front", 77]])))
+    with zipfile.ZipFile(stream, "w") as changed:
+        for name in book.namelist():
+            changed.writestr(name, book.read(name).replace(b' t="n"><v>77</v>', stored.encode()))
+    table = read(stream.getvalue(), ["side"])
+    assert table.text("side") == ["front"]
+    if shown is None:
+        with pytest.raises(TableError, match="row 2: cell B2 holds a formula with no stored value"):
+            table.text("dpi")
+    else:
+        assert table.text("dpi") == [shown]
 
 
 def test_formulas_are_made_inert_and_numbers_stay():

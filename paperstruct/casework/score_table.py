@@ -4,12 +4,14 @@ import hashlib
 from dataclasses import asdict, dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct import __version__
+from paperstruct.casework.score_columns import KINDS, open_scores, read_labels, read_values
+from paperstruct.casework.score_columns import Kind as Kind
 from paperstruct.errors import EvidenceError, OutputError, SettingsError, TableError
 from paperstruct.evidence import (
     METHODS,
@@ -22,11 +24,9 @@ from paperstruct.evidence import (
     save_calibration,
 )
 from paperstruct.evidence.sources import RESAMPLES
-from paperstruct.tables import Table, column_name, read_table
+from paperstruct.tables import Table
 from paperstruct.tables.spelling import respelled
 
-Kind = Literal["score", "distance", "log10_lr"]
-KINDS: tuple[Kind, ...] = ("score", "distance", "log10_lr")
 Names = NDArray[np.str_]
 
 
@@ -99,33 +99,25 @@ def read_scores(
 ) -> ScoreTable:
     """Read `same_source`, one column of numbers, and `source_a` and `source_b` if they are there.
 
-    The column is `score`, `distance` or `log10_lr` unless `column` names another. `kind` says
-    what it holds where its name does not. `finite` refuses an infinite value.
+    The column is `score`, `distance`, `log10_lr` or `lr` unless `column` names another. `kind` says
+    what it holds where its name does not. The plain ratios in `lr` come back as log10 LRs.
+    `finite` refuses an infinite value.
     """
     if kind is not None and kind not in KINDS:
         raise SettingsError(f"unknown kind {kind!r}: use {', '.join(KINDS)}")
-    table = read_table(path, required=["same_source", column or KINDS])
-    name = column_name(column) if column else _only_column(table, kind)
-    if name == "same_source":
-        raise TableError(f"{table.path}: same_source holds the labels; name the column of scores")
-    named: Kind = next((k for k in KINDS if k == name), "score")
-    if kind is not None and named not in ("score", kind):
-        raise TableError(
-            f"{table.path}: the column {name} cannot be read as {kind}; drop the option, or "
-            "rename the column"
-        )
-    values, same = table.numbers(name), table.flags("same_source")
-    if finite and np.isinf(values).any():
-        raise table.error(
-            int(np.argmax(np.isinf(values))), f"{name} is infinite; a fit needs a number"
-        )
+    table = open_scores(path, column)
+    same = read_labels(table)
     for label, rows in (("same", same), ("different", ~same)):
         if not rows.any():
             raise TableError(f"{table.path}: no {label}-source pairs; both classes are needed")
+    values = read_values(table, same, column, kind)
+    if finite and (infinite := np.isinf(values.numbers)).any():
+        raise table.error(
+            int(np.argmax(infinite)), f"{values.column} is infinite; a fit needs a number"
+        )
     sources = _sources(table, same)
-    return ScoreTable(
-        table.path, name, kind or named, values, same, sources, _notes(table, sources)
-    )
+    notes = _notes(table, sources) + values.notes
+    return ScoreTable(table.path, values.column, values.kind, values.numbers, same, sources, notes)
 
 
 def evaluate_table(
@@ -238,18 +230,9 @@ def _cross_validated(
     )
 
 
-def _only_column(table: Table, kind: Kind | None) -> str:
-    present = [name for name in KINDS if name in table.columns]
-    if kind is not None and kind in present:
-        return kind
-    if len(present) > 1:
-        raise TableError(f"{table.path}: it has {' and '.join(present)}; choose one with --column")
-    return present[0]
-
-
 def _sources(table: Table, same: NDArray[np.bool_]) -> tuple[Names, Names] | None:
     columns = ("source_a", "source_b")
-    if not any(name in table.columns for name in columns):
+    if not any(map(table.has, columns)):
         return None
     a, b = (np.array(table.text(name)) for name in columns)
     for name, cells in zip(columns, (a, b), strict=True):
@@ -281,7 +264,7 @@ def _notes(table: Table, sources: tuple[Names, Names] | None) -> tuple[str, ...]
             "the LR are too wide: add those columns."
         )
     for unit in ("sheet", "item"):
-        if sources is not None and {f"{unit}_a", f"{unit}_b"} <= set(table.columns):
+        if sources is not None and table.has(f"{unit}_a") and table.has(f"{unit}_b"):
             alike = np.array(table.text(f"{unit}_a")) == np.array(table.text(f"{unit}_b"))
             if count := (alike & (sources[0] == sources[1])).sum():
                 notes.append(

@@ -13,6 +13,7 @@ from paperstruct.scan.names import SIDE_WORDS
 from paperstruct.scan.resolution import Dpi
 from paperstruct.tables import Table, read_table
 from paperstruct.tables.spelling import respelled
+from paperstruct.tables.table import column_key
 
 REQUIRED = ("file", "source", "sheet", "side")
 _OPTIONAL = ("page", "dpi", "dpi_x", "dpi_y")
@@ -35,7 +36,7 @@ def read_manifest(path: Path, dpi: Dpi | None) -> list[SheetFiles]:
     free = {
         name: _spaced(table.text(name))
         for name in table.columns
-        if name not in REQUIRED + _OPTIONAL
+        if column_key(name) not in REQUIRED + _OPTIONAL
     }
     return [
         SheetFiles(source, sheet, _front_first(table, rows, sides), _labels(table, rows, free))
@@ -98,7 +99,7 @@ def _side_files(table: Table, override: Dpi | None) -> list[SideFile]:
 
 def _positive_numbers(table: Table, column: str) -> list[float | None]:
     """An optional column, with None for its empty cells."""
-    if column not in table.columns:
+    if not table.has(column):
         return [None] * len(table)
     filled = table.filled(column)
     values: list[float] = filled.numbers(column).tolist()

@@ -1,22 +1,22 @@
 """A file to a table: find the header row, then keep every row below it."""
 
 import csv
-import datetime
 import io
 import locale
 import re
 import sys
-import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 from paperstruct.errors import TableError
-from paperstruct.tables.table import Table, column_name
+from paperstruct.tables.table import Table, column_key, column_name
 
 Required = Sequence[str | tuple[str, ...]]
+HeadingsFor = Callable[[Sequence[str]], list[str] | None]
+Row = tuple[int, list[str]]  # its number as a spreadsheet shows it, and its cells
 
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls", ".ods"})
 # Room for any title block, while a file that is no table is refused at once.
@@ -29,13 +29,17 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_32", _CODE_PAGE]
 _MAX_CHAOS = 0.2
 # The comma comes last: it is the likeliest to be part of a heading.
 _DELIMITERS = "\t;|,"
+_FRACTION = re.compile(r"[+-]?\d*[.,]\d+(e[+-]?\d+)?", re.IGNORECASE)
 _SAVE_AGAIN = "save it as 'CSV UTF-8' or as xlsx"
 
 
-def read_table(path: str | PathLike[str], *, required: Required) -> Table:
+def read_table(
+    path: str | PathLike[str], *, required: Required, headings_for: HeadingsFor = lambda row: None
+) -> Table:
     """Read a CSV, TSV or xlsx file whose header is the first row with all `required` columns.
 
-    A tuple in `required` stands for any one of its names.
+    A tuple in `required` stands for any one of its names. A text file with no header is read
+    if `headings_for` can name the cells of its first row.
     """
     path = Path(path)
     try:
@@ -44,11 +48,12 @@ def read_table(path: str | PathLike[str], *, required: Required) -> Table:
         raise TableError(f"{path}: {error.strerror}; check the path of the table") from error
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise TableError(f"{path}: an old or password-protected Excel file; {_SAVE_AGAIN}")
-    read = _read_workbook if data.startswith(b"PK\x03\x04") else _read_text
-    return read(path, data, required)
+    if data.startswith(b"PK\x03\x04"):
+        return _read_workbook(path, data, required)
+    return _read_text(path, io.StringIO(_decoded(path, data), newline=""), required, headings_for)
 
 
-def _read_text(path: Path, data: bytes, required: Required) -> Table:
+def _decoded(path: Path, data: bytes) -> str:
     from charset_normalizer import from_bytes
 
     # Valid Unicode is never an accident, so it wins however odd it looks.
@@ -56,25 +61,69 @@ def _read_text(path: Path, data: bytes, required: Required) -> Table:
     decoded = min(matches, key=lambda match: match.encoding == _CODE_PAGE, default=None)
     if decoded is None or (decoded.encoding == _CODE_PAGE and decoded.chaos > _MAX_CHAOS):
         raise TableError(f"{path}: not text in a known encoding; {_SAVE_AGAIN}")
-    lines = io.StringIO(str(decoded), newline="")
+    return str(decoded)
+
+
+def _read_text(
+    path: Path, lines: io.StringIO, required: Required, headings_for: HeadingsFor
+) -> Table:
     top = list(islice(lines, HEADER_ROWS))
     words = [re.split(f"[{_DELIMITERS}\"']", line) for line in top]
+    spaced = [[word for cell in cells for word in cell.split()] for cells in words]
+    # Spaces come last: they also part the words of a heading or a title.
     above = _header_index(words, required)
+    above = _header_index(spaced, required) if above is None else above
+    headings = None
     if above is None:
-        raise _no_header(path, words, required)
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(_DELIMITERS)
-    # Only the header is shown: titles and decimal commas mislead the sniffer.
-    delimiter = sniffer.sniff(top[above].strip("\r\n")[:2000] + ",", _DELIMITERS).delimiter
+        above = next((index for index, cells in enumerate(spaced) if cells), 0)
+        if not (top and (headings := _own_headings(top[above], headings_for))):
+            raise _no_header(path, words, required)
+    delimiter = _delimiter(top[above], required)
     lines.seek(sum(map(len, top[:above])))
-    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    table = _collect(path, _numbered(path, rows, above + 1), semicolons=delimiter == ";")
+    content = (line.strip().replace("\t", " ") for line in lines) if delimiter == " " else lines
+    cells = csv.reader(content, delimiter=delimiter, skipinitialspace=True, strict=True)
+    rows = _numbered(path, cells, above + 1)
+    header = (above, headings) if headings else next(rows)
+    table = _collect(path, header, _without_row_names(header, rows, delimiter), delimiter)
     if _missing(table.columns, required):
         raise _no_header(path, [table.columns], required)
     return table
 
 
-def _numbered(path: Path, rows: Iterable[list[str]], number: int) -> Iterator[tuple[int, Any]]:
+def _own_headings(line: str, headings_for: HeadingsFor) -> list[str] | None:
+    cells = line.split() if _delimiter(line, ()) == " " else line.split(_delimiter(line, ()))
+    return headings_for([cell.strip().strip('"') for cell in cells])
+
+
+def _delimiter(header: str, required: Required) -> str:
+    if set(header).isdisjoint(_DELIMITERS) and (not required or _missing([header], required)):
+        return " "
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_DELIMITERS)
+    # Only the header is shown: titles and decimal commas mislead the sniffer.
+    return sniffer.sniff(header.strip("\r\n")[:2000] + ",", _DELIMITERS).delimiter
+
+
+def _without_row_names(header: Row, rows: Iterable[Row], delimiter: str) -> Iterable[Row]:
+    """R starts each row with a name of its own, and gives that column no heading."""
+    filled = (row for row in rows if "".join(row[1]).strip())
+    first, width = list(islice(filled, 1)), len(header[1]) + 1
+    if not first or len(first[0][1]) != width:
+        return chain(first, filled)
+    kept = [*first, *filled]
+    names = {cells[0] for _, cells in kept}
+    named = (
+        len(names) == len(kept)
+        and all(len(cells) == width for _, cells in kept)
+        # A separator at the end, a column with no heading or a decimal comma also adds a cell.
+        and any(cells[-1].strip() for _, cells in kept)
+        and not all(map(_FRACTION.fullmatch, names))
+        and (delimiter != "," or any(_FRACTION.fullmatch(c) for _, cells in kept for c in cells))
+    )
+    return [(number, cells[1:]) for number, cells in kept] if named else kept
+
+
+def _numbered(path: Path, rows: Iterable[list[str]], number: int) -> Iterator[Row]:
     try:
         for row in rows:
             yield number, row
@@ -87,11 +136,16 @@ def _numbered(path: Path, rows: Iterable[list[str]], number: int) -> Iterator[tu
 
 
 def _read_workbook(path: Path, data: bytes, required: Required) -> Table:
-    sheets = _worksheets(path, data)
-    headers = {name: _header_index(rows[:HEADER_ROWS], required) for name, rows in sheets.items()}
+    from paperstruct.tables.workbook import visible_worksheets
+
+    try:
+        sheets = visible_worksheets(data)
+    except Exception as error:  # zip, XML and openpyxl each have their own
+        raise TableError(f"{path}: not a readable xlsx file ({error}); {_SAVE_AGAIN}") from error
+    headers = {name: _header_index(s.rows[:HEADER_ROWS], required) for name, s in sheets.items()}
     found = {name: above for name, above in headers.items() if above is not None}
     if not found:
-        top = [row for rows in sheets.values() for row in rows[:HEADER_ROWS]]
+        top = [row for sheet in sheets.values() for row in sheet.rows[:HEADER_ROWS]]
         raise _no_header(path, top, required)
     if len(found) > 1:
         raise TableError(
@@ -99,44 +153,25 @@ def _read_workbook(path: Path, data: bytes, required: Required) -> Table:
             "save the one you mean as a file of its own"
         )
     [(name, above)] = found.items()
-    header, *rows = sheets[name][above:]
-    # Cells cannot slip sideways in a workbook, so those past the header are only notes.
-    within = [header, *(row[: len(header)] for row in rows)]
-    return _collect(path, enumerate(within, above + 1), semicolons=False)
+    sheet, header = sheets[name], sheets[name].rows[above]
+    table = _collect(path, (above + 1, header), enumerate(sheet.rows_under(above), above + 2))
+    refusals = {
+        column_name(header[cell.column]): f"{path} row {cell.row + 1}: cell {cell} holds a formula "
+        "with no stored value; open the file in a spreadsheet, recalculate it, and save it"
+        for cell in reversed(sheet.uncomputed)
+        if cell.row > above and cell.column < len(header)
+    }
+    return replace(table, refusals=refusals)
 
 
-def _worksheets(path: Path, data: bytes) -> dict[str, list[list[str]]]:
-    import openpyxl
-
-    sheets = {}
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about styles and extensions
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            for sheet in book.worksheets:
-                sheet.reset_dimensions()  # some programs state too small a size
-                if sheet.sheet_state == "visible":
-                    sheets[sheet.title] = [list(map(_cell_text, row)) for row in sheet.rows]
-    except Exception as error:  # zip, XML and openpyxl each have their own
-        raise TableError(f"{path}: not a readable xlsx file ({error}); {_SAVE_AGAIN}") from error
-    return sheets
-
-
-def _cell_text(cell: Any) -> str:
-    value = cell.value
-    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
-        return value.date().isoformat()
-    if type(value) in (int, float) and value % 1 == 0 and abs(value) < 2**53:
-        padded = set(cell.number_format) == {"0"}  # the format `000` shows 7 as 007
-        return str(int(value)).zfill(len(cell.number_format) if padded else 0)
-    return "" if value is None else str(value)
-
-
-def _collect(path: Path, rows: Iterator[tuple[int, list[str]]], *, semicolons: bool) -> Table:
-    header_number, header = next(rows)
-    names = [column_name(heading) for heading in header]
-    for index, name in enumerate(names):
-        if name and name in names[:index]:
-            raise TableError(f"{path} row {header_number}: two columns are {name!r}; rename one")
+def _collect(path: Path, header: Row, rows: Iterable[Row], delimiter: str = "") -> Table:
+    header_number, headings = header
+    names, keys = list(map(column_name, headings)), list(map(column_key, headings))
+    for index, key in enumerate(keys):
+        if key and key in keys[:index]:
+            raise TableError(
+                f"{path} row {header_number}: two columns are {names[index]!r}; rename one"
+            )
     width = len(names)
     cells: list[str] = []
     numbers = []
@@ -144,22 +179,32 @@ def _collect(path: Path, rows: Iterator[tuple[int, list[str]]], *, semicolons: b
         if not "".join(row).strip():
             continue
         if len(row) != width:
-            if "".join(row[width:]).strip():
-                raise TableError(
-                    f"{path} row {number}: {len(row)} cells under {width} headings; put quotation "
-                    "marks around a cell that holds the separator, such as a decimal comma"
-                )
+            _check_fits(f"{path} row {number}", row, width, delimiter)
             row = (row + [""] * width)[:width]
         cells += row
         numbers.append(number)
     columns = {name: cells[index::width] for index, name in enumerate(names) if name}
-    return Table(path, columns, numbers, semicolons)
+    return Table(path, columns, numbers, semicolons=delimiter == ";")
+
+
+def _check_fits(place: str, row: Sequence[str], width: int, delimiter: str) -> None:
+    count = f"{place}: {len(row)} cells under {width} headings"
+    if delimiter == " ":  # which cannot show where a cell is empty
+        raise TableError(
+            f"{count}; where spaces part the columns, each needs a heading and a value, and a "
+            "cell that holds a space needs quotation marks"
+        )
+    if "".join(row[width:]).strip():
+        raise TableError(
+            f"{count}; give each column a heading, and put quotation marks around a cell that "
+            "holds the separator, such as a decimal comma"
+        )
 
 
 def _missing(headings: Iterable[str], required: Required) -> list[str]:
-    present = set(map(column_name, headings))
+    present = set(map(column_key, headings))
     choices = [(names,) if isinstance(names, str) else names for names in required]
-    return [" or ".join(names) for names in choices if present.isdisjoint(map(column_name, names))]
+    return [" or ".join(names) for names in choices if present.isdisjoint(map(column_key, names))]
 
 
 def _header_index(rows: Iterable[Sequence[str]], required: Required) -> int | None:

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,13 @@ from numpy.typing import NDArray
 
 from paperstruct.errors import TableError
 
+# How speaker recognition labels a trial.
+TRIAL_WORDS = {
+    **dict.fromkeys(("target", "tgt", "genuine"), True),
+    **dict.fromkeys(("nontarget", "non-target", "non_target", "imp", "impostor"), False),
+}
 _FLAGS = {
+    **TRIAL_WORDS,
     **dict.fromkeys(("1", "1.0", "1,0", "1.00", "1,00", "true", "t", "yes", "y"), True),
     **dict.fromkeys(("0", "0.0", "0,0", "0.00", "0,00", "false", "f", "no", "n"), False),
     # A spreadsheet saves TRUE and FALSE in its own language.
@@ -38,6 +44,11 @@ def column_name(heading: str) -> str:
     return re.sub(r"[\s\-]+", "_", heading.replace("\ufeff", "").strip().casefold())
 
 
+def column_key(heading: str) -> str:
+    """What a column is found by. R turns a heading's spaces into dots."""
+    return column_name(heading).replace(".", "_")
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """The rows under a header, without the empty ones."""
@@ -46,6 +57,7 @@ class Table:
     cells: Mapping[str, Sequence[str]] = field(repr=False)
     row_numbers: Sequence[int] = field(repr=False)  # as a spreadsheet shows them
     semicolons: bool = False  # which a spreadsheet writes where the comma is the decimal mark
+    refusals: Mapping[str, str] = field(default_factory=dict)  # why a column cannot be used
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -53,6 +65,9 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.row_numbers)
+
+    def has(self, column: str) -> bool:
+        return column_key(column) in map(column_key, self.cells)
 
     def error(self, index: int, message: str) -> TableError:
         """A refusal that names the row at `index`."""
@@ -62,25 +77,29 @@ class Table:
         """Only the rows that have something in `column`."""
         kept = [index for index, cell in enumerate(self.text(column)) if cell]
         cells = {name: [values[i] for i in kept] for name, values in self.cells.items()}
-        return Table(self.path, cells, [self.row_numbers[i] for i in kept], self.semicolons)
+        return replace(self, cells=cells, row_numbers=[self.row_numbers[i] for i in kept])
 
     def text(self, column: str) -> list[str]:
         """The cells as typed, without the spaces around them: `007` stays `007`."""
-        if column_name(column) not in self.cells:
+        name = {column_key(name): name for name in self.cells}.get(column_key(column))
+        if name is None:
             raise TableError(
                 f"{self.path}: no column {column!r}; its columns are {', '.join(self.columns)}"
             )
+        if name in self.refusals:
+            raise TableError(self.refusals[name])
         # macOS and Windows spell accented letters differently, and one name must stay one.
-        return [unicodedata.normalize("NFC", c.strip()) for c in self.cells[column_name(column)]]
+        return [unicodedata.normalize("NFC", c.strip()) for c in self.cells[name]]
 
     def flags(self, column: str) -> NDArray[np.bool_]:
-        """The cells as 1/0, true/false or yes/no."""
+        """The cells as 1/0, true/false, yes/no or target/nontarget."""
         cells = self.text(column)
         meaning = {cell: _FLAGS.get(cell.casefold()) for cell in dict.fromkeys(cells)}
         for cell, flag in meaning.items():
             if flag is None:
                 raise self.error(
-                    cells.index(cell), f"{_found(column, cell)}; write 1/0, true/false or yes/no"
+                    cells.index(cell),
+                    f"{_found(column, cell)}; write 1/0, true/false, yes/no or target/nontarget",
                 )
         return np.fromiter(map(meaning.__getitem__, cells), np.bool_, len(cells))
 

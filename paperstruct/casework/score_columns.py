@@ -1,0 +1,121 @@
+"""Which columns of a table hold the labels and the scores, and what kind of score that is."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paperstruct.errors import TableError
+from paperstruct.tables import Table, column_name, read_table
+from paperstruct.tables.table import TRIAL_WORDS
+
+Kind = Literal["score", "distance", "log10_lr"]
+KINDS: tuple[Kind, ...] = ("score", "distance", "log10_lr")
+
+_RATIOS = "lr"  # the column of likelihood ratios that are no logarithms
+# Speaker recognition's headings for target and nontarget. Over 1 and 0 they could mean anything.
+_TRIAL_HEADINGS = ("target", "targettype", "target_type", "label", "key")
+_NUMBER = re.compile(r"(?i)[+-]?((\d+[.,]?\d*|\.\d+)(e[+-]?\d+)?|inf)")
+# A real system gives some different-source pairs an LR below 1. Fewer pairs may all miss by chance.
+_TELLING_PAIRS = 10
+# No program holds a larger LR, so a larger number is not the logarithm of one.
+_MAX_LOG10 = np.log10(np.finfo(np.float64).max)
+
+
+@dataclass(frozen=True, eq=False)
+class Values:
+    """A column's numbers. Likelihood ratios are logarithms here, however the table held them."""
+
+    column: str
+    kind: Kind
+    numbers: NDArray[np.float64]
+    notes: tuple[str, ...] = ()
+
+
+def open_scores(path: str | PathLike[str], column: str | None) -> Table:
+    required = [("same_source", *_TRIAL_HEADINGS), column or (*KINDS, _RATIOS)]
+    return read_table(path, required=required, headings_for=_trial_headings)
+
+
+def _trial_headings(row: Sequence[str]) -> list[str] | None:
+    """Kaldi's lists have no header: a row holds a score, target or nontarget, and perhaps names."""
+    words = [index for index, cell in enumerate(row) if cell.casefold() in TRIAL_WORDS]
+    numbers = [index for index, cell in enumerate(row) if _NUMBER.fullmatch(cell)]
+    if len(numbers) > 1:  # recordings may go by number
+        numbers = [index for index in numbers if not row[index].isdigit()]
+    if len(words) != 1 or len(numbers) != 1:
+        return None
+    names = {words[0]: "same_source", numbers[0]: "score"}
+    return [names.get(index, f"column_{index + 1}") for index in range(len(row))]
+
+
+def read_labels(table: Table) -> NDArray[np.bool_]:
+    """Whether each pair is of one source."""
+    if table.has("same_source"):
+        return table.flags("same_source")
+    present = [name for name in _TRIAL_HEADINGS if table.has(name)]
+    worded = [n for n in present if any(cell.casefold() in TRIAL_WORDS for cell in table.text(n))]
+    if len(worded) != 1:
+        raise TableError(
+            f"{table.path}: no column same_source; if {' or '.join(worded or present)} is 1 for "
+            "same-source pairs, rename it to same_source"
+        )
+    return table.flags(worded[0])
+
+
+def read_values(
+    table: Table, same_source: NDArray[np.bool_], column: str | None, kind: Kind | None
+) -> Values:
+    """`column`, or the only one with a known name. `kind` says what it holds."""
+    name = column_name(column) if column else _only_column(table, kind)
+    if name == "same_source":
+        raise TableError(f"{table.path}: same_source holds the labels; name the column of scores")
+    named: Kind = "log10_lr" if name == _RATIOS else next((k for k in KINDS if k == name), "score")
+    if kind is not None and named not in ("score", kind):
+        raise TableError(
+            f"{table.path}: the column {name} cannot be read as {kind}; drop the option, or "
+            "rename the column"
+        )
+    numbers = table.numbers(name)
+    if name == _RATIOS and kind is None:
+        return Values(f"log10({name})", "log10_lr", _logarithms(table, numbers))
+    values = Values(name, kind or named, numbers)
+    return _checked_logarithms(table, values, same_source) if values.kind == "log10_lr" else values
+
+
+def _only_column(table: Table, kind: Kind | None) -> str:
+    present = [name for name in KINDS if table.has(name)]
+    if kind is not None and kind in present:
+        return kind
+    if len(present) > 1:
+        raise TableError(f"{table.path}: it has {' and '.join(present)}; choose one with --column")
+    return present[0] if present else _RATIOS
+
+
+def _logarithms(table: Table, ratios: NDArray[np.float64]) -> NDArray[np.float64]:
+    if (ratios < 0).any():
+        raise table.error(
+            int(np.argmax(ratios < 0)),
+            f"{_RATIOS} is negative, which no likelihood ratio is; if the column holds log10 LRs, "
+            "rename it to log10_lr",
+        )
+    with np.errstate(divide="ignore"):
+        return np.log10(ratios)
+
+
+def _checked_logarithms(table: Table, values: Values, same_source: NDArray[np.bool_]) -> Values:
+    """Plain LRs pass for logarithms, except that none of them is negative."""
+    numbers, different = values.numbers, values.numbers[~same_source]
+    if (numbers < 0).any() or not (different.any() or values.column == _RATIOS):
+        return values
+    cause = f"no value of {values.column} is negative, so they look like plain LRs, not log10 LRs"
+    remedy = f"put plain LRs in a column named {_RATIOS}, and leave out --log10-lr"
+    telling = values.column != "log10_lr" or len(different) >= _TELLING_PAIRS
+    too_large = (np.isfinite(numbers) & (numbers > _MAX_LOG10)).any()
+    if values.column == _RATIOS or too_large or (telling and np.median(different) < 1):
+        raise TableError(f"{table.path}: {cause}; {remedy}")
+    return Values(values.column, values.kind, numbers, (f"Warning: {cause}. If so, {remedy}.",))

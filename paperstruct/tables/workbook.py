@@ -1,0 +1,105 @@
+"""An xlsx file's worksheets as the text that a spreadsheet shows."""
+
+import datetime
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+from xml.etree import ElementTree
+
+import openpyxl
+from openpyxl.utils import coordinate_to_tuple, get_column_letter, range_boundaries
+
+_RECALCULATE = re.compile(rb'fullCalcOnLoad="(1|true)"')
+
+
+class Place(NamedTuple):
+    """A cell, counted from 0."""
+
+    row: int
+    column: int
+
+    def __str__(self) -> str:
+        return f"{get_column_letter(self.column + 1)}{self.row + 1}"
+
+
+@dataclass(frozen=True)
+class Worksheet:
+    rows: list[list[str]]
+    merged: list[tuple[Place, Place]]  # the first and last cell of each range
+    uncomputed: list[Place]  # formulas that were saved without their value
+
+    def rows_under(self, header: int) -> list[list[str]]:
+        """The rows below `header`, as wide as it is, with a merged cell's value in all its places.
+
+        Cells cannot slip sideways in a workbook, so those past the header are only notes.
+        """
+        width = len(self.rows[header])
+        rows = [(row + [""] * width)[:width] for row in self.rows]
+        for first, last in self.merged:
+            if header < first.row < len(rows) and first.column < width:
+                value, columns = rows[first.row][first.column], slice(first.column, last.column + 1)
+                # A row with nothing of its own is only the lower half of a tall one.
+                for row in filter(any, rows[first.row : last.row + 1]):
+                    row[columns] = [value] * len(row[columns])
+        return rows[header + 1 :]
+
+
+def visible_worksheets(data: bytes) -> dict[str, Worksheet]:
+    sheets = {}
+    with warnings.catch_warnings(action="ignore"):  # about styles and extensions
+        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # some programs state too small a size
+            if sheet.sheet_state == "visible":
+                rows = [list(map(_cell_text, row)) for row in sheet.rows]
+                sheets[sheet.title] = _worksheet(rows, sheet, _awaits_calculation(data))
+    return sheets
+
+
+def _cell_text(cell: Any) -> str:
+    value = cell.value
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    if type(value) in (int, float) and value % 1 == 0 and abs(value) < 2**53:
+        padded = set(cell.number_format) == {"0"}  # the format `000` shows 7 as 007
+        return str(int(value)).zfill(len(cell.number_format) if padded else 0)
+    return "" if value is None else str(value)
+
+
+def _awaits_calculation(data: bytes) -> bool:
+    """Libraries that write formulas but cannot compute them say so, and store nothing or 0."""
+    part = zipfile.Path(io.BytesIO(data), "xl/workbook.xml")
+    return part.exists() and bool(_RECALCULATE.search(part.read_bytes()))
+
+
+def _worksheet(rows: list[list[str]], sheet: Any, awaits_calculation: bool) -> Worksheet:
+    """openpyxl's streaming reader drops merged ranges and formulas, so they come from the XML."""
+    merged, uncomputed, number = [], list[Place](), 0
+    with sheet._get_source() as xml:
+        for _, element in ElementTree.iterparse(xml):
+            if element.tag.endswith("}mergeCell"):
+                left, top, right, bottom = range_boundaries(element.get("ref"))
+                merged.append((Place(top - 1, left - 1), Place(bottom - 1, right - 1)))
+            elif element.tag.endswith("}row"):
+                number = int(element.get("r", number + 1))
+                uncomputed += _uncomputed(element, number, awaits_calculation)
+                element.clear()
+    return Worksheet(rows, merged, uncomputed)
+
+
+def _uncomputed(row: ElementTree.Element, number: int, awaits_calculation: bool) -> Iterator[Place]:
+    if row.find("*/{*}f") is None:
+        return
+    column = 0
+    for cell in row:
+        column = coordinate_to_tuple(cell.get("r"))[1] if "r" in cell.attrib else column + 1
+        value = cell.findtext("{*}v")
+        is_text = cell.get("t") in ("str", "inlineStr")  # whose value may well be empty
+        if cell.find("{*}f") is not None and (
+            (not value and not is_text) or (value == "0" and awaits_calculation)
+        ):
+            yield Place(number - 1, column - 1)
