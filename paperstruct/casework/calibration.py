@@ -3,9 +3,11 @@
 import json
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from os import PathLike
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -23,7 +25,7 @@ from paperstruct.casework.trials import (
 )
 from paperstruct.casework.validation import cross_validated
 from paperstruct.database import Database, check_output, file_sha256
-from paperstruct.errors import CalibrationError, EvidenceError, SettingsError
+from paperstruct.errors import CalibrationError, DatabaseError, EvidenceError, SettingsError
 from paperstruct.evidence import (
     Calibration,
     VerbalScale,
@@ -32,6 +34,7 @@ from paperstruct.evidence import (
     save_calibration,
 )
 from paperstruct.features import Settings
+from paperstruct.features.identity import is_identity
 from paperstruct.scoring import DEFAULT_METHOD, get_method
 from paperstruct.tables import read_table
 
@@ -93,7 +96,7 @@ class CaseCalibration:
     verbal_scale: VerbalScale
     same_scores: Sequence[float]
     different_scores: Sequence[float]
-    scans: frozenset[str]  # "SHA-256 page" of each file, and the digest of each signature
+    scans: frozenset[str]  # "SHA-256 page" of each file, and the identity of each signature
     file: Path
     sha256: str
 
@@ -131,7 +134,9 @@ class CaseCalibration:
         for item in items:
             role = "questioned" if item is questioned else "known"
             keys = [_scan_text(s.scan_key) for s in item.sides]
-            if not self.scans.isdisjoint([*keys, *(s.signature.digest for s in item.sides)]):
+            if not self.scans.isdisjoint(keys) or any(
+                side.signature.is_among(self._identities) for side in item.sides
+            ):
                 found.append(
                     f"the {role} {item.scan_name} is part of its collection; remove that sheet from"
                     " the database and calibrate again"
@@ -146,6 +151,20 @@ class CaseCalibration:
                 "it is for two sheets, and these are one piece of paper; give another sheet"
             )
         return list(dict.fromkeys(found))
+
+    @cached_property
+    def _identities(self) -> set[str]:
+        """Release 0.1.0 listed only exact hashes. Its database has more, if that is at hand."""
+        found = set(self.scans)
+        if any(map(is_identity, found)):
+            return found
+        recorded = self.collection["file"]
+        for file in (self.file.with_name(PureWindowsPath(recorded).name), Path(recorded)):
+            with suppress(DatabaseError, OSError), Database(file) as db:
+                for entry in db.entries():
+                    if any(_scan_text(side.scan_key) in self.scans for side in entry.sides):
+                        found |= {side.identity for side in db.sheet(entry).sides}
+        return found
 
 
 def calibrate_database(
@@ -193,7 +212,7 @@ def calibrate_database(
         except EvidenceError as error:
             raise EvidenceError(f"{db.path}: {error}") from error
         scans = {_scan_text(s.scan_key) for e in collection.entries for s in e.sides}
-        scans |= {s.digest for e in collection.entries for s in db.sheet(e).sides}
+        scans |= {s.identity for e in collection.entries for s in db.sheet(e).sides}
         conditions = Conditions(
             method, db.settings, Coverage.of(asked), Coverage.of(given), known_sheets
         )

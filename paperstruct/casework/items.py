@@ -101,7 +101,7 @@ def load_item(files: SheetFiles, settings: Settings, region: Region | None = Non
         stages = extract(scan, settings, region=region, side=file.side)
         sha256 = file_sha256(file.file)
         sides.append(ItemSide(file, sha256, scan.info, stages.signature, Preview.of(stages)))
-    if len(sides) == 2 and sides[0].signature.digest == sides[1].signature.digest:
+    if len(sides) == 2 and sides[0].signature.same_pixels(sides[1].signature):
         raise ScanError(
             f"{files.sides[1].file}: has the same pixels as the sheet's other side; scan the real"
             " side, or remove this file"

@@ -74,6 +74,7 @@ def decode(recipe: int, read: Read, settings: Settings, name: str) -> Signature:
             region=origin["region"] and Region(*(origin["region"][key] for key in _REGION_KEYS)),
             simulated=origin["simulated"],
         ),
+        fingerprint=notes.get("fingerprint", ""),
         quality=Quality(
             sheet_mm2=quality["sheet_mm2"],
             area_mm2=quality["area_mm2"],
@@ -117,6 +118,7 @@ def _notes(signature: Signature) -> Notes:
             "region": region and dict(zip(_REGION_KEYS, vars(region).values(), strict=True)),
             "simulated": origin.simulated,
         },
+        "fingerprint": signature.fingerprint,
         "quality": {
             "sheet_mm2": quality.sheet_mm2,
             "area_mm2": quality.area_mm2,

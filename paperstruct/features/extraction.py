@@ -18,6 +18,7 @@ from paperstruct.features.detection import (
     separation,
 )
 from paperstruct.features.floor import noise_floor
+from paperstruct.features.identity import fingerprint
 from paperstruct.features.settings import DEFAULT_SETTINGS, RECIPE, Region, Settings
 from paperstruct.features.signature import (
     MARK_COLUMNS,
@@ -94,6 +95,7 @@ def extract(
         recipe=RECIPE,
         settings=settings,
         origin=Origin(scan.name, side, dpi_x, dpi_y, scan.pitch_origin, region, simulated),
+        fingerprint=fingerprint(scan.pixels),
         quality=_judge(
             cleaned.sheet_px * pitch[0] * pitch[1], area_mm2, found["at"][firm], paper[firm]
         ),

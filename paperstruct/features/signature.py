@@ -2,21 +2,19 @@
 
 import hashlib
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from paperstruct.features.identity import mark_list, same_marks, same_pixels
 from paperstruct.features.settings import Region, Settings
 from paperstruct.features.spectrum import RADIUS, Image
 
 MARKS = 64  # candidates kept for scoring: the far face's marks are among the faint ones
 MARK_COLUMNS = ("fx", "fy", "probability", "sd", "strength", "strength_variance", "limit")
-
-# One piece of paper, scanned or saved twice, repeats this share of its marks this closely.
-_TWIN_SHARE, _TWIN_PER_MM, _TWIN_STRENGTH = 0.6, 0.004, 0.1
-_TWIN_LEAST = 16  # marks; a few can repeat by chance
 
 
 @dataclass(frozen=True)
@@ -72,6 +70,7 @@ class Signature:
     recipe: int  # the `RECIPE` of the release that made it
     settings: Settings
     origin: Origin
+    fingerprint: str  # of the whole scan: see `identity`. Empty if release 0.1.0 stored it
     quality: Quality
     peaks: tuple[Peak, ...]
     marks: Image  # [MARKS, MARK_COLUMNS], firmest first; unused rows have probability 0
@@ -79,22 +78,37 @@ class Signature:
     profile: Image
     half_pattern: NDArray[np.uint8]  # the upper half of the peak pattern, its top scaled to 255
 
-    @cached_property
-    def digest(self) -> str:
-        """The same for the same pixels, whatever file they came in."""
-        return hashlib.sha256(self.marks.tobytes() + self.half_pattern.tobytes()).hexdigest()
+    @property
+    def identity(self) -> str:
+        """A line of text by which `is_among` knows this scan again."""
+        return self.fingerprint or self._mark_list
+
+    def is_among(self, identities: Iterable[str]) -> bool:
+        """Whether one of them is this scan's, even if it was turned or saved in another format."""
+        return any(
+            same_pixels(self.fingerprint, other, turned=True)
+            or same_marks(self._mark_list, other)
+            or self.digest == other
+            for other in identities
+        )
+
+    def same_pixels(self, other: "Signature") -> bool:
+        """Whether both were made from one scan, whatever file it came in."""
+        return same_pixels(self.fingerprint, other.fingerprint)
 
     def same_spot(self, other: "Signature") -> bool:
-        """Whether both show the very same piece of paper, even if turned, mirrored or trimmed.
+        """Whether both show the very same piece of paper, even if turned, mirrored or trimmed."""
+        return self.same_pixels(other) or same_marks(self._mark_list, other._mark_list)
 
-        Two sheets of a stock share their marks' places, but not their strengths or their noise.
-        """
-        own, theirs = (s.marks[s.marks[:, 2] > 0] for s in (self, other))
-        radii = [np.hypot(marks[:, 0], marks[:, 1]) for marks in (own, theirs)]
-        twins = abs(radii[0][:, None] - radii[1]) < _TWIN_PER_MM
-        twins &= abs(own[:, 4, None] - theirs[:, 4]) < _TWIN_STRENGTH
-        needed = _TWIN_SHARE * max(len(own), len(theirs), _TWIN_LEAST)
-        return bool(twins.any(axis=1).sum() > needed) or self.digest == other.digest
+    @cached_property
+    def digest(self) -> str:
+        """What calibrations of release 0.1.0 list. Other libraries or processors give another."""
+        return hashlib.sha256(self.marks.tobytes() + self.half_pattern.tobytes()).hexdigest()
+
+    @cached_property
+    def _mark_list(self) -> str:
+        fx, fy, _, _, log_volume, *_ = self.marks[self.marks[:, 2] > 0].T
+        return mark_list(np.hypot(fx, fy), log_volume)
 
     @property
     def pattern(self) -> Image:

@@ -1,0 +1,96 @@
+"""Whether two scans are one, whatever file holds them and whatever library read them.
+
+A hash cannot tell: two JPEG decoders differ by a grey level, and two FFTs in their last bits. So an
+identity is a few dozen measurements that are compared with a tolerance. It is a line of text, which
+databases and calibrations keep, so its definition is no part of a recipe and must never change.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+Numbers = NDArray[np.floating]
+
+_PIXELS, _MARKS = "pixels ", "marks "
+
+# Half waves across the scan. Longer ones are the lamp's, and shorter ones drown in pixel noise.
+_ORDERS = np.arange(5, 11)
+# Waves are measured in grey levels of 255: pixel noise of one level's SD gives each an SD of 1.
+_LEVELS = 255
+# A decoder moves them by under 1, and saving as JPEG by 2 or 3. No two scans of 240 of real paper
+# came nearer than 9, and another sheet's flocs show even under the very same print.
+_SAME_LEVELS = 4.0
+_SAME_SHARE = 0.25  # of their own size, for a scan so dark that all its flocs are under 4 levels
+
+# One piece of paper, scanned or saved twice, repeats this share of its marks this closely.
+_TWIN_SHARE, _TWIN_PER_MM, _TWIN_LOG_VOLUME = 0.6, 0.004, 0.1
+_TWIN_LEAST = 16  # marks; a few can repeat by chance
+
+
+def fingerprint(pixels: Numbers) -> str:
+    """The identity of a scan: its number of pixels, and 36 long waves of its cosine transform.
+
+    They hold the paper's cloudy formation, which no two sheets share. `pixels` run from 0 to 1.
+    """
+    down, across = (_cosines(length) for length in pixels.shape)
+    waves = down @ (pixels @ across.T.astype(pixels.dtype)) * _LEVELS
+    return f"{_PIXELS}{pixels.size} {' '.join(f'{wave:.1f}' for wave in waves.flat)}"
+
+
+def same_pixels(a: str, b: str, *, turned: bool = False) -> bool:
+    """Whether two fingerprints are of one scan. `turned` allows for right angles and mirroring."""
+    if not (a.startswith(_PIXELS) and b.startswith(_PIXELS)):
+        return False
+    ours, theirs = _numbers(a), _numbers(b)
+    fewest = min(ours[0], theirs[0])  # one may be a reduced copy
+    ours, theirs = (
+        n[1:].reshape(len(_ORDERS), -1) * math.sqrt(fewest / n[0]) for n in (ours, theirs)
+    )
+    apart = _rms(ours - (_orientations(theirs) if turned else theirs)).min()
+    return bool(apart <= min(_SAME_LEVELS, _SAME_SHARE * _rms(ours)))
+
+
+def mark_list(radii_per_mm: Numbers, log_volumes: Numbers) -> str:
+    """The identity of a side by its marks, which need not be square on the glass or whole."""
+    return _MARKS + " ".join(
+        f"{radius:.4f} {volume:.3f}"
+        for radius, volume in zip(radii_per_mm, log_volumes, strict=True)
+    )
+
+
+def same_marks(a: str, b: str) -> bool:
+    """Whether two mark lists of one recipe are of the very same piece of paper.
+
+    Two sheets of a stock share their marks' places, but not their volumes or their noise.
+    """
+    if not (a.startswith(_MARKS) and b.startswith(_MARKS)):
+        return False
+    ours, theirs = (_numbers(text).reshape(-1, 2) for text in (a, b))
+    close = abs(ours[:, None] - theirs) < (_TWIN_PER_MM, _TWIN_LOG_VOLUME)
+    twins = (close[..., 0] & close[..., 1]).any(axis=1).sum()
+    return bool(twins > _TWIN_SHARE * max(len(ours), len(theirs), _TWIN_LEAST))
+
+
+def is_identity(text: str) -> bool:
+    return text.startswith((_PIXELS, _MARKS))
+
+
+def _cosines(length: int) -> Numbers:
+    """Rows of the orthonormal DCT-II."""
+    phases = np.pi * np.outer(_ORDERS, np.arange(length) + 0.5) / length
+    return np.asarray(np.cos(phases) * math.sqrt(2 / length))
+
+
+def _orientations(waves: Numbers) -> Numbers:
+    """Mirroring a scan changes the sign of its odd orders, and transposing it transposes them."""
+    signs = np.ones(len(_ORDERS)), (-1.0) ** _ORDERS
+    return np.array([w * np.outer(y, x) for w in (waves, waves.T) for y in signs for x in signs])
+
+
+def _numbers(identity: str) -> Numbers:
+    return np.array(identity.split()[1:], float)
+
+
+def _rms(waves: Numbers) -> Numbers:
+    return np.asarray(np.sqrt(np.square(waves).mean(axis=(-2, -1))))
