@@ -58,5 +58,4 @@ def test_bench_on_own_scans(cli, tmp_path, monkeypatch):
         assert paths[task, "all pairs"]["difference"] < 1e-3
     assert plot.read_bytes().startswith(b"\x89PNG")
     assert "--overwrite" in cli("bench", "--plot", plot).stderr
-    assert "is an input" in cli("bench", plot, "--plot", plot, "--overwrite").stderr
     assert "two sheets" in cli("bench", tmp_path / "scans/simulated-01").stderr

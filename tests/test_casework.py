@@ -197,7 +197,7 @@ def test_a_lab_sets_its_own_verbal_bands(cli, lab, tmp_path):
     result = paperstruct.compare(scan(lab, 1, 1), scan(lab, 1, 2), calibration=out)
     assert result.lr.verbal == "Stütze"
     bands = ("--verbal-scale", tmp_path / "bands.csv", "--overwrite")
-    assert "is an input" in cli("calibrate", lab / "lab.db", "--out", bands[1], *bands).stderr
+    assert "is no calibration" in cli("calibrate", lab / "lab.db", "--out", bands[1], *bands).stderr
 
 
 def test_options_for_a_table_are_not_ignored_for_a_database(cli, lab, tmp_path):

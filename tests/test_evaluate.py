@@ -145,10 +145,11 @@ def test_calibrate_writes_what_python_fits_with_its_origin(cli, tmp_path):
 def test_nothing_is_overwritten_unasked_and_the_table_never(cli, table, tmp_path):
     text = "score,same_source\n2,1\n3,1\n0,0\n1,0\n"
     path, out = table(text), tmp_path / "c.json"
-    out.write_text("earlier")
+    cli("calibrate", path, "--out", out, "--calibrator", "pav")
+    earlier = out.read_text()
     assert "--overwrite" in cli("calibrate", path, "--out", out).stderr
-    assert "table itself" in cli("calibrate", path, "--out", path, "--overwrite").stderr
-    assert (out.read_text(), path.read_text()) == ("earlier", text)
+    assert "is no calibration" in cli("calibrate", path, "--out", path, "--overwrite").stderr
+    assert (out.read_text(), path.read_text()) == (earlier, text)
     got = document(cli("calibrate", path, "--out", out, "--overwrite", "--json"))
     assert got["upper_log10_lr"] == ev.load_calibration(out).upper_log10_lr
 
@@ -158,7 +159,7 @@ def test_plots(cli, table, tmp_path):
     assert len(document(cli("evaluate", path, "--plots", folder, "--json"))["plots"]) == 6
     assert all(file.read_bytes().startswith(b"\x89PNG") for file in folder.iterdir())
     assert "--overwrite" in cli("evaluate", path, "--plots", folder).stderr
-    assert "cannot be saved" in cli("evaluate", path, "--plots", path).stderr
+    assert "cannot be written" in cli("evaluate", path, "--plots", path).stderr
 
 
 def test_self_comparisons_and_weak_pairs_are_counted(table):

@@ -185,9 +185,9 @@ def test_a_written_file_is_marked_as_utf8_where_that_matters(name, start, tmp_pa
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     path = tmp_path / "out.csv"
-    path.write_text("old")
+    write_csv(path, ["a"], [["old"]])
     with pytest.raises(ZeroDivisionError):
-        write_csv(path, ["a"], ([1 / n] for n in (1, 0)))
-    assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
-    with pytest.raises(OutputError, match="cannot be written"):
+        write_csv(path, ["a"], ([1 / n] for n in (1, 0)), overwrite=True)
+    assert (path.read_text(), list(tmp_path.iterdir())) == ("a\nold\n", [path])
+    with pytest.raises(OutputError, match="folder does not exist"):
         write_csv(tmp_path / "absent" / "out.csv", ["a"], [])

@@ -24,7 +24,7 @@ from paperstruct.casework.trials import (
     take_samples,
 )
 from paperstruct.casework.validation import cross_validated
-from paperstruct.database import Database, check_output, file_sha256
+from paperstruct.database import Database, file_sha256
 from paperstruct.errors import CalibrationError, DatabaseError, EvidenceError, SettingsError
 from paperstruct.evidence import (
     Calibration,
@@ -33,8 +33,10 @@ from paperstruct.evidence import (
     load_calibration,
     save_calibration,
 )
+from paperstruct.evidence.storage import CALIBRATION
 from paperstruct.features import Settings
 from paperstruct.features.identity import is_identity
+from paperstruct.output import check_output
 from paperstruct.scoring import DEFAULT_METHOD, get_method
 from paperstruct.tables import read_table
 
@@ -187,9 +189,8 @@ def calibrate_database(
     lower_is_alike = get_method(method).lower_is_alike
     if known_sheets < 1:
         raise SettingsError("a case has at least 1 known sheet")
+    check_output(out, CALIBRATION, overwrite=overwrite)
     with Database(database) as db:
-        stored = [side for entry in db.entries() for side in entry.sides]
-        check_output(out, overwrite=overwrite, inputs=[side.file.file for side in stored])
         collection = choose(db, source_column, max_sources, seed)
         cuts = [
             Cut(sides_of(collection, cut), cut.size_mm)

@@ -21,11 +21,13 @@ from paperstruct.casework.validation import Validation, validate
 from paperstruct.database import Database, file_sha256
 from paperstruct.errors import RecordError
 from paperstruct.features import Region, Settings
+from paperstruct.output import json_kind
 
 Result = CaseComparison | PageCheck | Validation
 
 FORMAT = "paperstruct-record"
 VERSION = 1
+RECORD = json_kind("record", FORMAT)
 KINDS = {CaseComparison: "compare", PageCheck: "pages", Validation: "validate"}
 
 _LIBRARIES = (
@@ -69,10 +71,6 @@ def make_record(result: Result, folder: Path, case: Mapping[str, Any]) -> dict[s
         "versions": _versions(),
         "result": result.describe(),
     }
-
-
-def input_files(record: Mapping[str, Any]) -> list[Path]:
-    return [Path(entry["file"]) for entry in _inputs(record["result"])]
 
 
 def replay(path: str | os.PathLike[str], *, progress: Progress = lambda message: None) -> Replay:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from paperstruct import __version__
 from paperstruct.casework.score_columns import KINDS, open_scores, read_labels, read_values
 from paperstruct.casework.score_columns import Kind as Kind
-from paperstruct.errors import EvidenceError, OutputError, SettingsError, TableError
+from paperstruct.errors import EvidenceError, SettingsError, TableError
 from paperstruct.evidence import (
     METHODS,
     Calibration,
@@ -24,6 +24,8 @@ from paperstruct.evidence import (
     save_calibration,
 )
 from paperstruct.evidence.sources import RESAMPLES
+from paperstruct.evidence.storage import CALIBRATION
+from paperstruct.output import check_output
 from paperstruct.tables import Table
 from paperstruct.tables.spelling import respelled
 
@@ -176,11 +178,8 @@ def calibrate_table(
     seed: int = 0,
 ) -> TableCalibration:
     """Fit and cross-validate a calibration, and write it to `out` with where it came from."""
-    if out is not None and Path(out).exists():
-        if Path(path).exists() and Path(out).samefile(path):
-            raise OutputError(f"{out} is the table itself: choose another name for the calibration")
-        if not overwrite:
-            raise OutputError(f"{out} exists: choose another name, or pass --overwrite")
+    if out is not None:
+        check_output(out, CALIBRATION, overwrite=overwrite)
     table = read_scores(path, column=column, kind=kind, finite=True)
     try:
         result = _calibrated(table, method, RESAMPLES if intervals else 0, seed)

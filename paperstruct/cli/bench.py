@@ -44,13 +44,10 @@ def command(
     from paperstruct.bench import run_bench
 
     if plot:
-        from paperstruct.database import check_output
-        from paperstruct.report.bench_figures import check_plot_name, save_bench_figure
-        from paperstruct.scan import find_sheets
+        from paperstruct.report.bench_figures import save_bench_figure
+        from paperstruct.report.plot_files import check_plot
 
-        scans = [side.file for sheet in find_sheets(paths).sheets for side in sheet.sides]
-        check_output(plot, overwrite=overwrite, inputs=scans)
-        check_plot_name(plot)
+        check_plot(plot, overwrite=overwrite)
     with progress_bar("tasks") as progress:
         result = run_bench(
             paths, dpi=dpi, rounds=rounds, search_sheets=search_sheets, progress=progress

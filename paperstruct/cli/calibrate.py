@@ -70,10 +70,7 @@ def command(source: Path, out: Path, as_json: bool, **given: Any) -> None:
 def _from_database(database: Path, out: Path, as_json: bool, given: dict[str, Any]) -> None:
     from paperstruct.casework.calibration import calibrate_database, read_verbal_scale
     from paperstruct.casework.trials import Cut
-    from paperstruct.database import check_output
 
-    if given["verbal_scale"]:
-        check_output(out, overwrite=given["overwrite"], inputs=[given["verbal_scale"]])
     passed_on = ("method", "known_sheets", "source_column", "max_sources", *_FOR_BOTH)
     with status() as progress:
         result = calibrate_database(

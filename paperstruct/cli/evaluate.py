@@ -113,15 +113,17 @@ def command(
         raise click.UsageError("--log10-lr and --distance exclude each other")
     from paperstruct.casework.score_table import evaluate_table
 
+    if plots is not None:
+        from paperstruct.report import evidence_figures
+
+        evidence_figures.check_evaluation_figures(plots, overwrite=overwrite)
     kind: Kind | None = "log10_lr" if log10_lr else "distance" if distance else None
     result = evaluate_table(
         table, column=column, kind=kind, method=calibrator, intervals=not no_intervals, seed=seed
     )
     figures = []
     if plots is not None:
-        from paperstruct.report.evidence_figures import save_evaluation_figures
-
-        figures = save_evaluation_figures(result, plots, overwrite=overwrite)
+        figures = evidence_figures.save_evaluation_figures(result, plots, overwrite=overwrite)
     for note in result.notes:
         warn(note)
     document = {**result.to_dict(), "plots": figures}

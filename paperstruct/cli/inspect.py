@@ -44,9 +44,9 @@ def command(
     from paperstruct.features import Settings
 
     if plot is not None:
-        from paperstruct.report import paper_figures
+        from paperstruct.report import paper_figures, plot_files
 
-        paper_figures.check_picture(plot, scans, overwrite=overwrite)
+        plot_files.check_plot(plot, overwrite=overwrite)
     pages, failures = [], []
     for scan in scans:
         try:

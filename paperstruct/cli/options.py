@@ -58,7 +58,9 @@ clean_option = click.option(
     default=True,
     help="--no-clean keeps print and scanner marks in, as the published method does.",
 )
-overwrite_option = click.option("--overwrite", is_flag=True, help="Replace output that exists.")
+overwrite_option = click.option(
+    "--overwrite", is_flag=True, help="Replace an earlier output of the same kind."
+)
 source_column_option = click.option(
     "--source-column",
     default="source",

@@ -5,7 +5,6 @@ from paperstruct.database.build import AddReport, add_scans
 from paperstruct.database.entry import Entry, LogRecord, StoredSide
 from paperstruct.database.export import (
     ScoresReport,
-    check_output,
     pair_scores,
     select,
     write_list,
@@ -29,7 +28,6 @@ __all__ = [
     "SearchResult",
     "StoredSide",
     "add_scans",
-    "check_output",
     "file_sha256",
     "is_database",
     "pair_scores",

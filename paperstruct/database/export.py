@@ -4,23 +4,45 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from pathlib import Path
 from typing import TextIO
 
 from paperstruct.database.entry import Entry
 from paperstruct.database.rows import name_key
-from paperstruct.database.schema import is_database
 from paperstruct.database.store import Database
-from paperstruct.errors import DatabaseError, OutputError
-from paperstruct.scan.names import SCAN_SUFFIXES
+from paperstruct.errors import DatabaseError
+from paperstruct.output import check_output
 from paperstruct.scoring import DEFAULT_METHOD, get_method
-from paperstruct.tables import column_name, write_csv
+from paperstruct.tables import column_name, csv_kind, write_csv
 
 Target = str | os.PathLike[str] | TextIO
 
 _HELD = 512  # sheets in memory at once, twice over: 400 MB for 2d and 4 MB for the others
 # Sheets scored in one call. Matrix products want many, and what lies below the diagonal is waste.
 _AT_ONCE = {"marks": 4, "polar": 64, "profile": 128}
+
+_LIST_COLUMNS = [
+    *("source", "sheet", "sides", "area_mm2", "comparable", "problems", "simulated"),
+    *(f"{side}_{x}" for side in ("front", "back") for x in ("file", "page", "sha256")),
+]
+_PAIR_COLUMNS = ["source_a", "sheet_a", "source_b", "sheet_b", "same_source"]
+_VALUE_COLUMNS = ["score", "distance"]
+_FLAG_COLUMNS = ["comparable", "simulated"]
+
+
+def _is_list(header: list[str]) -> bool:
+    """A list that was given a column `file` has become a manifest."""
+    ours, labels = header[: len(_LIST_COLUMNS)], header[len(_LIST_COLUMNS) :]
+    return ours == _LIST_COLUMNS and "file" not in map(column_name, labels)
+
+
+def _is_score_table(header: list[str]) -> bool:
+    """A user's own table lacks the flags, or has a column that no release writes."""
+    always = {*_PAIR_COLUMNS, "comparable", "simulated"}
+    return always < set(header) <= {*_PAIR_COLUMNS, *_VALUE_COLUMNS, *_FLAG_COLUMNS}
+
+
+_LIST = csv_kind("list of sheets", _is_list)
+_SCORES = csv_kind("table of scores", _is_score_table)
 
 
 @dataclass(frozen=True)
@@ -62,25 +84,6 @@ def select(
     )
 
 
-def check_output(
-    target: str | os.PathLike[str], *, overwrite: bool, inputs: Iterable[Path] = ()
-) -> None:
-    """Refuse to write over a database or one of `inputs`, or over any file without `overwrite`."""
-    path = Path(target)
-    if path.is_dir():
-        raise OutputError(f"{path}: is a folder; name a file in it")
-    if not path.resolve().parent.is_dir():
-        raise OutputError(f"{path}: its folder does not exist; make it, or choose another place")
-    if not path.is_file():
-        return
-    if is_database(path):
-        raise OutputError(f"{path}: is a database, which is never written over; name another")
-    if any(file.exists() and path.samefile(file) for file in inputs):
-        raise OutputError(f"{path}: is an input, which is never written over; name another file")
-    if not overwrite:
-        raise OutputError(f"{path}: exists; name another file, or replace it with --overwrite")
-
-
 def write_list(
     database: Database,
     target: Target,
@@ -89,10 +92,7 @@ def write_list(
     overwrite: bool = False,
 ) -> None:
     """One row for each sheet of `entries` (default: all), with a column for each label."""
-    _check_table(database, target, overwrite)
     entries = database.entries() if entries is None else entries
-    header = ["source", "sheet", "sides", "area_mm2", "comparable", "problems", "simulated"]
-    header += [f"{side}_{x}" for side in ("front", "back") for x in ("file", "page", "sha256")]
     labels = sorted({name for entry in entries for name in entry.labels})
 
     def row(entry: Entry) -> list[object]:
@@ -104,8 +104,9 @@ def write_list(
             *(entry.labels.get(name) for name in labels),
         ]
 
-    header += [f"label:{name}" if name in header else name for name in labels]
-    write_csv(target, header, map(row, entries))
+    named = (f"label:{name}" if name in (*_LIST_COLUMNS, "file") else name for name in labels)
+    header = [*_LIST_COLUMNS, *named]
+    write_csv(target, header, map(row, entries), kind=_LIST, overwrite=overwrite)
 
 
 def pair_scores(
@@ -138,8 +139,9 @@ def write_scores(
 ) -> ScoresReport:
     """Write every pair's score as CSV. `progress` is told the pairs done, and their number."""
     value = "distance" if get_method(method).lower_is_alike else "score"
+    if isinstance(target, str | os.PathLike):
+        check_output(target, _SCORES, overwrite=overwrite)
     with Database(database) as db:
-        _check_table(db, target, overwrite)
         db.require_readable()
         count, flagged = len(db.entries()), sum(bool(e.problems) for e in db.entries())
         if count < 2:
@@ -156,19 +158,10 @@ def write_scores(
                 if progress and (done % 1000 == 0 or done == pairs):
                     progress(done, pairs)
 
-        names = "source_a", "sheet_a", "source_b", "sheet_b"
-        write_csv(target, (*names, "same_source", value, "comparable", "simulated"), lines())
+        header = *_PAIR_COLUMNS, value, *_FLAG_COLUMNS
+        write_csv(target, header, lines(), kind=_SCORES, overwrite=overwrite)
         good = count - flagged
         simulated = any(entry.simulated for entry in db.entries())
         return ScoresReport(
             method, count, pairs, flagged, good * (good - 1) // 2, simulated, db.digest()
         )
-
-
-def _check_table(database: Database, target: Target, overwrite: bool) -> None:
-    if not isinstance(target, str | os.PathLike):
-        return
-    if any(path.suffix.lower() in SCAN_SUFFIXES for path in (Path(target), Path(target).resolve())):
-        raise OutputError(f"{target}: is the name of a scan; name a .csv file")
-    scans = (side.file.file for entry in database.entries() for side in entry.sides)
-    check_output(target, overwrite=overwrite, inputs=scans)

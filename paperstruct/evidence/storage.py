@@ -6,8 +6,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from paperstruct.errors import CalibrationError, OutputError
-from paperstruct.evidence.calibration import Calibration
+from paperstruct.errors import CalibrationError
+from paperstruct.evidence.calibration import FORMAT, Calibration
+from paperstruct.output import Output, json_kind, write_outputs
+
+CALIBRATION = json_kind("calibration", FORMAT)
 
 
 def save_calibration(
@@ -19,14 +22,8 @@ def save_calibration(
 ) -> None:
     """Write the calibration, with the caller's account of where it came from."""
     document = {**calibration.to_dict(), "provenance": provenance}
-    text = json.dumps(document, indent=1, allow_nan=False)
-    try:
-        with Path(path).open("w" if overwrite else "x", encoding="utf-8") as file:
-            file.write(text + "\n")
-    except FileExistsError as error:
-        raise OutputError(f"{path} exists: choose another name, or ask to overwrite it") from error
-    except OSError as error:
-        raise OutputError(f"{path} cannot be written: {error.strerror}") from error
+    text = json.dumps(document, indent=1, allow_nan=False) + "\n"
+    write_outputs(Output.of_text(path, CALIBRATION, text), overwrite=overwrite)
 
 
 def load_calibration(path: str | PathLike[str]) -> Calibration:

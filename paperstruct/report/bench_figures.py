@@ -1,17 +1,16 @@
 """The speed benchmark as a picture."""
 
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
 
-from paperstruct.errors import OutputError
+from paperstruct.output import write_outputs
+from paperstruct.report.plot_files import plot_output
 
 if TYPE_CHECKING:
     from paperstruct.bench import BenchResult
 
-PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 _BASELINE, _OTHER = "#555555", "#0072b2"
 _ROW_INCHES = 0.27
 
@@ -43,15 +42,7 @@ def bench_figure(result: "BenchResult") -> Figure:
     return figure
 
 
-def check_plot_name(path: str | PathLike[str]) -> None:
-    if Path(path).suffix.lower() not in PLOT_SUFFIXES:
-        raise OutputError(f"{path}: is no kind of plot; end it in {', '.join(PLOT_SUFFIXES)}")
-
-
 def save_bench_figure(
     result: "BenchResult", path: str | PathLike[str], *, overwrite: bool = False
 ) -> None:
-    check_plot_name(path)
-    if Path(path).exists() and not overwrite:
-        raise OutputError(f"{path}: exists; name another file, or replace it with --overwrite")
-    bench_figure(result).savefig(path, dpi=130)
+    write_outputs(plot_output(path, lambda: bench_figure(result), 130), overwrite=overwrite)

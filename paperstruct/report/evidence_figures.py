@@ -20,9 +20,11 @@ from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from paperstruct import evidence
-from paperstruct.errors import EvidenceError, OutputError
+from paperstruct.errors import EvidenceError
 from paperstruct.evidence.checks import Flags, Floats, labelled
 from paperstruct.evidence.logistic import KNEE_IQRS, narrower_class
+from paperstruct.output import check_output, write_outputs
+from paperstruct.report.plot_files import PLOT, plot_output
 from paperstruct.report.text import shortened
 
 if TYPE_CHECKING:
@@ -44,6 +46,7 @@ _NAME_LENGTH = 48
 _BEND_BEYOND_KNEES = 10
 # On a bent axis, LRs from 1/100 to 100 stay near linear.
 _LOG10_LR_KNEE = 2.0
+_FIGURES = ("histograms", "det", "ece", "ape", "tippett", "pav")
 _SAME, _DIFFERENT = "same source", "different sources"
 
 
@@ -146,10 +149,17 @@ def plot_pav(ax: Axes, systems: Systems) -> None:
     _finish(ax, "log10 LR" + note, "log10 LR after PAV (infinite on the frame)", entries, "best")
 
 
+def check_evaluation_figures(folder: str | PathLike[str], *, overwrite: bool) -> None:
+    """Refuse a folder that could not take every figure. Call it before the table is evaluated."""
+    for name in _FIGURES:
+        check_output(Path(folder, f"{name}.png"), PLOT, overwrite=overwrite, make_folders=True)
+
+
 def save_evaluation_figures(
     evaluation: "Evaluation", folder: str | PathLike[str], *, overwrite: bool = False
 ) -> list[Path]:
-    """Save as PNG every figure that the evaluated table supports."""
+    """Save as PNG every figure that the evaluated table supports: all of them, or none."""
+    check_evaluation_figures(folder, overwrite=overwrite)
     table = evaluation.table
     scores = {table.path.stem: (table.similarities, table.same_source)}
     as_given = {table.path.stem: (table.values, table.same_source)}
@@ -163,19 +173,20 @@ def save_evaluation_figures(
         lrs = {name: (evaluation.log10_lrs, table.same_source)}
         of_lrs = {"ece": plot_ece, "ape": plot_ape, "tippett": plot_tippett, "pav": plot_pav}
         plots |= {key: partial(plot, systems=lrs) for key, plot in of_lrs.items()}
-    paths = [Path(folder, f"{key}.png") for key in plots]
-    for path in paths:
-        if path.exists() and (not overwrite or path.samefile(table.path)):
-            raise OutputError(f"{path} exists: choose another folder, or pass --overwrite")
-    try:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        for path, draw in zip(paths, plots.values(), strict=True):
-            figure = Figure(figsize=(6, 5), layout="constrained")
-            draw(figure.add_subplot())
-            figure.savefig(path, dpi=150)
-    except OSError as error:
-        raise OutputError(f"{folder}: figures cannot be saved there ({error.strerror})") from error
-    return paths
+    outputs = [
+        plot_output(Path(folder, f"{name}.png"), partial(_alone, plot), 150)
+        for name, plot in plots.items()
+    ]
+    write_outputs(*outputs, overwrite=overwrite, make_folders=True)
+    for name in set(_FIGURES) - plots.keys():  # an earlier table's would pass for this one's
+        Path(folder, f"{name}.png").unlink(missing_ok=True)
+    return [output.path for output in outputs]
+
+
+def _alone(plot: Callable[[Axes], None]) -> Figure:
+    figure = Figure(figsize=(6, 5), layout="constrained")
+    plot(figure.add_subplot())
+    return figure
 
 
 def _plot_priors(

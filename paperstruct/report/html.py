@@ -3,7 +3,8 @@
 import base64
 import io
 import json
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,35 +16,27 @@ from matplotlib.figure import Figure
 
 from paperstruct.casework.comparison import CaseComparison
 from paperstruct.casework.pages import PageCheck
-from paperstruct.casework.record import Result, input_files, load_record, make_record
+from paperstruct.casework.record import RECORD, Result, make_record
 from paperstruct.casework.validation import Validation
-from paperstruct.database import check_output
-from paperstruct.errors import OutputError, RecordError
+from paperstruct.errors import OutputError
+from paperstruct.output import Kind, Output, check_output, first_bytes, write_outputs
 from paperstruct.report import evidence_figures, paper_figures, wording
 from paperstruct.report.text import printable
 
 _DPI = 110  # of figures 10 inches wide, which print at about 150 dpi
+# Every release's report opens like this.
+_OPENING = re.compile(rb"<!doctype html>.*<th>Made</th><td>\S+ with paperstruct ", re.DOTALL)
+_REPORT = Kind("report", lambda path: bool(_OPENING.match(first_bytes(path))))
 
 
-def check_report(
-    path: str | PathLike[str], *, overwrite: bool, inputs: Iterable[Path] = ()
-) -> Path:
-    """Where the record will go. Refuses to put it or the report over an input, or unasked."""
-    report, kept = Path(path), list(inputs)
+def check_report(path: str | PathLike[str], *, overwrite: bool) -> Path:
+    """Refuse a report or a record that could not be written. Returns where the record will go."""
+    report = Path(path)
     if report.suffix.lower() not in (".html", ".htm"):
         raise OutputError(f"{report}: a report's name ends in .html")
-    record = report.with_suffix(".json")
-    for target in (report, record):
-        check_output(target, overwrite=overwrite, inputs=kept)
-    if record.exists():
-        try:
-            load_record(record)
-        except RecordError as error:
-            raise OutputError(
-                f"{record}: is no record, so the report's record may not replace it; name the"
-                " report otherwise"
-            ) from error
-    return record
+    check_output(report, _REPORT, overwrite=overwrite)
+    check_output(report.with_suffix(".json"), RECORD, overwrite=overwrite)
+    return report.with_suffix(".json")
 
 
 def write_report(
@@ -59,7 +52,7 @@ def write_report(
     record = make_record(result, Path(path).parent, {"identifier": case, "notes": lines})
     if isinstance(result, CaseComparison):
         record["conclusion"] = wording.conclusion(result)
-    record_path = check_report(path, overwrite=overwrite, inputs=input_files(record))
+    record_path = check_report(path, overwrite=overwrite)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("paperstruct.report"),
         autoescape=True,
@@ -75,10 +68,12 @@ def write_report(
         wording=wording,
         **_figures(result),
     )
-    texts = {Path(path): page, record_path: json.dumps(record, indent=1, allow_nan=False) + "\n"}
-    for target, text in texts.items():
-        with target.open("w" if overwrite else "x", encoding="utf-8") as file:
-            file.write(text)
+    text = json.dumps(record, indent=1, allow_nan=False) + "\n"
+    write_outputs(
+        Output.of_text(path, _REPORT, page),
+        Output.of_text(record_path, RECORD, text),
+        overwrite=overwrite,
+    )
     return record_path
 
 

@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.colors import ListedColormap, TwoSlopeNorm
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Rectangle
@@ -16,10 +14,11 @@ from matplotlib.patches import Rectangle
 from paperstruct.casework.inspection import Analysis, Inspection
 from paperstruct.casework.items import Item, Preview
 from paperstruct.casework.pages import PageCheck
-from paperstruct.database import check_output
 from paperstruct.errors import OutputError
 from paperstruct.features import Signature
 from paperstruct.features.spectrum import MAX_PER_MM, RADIUS, SIZE, STEP_PER_MM, Image
+from paperstruct.output import write_outputs
+from paperstruct.report.plot_files import plot_output
 from paperstruct.report.text import shortened
 from paperstruct.scoring import SideResult
 
@@ -90,18 +89,13 @@ def inspection_figure(inspections: Sequence[Inspection]) -> Figure:
     return figure
 
 
-def check_picture(path: str | PathLike[str], scans: Sequence[Path], *, overwrite: bool) -> None:
-    if Path(path).suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
-        raise OutputError(f"{path}: is no known kind of picture; end it in .png, .pdf or .svg")
-    check_output(path, overwrite=overwrite, inputs=scans)
-
-
 def plot_inspection(
     inspections: Sequence[Inspection], path: str | PathLike[str], *, overwrite: bool = False
 ) -> None:
     """Save the stages of these pages as one picture."""
-    check_picture(path, [i.info.file for i in inspections], overwrite=overwrite)
-    inspection_figure(inspections).savefig(Path(path), dpi=100)
+    write_outputs(
+        plot_output(path, lambda: inspection_figure(inspections), 100), overwrite=overwrite
+    )
 
 
 def item_figure(item: Item) -> Figure:

@@ -1,31 +1,30 @@
 """Write artificial scans as a user would lay out real ones."""
 
+import io
+from functools import lru_cache, partial
 from os import PathLike
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
 
 from paperstruct.errors import OutputError
+from paperstruct.output import Kind, Output, first_bytes, write_outputs
 from paperstruct.scan import SIMULATOR
 from paperstruct.simulate.overprint import typescript
 from paperstruct.simulate.paper import simulate_sheet
 
+_DESCRIPTION = "Simulated paper. Not evidence."
+_SCAN = Kind("simulated scan", lambda path: _DESCRIPTION.encode() in first_bytes(path))
+
 
 def write_scan(path: str | PathLike[str], pixels: NDArray[np.uint8], dpi: float) -> Path:
-    """An uncompressed TIFF whose tags say that it is simulated."""
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    tifffile.imwrite(
-        Path(path),
-        pixels,
-        resolution=(dpi, dpi),
-        resolutionunit="INCH",
-        software=SIMULATOR,
-        description="Simulated paper. Not evidence.",
-        metadata=None,
-    )
-    return Path(path)
+    """An uncompressed TIFF whose tags say that it is simulated. It may replace another such."""
+    output = Output(Path(path), _SCAN, lambda stream: stream.write(_tiff(pixels, dpi)))
+    write_outputs(output, overwrite=True, make_folders=True)
+    return output.path
 
 
 def write_collection(
@@ -43,9 +42,10 @@ def write_collection(
     folder = Path(folder)
     if folder.exists() and any(folder.iterdir()):
         raise OutputError(f"{folder}: is not empty; give a new folder, so that nothing is mixed in")
-    files = []
-    for stock, sheet in np.ndindex(sources, sheets):
-        scans = simulate_sheet(
+
+    @lru_cache(maxsize=1)  # a sheet's sides are made together, and written one after the other
+    def scans(stock: int, sheet: int) -> tuple[NDArray[np.uint8], ...]:
+        return simulate_sheet(
             stock,
             sheet,
             seed=seed,
@@ -54,7 +54,32 @@ def write_collection(
             angle_deg=0.0 if printed else None,  # a page lies square, and a cut sample anyhow
             ink=typescript(size_mm, dpi, seed=sheet) if printed else None,
         )
-        for side, pixels in zip(("front", "back")[:sides], scans, strict=False):
-            name = f"simulated-{stock + 1:02}/sheet{sheet + 1}_{side}.tif"
-            files.append(write_scan(folder / name, pixels, dpi))
-    return files
+
+    def fill(stock: int, sheet: int, side: int, stream: BinaryIO) -> None:
+        stream.write(_tiff(scans(stock, sheet)[side], dpi))
+
+    outputs = [
+        Output(
+            folder / f"simulated-{stock + 1:02}" / f"sheet{sheet + 1}_{name}.tif",
+            _SCAN,
+            partial(fill, stock, sheet, side),
+        )
+        for stock, sheet in np.ndindex(sources, sheets)
+        for side, name in enumerate(("front", "back")[:sides])
+    ]
+    write_outputs(*outputs, overwrite=False, make_folders=True)
+    return [output.path for output in outputs]
+
+
+def _tiff(pixels: NDArray[np.uint8], dpi: float) -> bytes:
+    file = io.BytesIO()
+    tifffile.imwrite(
+        file,
+        pixels,
+        resolution=(dpi, dpi),
+        resolutionunit="INCH",
+        software=SIMULATOR,
+        description=_DESCRIPTION,
+        metadata=None,
+    )
+    return file.getvalue()

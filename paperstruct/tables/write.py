@@ -2,54 +2,62 @@
 
 import codecs
 import csv
+import io
 import os
 import re
-import shutil
-import tempfile
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
-from paperstruct.errors import OutputError
+from paperstruct.output import Kind, Output, first_bytes, write_outputs
 
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
+_FORMULA = re.compile(r"\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf)", re.IGNORECASE)
+# What drives a terminal, breaks a line or reorders text. Joiners and wide spaces belong to names.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_BLOCK_BYTES = 1 << 20
+
+
+def csv_kind(name: str, has_header: Callable[[list[str]], bool]) -> Kind:
+    """Tables that start as `write_csv` starts them, with a header that passes the test."""
+
+    def recognises(path: Path) -> bool:
+        line, ended, _ = first_bytes(path).decode("utf-8-sig", "replace").partition("\r\n")
+        return bool(ended) and not _CONTROL.search(line) and has_header(next(csv.reader([line])))
+
+    return Kind(name, recognises)
 
 
 def write_csv(
-    target: str | os.PathLike[str] | TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]
+    target: str | os.PathLike[str] | TextIO,
+    header: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    *,
+    kind: Kind | None = None,
+    overwrite: bool = False,
 ) -> None:
-    """Write rows as they come. A file appears, or is replaced, only once it is complete.
+    """Write rows as they come. `overwrite` replaces a table of `kind`, or else of this header.
 
-    Text that a spreadsheet would run as a formula gets a leading apostrophe. A file is UTF-8, with
-    the byte-order mark that Excel needs unless it is plain ASCII, which needs none.
+    Control characters are spelled out, and text that a spreadsheet would run as a formula gets a
+    leading apostrophe. A file is UTF-8, with the byte-order mark that Excel needs unless it is
+    plain ASCII, which needs none.
     """
     if not isinstance(target, str | os.PathLike):
         _write_rows(target, header, rows)
         return
-    path = Path(target)
-    try:
-        if path.exists() and not path.is_file():  # a pipe or device must not be replaced
-            _write_file(path, header, rows)
-            return
-        path = path.resolve()
-        with tempfile.TemporaryDirectory(prefix=".writing-", dir=path.parent) as folder:
-            draft = Path(folder, "table")
-            _write_file(draft, header, rows)
-            _marked(draft).replace(path)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise OutputError(
-            f"{target}: cannot be written ({error.strerror}); close it if it is open elsewhere, "
-            "or choose another place"
-        ) from error
+    kind = kind or csv_kind("table of these columns", lambda found: found == list(header))
+    write_outputs(Output(Path(target), kind, partial(_fill, header, rows)), overwrite=overwrite)
 
 
-def _write_file(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
-        _write_rows(stream, header, rows)
+def _fill(header: Sequence[str], rows: Iterable[Sequence[object]], stream: BinaryIO) -> None:
+    text = io.TextIOWrapper(stream, "utf-8", "backslashreplace", newline="")
+    _write_rows(text, header, rows)
+    text.detach()
+    if stream.readable():  # a pipe is not
+        stream.seek(0)
+        if not all(block.isascii() for block in iter(partial(stream.read, _BLOCK_BYTES), b"")):
+            _prepend(stream, codecs.BOM_UTF8)
 
 
 def _write_rows(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -60,16 +68,16 @@ def _write_rows(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[o
 
 @lru_cache(maxsize=1 << 16)  # a score table repeats each name thousands of times
 def _inert(text: str) -> str:
+    text = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
-def _marked(draft: Path) -> Path:
-    with draft.open("rb") as source:
-        if all(block.isascii() for block in iter(lambda: source.read(1 << 20), b"")):
-            return draft
-        source.seek(0)
-        marked = draft.with_suffix(".marked")
-        with marked.open("wb") as copy:
-            copy.write(codecs.BOM_UTF8)
-            shutil.copyfileobj(source, copy)
-    return marked
+def _prepend(stream: BinaryIO, start: bytes) -> None:
+    """In place, since a table can be larger than the memory, and than the space that is left."""
+    for offset in reversed(range(0, stream.seek(0, os.SEEK_END), _BLOCK_BYTES)):
+        stream.seek(offset)
+        block = stream.read(_BLOCK_BYTES)
+        stream.seek(offset + len(start))
+        stream.write(block)
+    stream.seek(0)
+    stream.write(start)
