@@ -1,4 +1,4 @@
-"""LR systems on feature vectors, sampling, ensembles, the product rule and verbal bands."""
+"""LR systems on feature vectors, sampling, ensembles and verbal bands."""
 
 import numpy as np
 import pytest
@@ -135,6 +135,7 @@ def test_closed_set_rule_follows_its_definition():
     np.testing.assert_allclose(model.log10_odds(x, y), np.log10(odds))
     np.testing.assert_allclose(model.log10_lr(x, y), np.log10(odds * 0.7 / 0.3))
     assert model.decide(x, y, miss_cost=0.9).tolist() == (odds > 1 / 9).tolist()
+    np.testing.assert_allclose(model.log10_lr(y, x), model.log10_lr(x, y))
     assert np.isfinite(model.log10_lr(x * 1e3, y * 1e3)).all()
 
 
@@ -170,7 +171,45 @@ def test_specific_source_anchors_on_the_known_items(summary):
     )
     lrs = system.log10_lr(features[~fit])
     assert ev.cllr(lrs, known[~fit]) < 0.5
-    assert -np.log10(11) <= lrs.min() and lrs.max() <= np.log10(20)
+    assert -np.log10(11) <= lrs.min() and lrs.max() <= np.log10(191 if summary else 20)
+
+
+def unit_gaussian(mean, items):
+    return stats.norm.ppf((np.arange(items) + 0.5) / items, mean)[:, None]
+
+
+def against(known, other, **options):
+    return ev.SpecificSource.fit(known, other, ["other"] * len(other), **options)
+
+
+def test_the_coherent_slr_of_two_gaussians_3_apart_is_near_the_true_90():
+    system = against(unit_gaussian(0, 1000), unit_gaussian(3, 1000), summary="min")
+    truth = np.array([4.5, 1.5, 0, -4.5]) / np.log(10)
+    assert system.log10_lr([[0], [1], [1.5], [3]]) == pytest.approx(truth, abs=0.15)
+    assert system.calibration.support.independent_different == 1000
+
+
+@pytest.mark.parametrize("method", ev.METHODS)
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_the_coherent_slr_of_b_against_a_is_the_inverse_of_a_against_b(method, mirrored):
+    rng = np.random.default_rng(0)
+    a = rng.normal(size=(300, 2))
+    b, questioned = 2 - a if mirrored else rng.normal(2, 1.5, (40, 2)), rng.normal(1, 2, (99, 2))
+    one, other = (
+        against(*pair, summary="mean", method=method).log10_lr(questioned)
+        for pair in ((a, b), (b, a))
+    )
+    assert np.ptp(one) > 2
+    np.testing.assert_allclose(one, -other, atol=1e-6)
+
+
+def test_a_population_counts_its_sources_and_a_closed_set_the_items_of_its_least_known():
+    sizes, known = [500, 500, 500, 5], unit_gaussian(0, 500)
+    others = np.vstack([unit_gaussian(20 + 5 * i, n) for i, n in enumerate(sizes)])
+    for options, observations in (({}, 4), ({"closed_set": True}, 20), ({"summary": "min"}, 20)):
+        system = ev.SpecificSource.fit(known, others, np.repeat(range(4), sizes), **options)
+        assert 10 ** system.log10_lr([[0]]) == pytest.approx(observations + 1, rel=0.01)
+        assert system.calibration.at_bound(system.scores([[0]]))
 
 
 def test_coherent_scores():
@@ -178,19 +217,6 @@ def test_coherent_scores():
         assert ev.coherent_score(2, [1, 3, 8], summary=summary) == pytest.approx(np.log(2 / other))
     assert ev.coherent_score(2, [5], summary="min") == -ev.coherent_score(5, [2], summary="min")
     assert ev.coherent_score([0, 0, 1], [[0], [1], [0]], summary="min").tolist() == [0, -36, 36]
-
-
-def test_the_published_product_rule_example():
-    assert ev.product_rule([0.7, 0.8], prior=0.95) == pytest.approx(0.33, abs=0.005)
-    assert ev.product_log10_lr([[1, 2], [400, -3]]) == pytest.approx([3, 397])
-
-
-def test_moderation_lifts_a_veto():
-    assert ev.product_rule([0, 0.99, 0.99], prior=0.5) == 0
-    assert ev.product_rule([0, 0.99, 0.99], prior=0.5, moderation=0.05) > 0.9
-    assert ev.product_log10_lr([np.inf, 1], moderation=[0.1, 0]) == pytest.approx(np.log10(110))
-    with pytest.raises(EvidenceError, match="certain of opposite things"):
-        ev.product_rule([0, 1], prior=0.5)
 
 
 def test_verbal_bands_are_symmetric_and_an_edge_is_in_the_weaker_one():

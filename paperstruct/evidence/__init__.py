@@ -19,6 +19,7 @@ from paperstruct.evidence.cost import (
     tippett,
 )
 from paperstruct.evidence.curves import Gaussian, Kde, Pav
+from paperstruct.evidence.decisions import Decision, bayes_decision, posterior_probabilities
 from paperstruct.evidence.discrimination import (
     Roc,
     auc,
@@ -46,18 +47,22 @@ from paperstruct.evidence.sources import MIN_SOURCES, Fold, source_folds, split_
 from paperstruct.evidence.storage import load_calibration, save_calibration
 from paperstruct.evidence.validation import Performance, assess, bootstrap_interval, cross_validate
 from paperstruct.evidence.verbal import VerbalScale
+from paperstruct.evidence.voting import BehaviourKnowledgeSpace, IndependentVoters, majority_vote
 
 __all__ = [
     "METHODS",
     "MIN_SOURCES",
+    "BehaviourKnowledgeSpace",
     "Calibration",
     "Calibrator",
     "CllrParts",
     "ClosedSet",
     "CommonSource",
+    "Decision",
     "Ensemble",
     "Fold",
     "Gaussian",
+    "IndependentVoters",
     "ItemPairs",
     "Kde",
     "Logistic",
@@ -74,6 +79,7 @@ __all__ = [
     "assess",
     "auc",
     "average_roc",
+    "bayes_decision",
     "bootstrap_interval",
     "cllr",
     "cllr_min",
@@ -89,9 +95,11 @@ __all__ = [
     "fit_calibration",
     "fit_ensemble",
     "load_calibration",
+    "majority_vote",
     "manhattan",
     "misleading_rates",
     "pav_log10_lrs",
+    "posterior_probabilities",
     "product_log10_lr",
     "product_rule",
     "roc",

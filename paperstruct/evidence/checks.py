@@ -35,18 +35,27 @@ def as_numbers(values: ArrayLike, *, what: str = "score", finite: bool = False) 
     return numbers
 
 
-def as_labels(same_source: ArrayLike) -> Flags:
-    """One truth value for each row, with both classes present."""
-    given: NDArray[Any] = np.asarray(same_source)
-    if given.ndim != 1 or given.dtype.kind in "US":
-        raise EvidenceError("same_source must be a flat list of True and False, or of 1 and 0")
+def as_flags(values: ArrayLike, *, what: str) -> Flags:
+    """Truth values of any shape."""
+    given: NDArray[Any] = np.asarray(values)
+    if given.dtype.kind in "US":
+        raise EvidenceError(f"{what} must be given as True and False, or as 1 and 0, not text")
     if given.dtype != np.bool_:
         unclear = (given != 0) & (given != 1)
         if unclear.any():
             raise EvidenceError(
-                f"same_source is {given[unclear][0]} in {first_row(unclear)}: it must be 1 or 0"
+                f"{what} is {given[unclear][0]} in {first_row(unclear)}: it must be 1 or 0"
             )
-    same = given.astype(np.bool_, copy=False)
+    if (masked := np.asarray(np.ma.getmask(values))).any():
+        raise EvidenceError(f"{what} is masked in {first_row(masked)}")
+    return given.astype(np.bool_, copy=False)
+
+
+def as_labels(same_source: ArrayLike) -> Flags:
+    """One truth value for each row, with both classes present."""
+    same = as_flags(same_source, what="same_source")
+    if same.ndim != 1:
+        raise EvidenceError("same_source must be a flat list of True and False, or of 1 and 0")
     if not same.any():
         raise EvidenceError("there are no same-source pairs: both classes are needed")
     if same.all():
@@ -65,6 +74,13 @@ def labelled(
     if len(values) != len(same):
         raise EvidenceError(f"there are {len(values)} scores but {len(same)} same_source labels")
     return values, same
+
+
+def prior_nats(prior: float) -> float:
+    """The natural log of the odds of a prior probability."""
+    if not 0 < prior < 1:
+        raise EvidenceError(f"the prior is a probability strictly between 0 and 1, not {prior}")
+    return float(np.log(prior) - np.log1p(-prior))
 
 
 def as_weights(weights: ArrayLike | None, same: Flags) -> Floats:

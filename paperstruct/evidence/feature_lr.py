@@ -1,7 +1,8 @@
 """LRs straight from feature vectors, under Gaussian sources that share one covariance.
 
 These are a model's LRs, with no bounds. Before one is reported, treat it as a score and calibrate
-it on sources that the model has not seen.
+it on items that the model has not seen: of new sources for an open set, and of the same sources for
+a closed one.
 """
 
 from dataclasses import dataclass

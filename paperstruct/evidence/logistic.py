@@ -106,12 +106,17 @@ class Logistic:
 
 
 def narrower_class(scores: Floats, same: Flags) -> tuple[float, float, float]:
-    """The median and interquartile range of the tighter class, and how far the other median is."""
-    quartiles = [np.quantile(scores[rows], [0.25, 0.5, 0.75]) for rows in (same, ~same)]
-    widths = [float(q[2] - q[0]) for q in quartiles]
-    tighter = int(widths[1] < widths[0] * (1 - 1e-9))  # rounding must not decide a tie
-    gap = abs(float(quartiles[0][1] - quartiles[1][1]))
-    return float(quartiles[tighter][1]), widths[tighter], gap
+    """The median and interquartile range of the tighter class, and how far apart the medians are.
+
+    Equally tight classes give the point between their medians, so that swapping the propositions
+    inverts an LR exactly.
+    """
+    low, medians, high = np.transpose(
+        [np.quantile(scores[rows], [0.25, 0.5, 0.75]) for rows in (same, ~same)]
+    )
+    widths = high - low
+    tightest = widths <= widths.min() * (1 + 1e-9)  # rounding must not decide a tie
+    return float(medians[tightest].mean()), float(widths.min()), float(np.ptp(medians))
 
 
 def _frame(scores: Floats, same: Flags) -> tuple[float, float, float]:

@@ -9,7 +9,14 @@ from numpy.typing import ArrayLike
 
 from paperstruct.errors import EvidenceError
 from paperstruct.evidence.calibration import Calibration, fit_calibration, fit_weighted
-from paperstruct.evidence.checks import Floats, as_codes, as_features, as_numbers, paired_features
+from paperstruct.evidence.checks import (
+    Floats,
+    Indices,
+    as_codes,
+    as_features,
+    as_numbers,
+    paired_features,
+)
 from paperstruct.evidence.sampling import all_pairs
 from paperstruct.evidence.sources import MIN_SOURCES, RESAMPLES
 
@@ -86,7 +93,7 @@ class CommonSource:
 
 @dataclass(frozen=True, eq=False)
 class SpecificSource:
-    """Does an item come from this known source, or from one of the others?"""
+    """Does an item come from this known source, or from another?"""
 
     distance: Distance
     summary: Summary | None
@@ -103,13 +110,15 @@ class SpecificSource:
         *,
         distance: Distance = euclidean,
         summary: Summary | None = None,
+        closed_set: bool = False,
         method: str = "logistic",
     ) -> Self:
         """Calibrate the distance to the known items' mean or, with `summary`, a coherent score.
 
-        No item is measured against a mean that it is part of. The bounds count the known items
-        and the other sources. A coherent score takes the other sources to be the only
-        alternatives, and needs two or more items of each.
+        The other sources are a sample of a population, and each counts as one observation. With
+        `closed_set`, which a coherent score implies, they are the only alternatives, all equally
+        likely, and their items count as the known items do. No item is measured against a mean
+        that it is part of, so a coherent score needs two or more items of each source.
         """
         own = as_features(known)
         rest = as_features(others, width=own.shape[1])
@@ -131,18 +140,32 @@ class SpecificSource:
             to_others[np.arange(len(own), len(items)), codes] = to_own_source
             scores = coherent_score(scores, to_others, summary=summary)
         same = np.arange(len(items)) < len(own)
-        weights = np.concatenate([np.ones(len(own)), 1 / sizes[codes]])
+        shares = _item_weights(sizes, closed_set=closed_set or summary is not None)
+        weights = np.concatenate([np.ones(len(own)), shares[codes]])
         calibration = fit_weighted(scores, same, weights, method, True, sources=len(sizes) + 1)
         return cls(distance, summary, centre, means, calibration)
 
+    def scores(self, questioned: ArrayLike) -> Floats:
+        """The score of each row, as `calibration` takes it. Lower is more alike."""
+        items = as_features(questioned, width=len(self.known_mean))
+        to_source = self.distance(items, self.known_mean)
+        if self.summary is None:
+            return to_source
+        to_others = _to_each(self.distance, items, self.other_means)
+        return coherent_score(to_source, to_others, summary=self.summary)
+
     def log10_lr(self, questioned: ArrayLike) -> Floats:
         """Bounded log10 LRs, one for each row."""
-        items = as_features(questioned, width=len(self.known_mean))
-        scores = self.distance(items, self.known_mean)
-        if self.summary is not None:
-            to_others = _to_each(self.distance, items, self.other_means)
-            scores = coherent_score(scores, to_others, summary=self.summary)
-        return self.calibration.apply(scores)
+        return self.calibration.apply(self.scores(questioned))
+
+
+def _item_weights(sizes: Indices, *, closed_set: bool) -> Floats:
+    """What an item of each alternative source is worth. Every source weighs the same in all.
+
+    A population is sampled by its sources. In a closed set no source is left to chance, so the
+    items are the observations: as many for each source as the least known one has.
+    """
+    return np.asarray((sizes.min() if closed_set else 1) / sizes)
 
 
 def _to_each(distance: Distance, items: Floats, means: Floats) -> Floats:

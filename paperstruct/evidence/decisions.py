@@ -1,0 +1,55 @@
+"""From an LR to a decision. The prior and the utilities are the decider's, not the examiner's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from paperstruct.errors import EvidenceError
+from paperstruct.evidence.checks import Floats, Indices, as_numbers, first_row, prior_nats
+from paperstruct.evidence.cost import LN10
+
+# Probabilities may miss a sum of 1 by this much, as those in single precision do.
+_SUM_TOLERANCE = 1e-6
+# Expected utilities that differ by less than this share of their terms differ by rounding alone.
+_TIE = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    """For each case, the best row of the table, and along a last axis what every row is worth."""
+
+    action: Indices
+    expected_utilities: Floats
+
+
+def posterior_probabilities(log10_lrs: ArrayLike, *, prior: float) -> Floats:
+    """The probabilities of a proposition and of its alternative, along a new last axis."""
+    nats = LN10 * as_numbers(log10_lrs, what="log10 LR") + prior_nats(prior)
+    # Each from the odds: as one minus the other, the smaller would round to zero.
+    return np.asarray(np.exp(-np.logaddexp(0, np.stack([-nats, nats], axis=-1))))
+
+
+def bayes_decision(probabilities: ArrayLike, utilities: ArrayLike) -> Decision:
+    """The action of greatest expected utility. Of equally good actions it is the first.
+
+    `utilities` has a row for each action and a column for each state of the world; a cost is a
+    negative utility. The states' probabilities lie along the last axis of `probabilities`.
+    """
+    shares = as_numbers(probabilities, what="probability", finite=True)
+    table = as_numbers(utilities, what="utility", finite=True)
+    if table.ndim != 2 or not table.size:
+        raise EvidenceError("utilities need a row for each action and a column for each state")
+    if shares.shape[-1:] != table.shape[1:]:
+        raise EvidenceError(
+            f"the utilities have {table.shape[1]} columns: give a probability for each of those "
+            f"states along the last axis, not an array of {shares.shape}"
+        )
+    wrong = (shares < 0).any(axis=-1) | (np.abs(shares.sum(axis=-1) - 1) > _SUM_TOLERANCE)
+    if wrong.any():
+        raise EvidenceError(
+            f"the probabilities in {first_row(wrong)} must sum to 1, and none may be negative"
+        )
+    expected, rounding = shares @ table.T, _TIE * shares @ np.abs(table).T
+    best = expected + rounding >= (expected - rounding).max(axis=-1, keepdims=True)
+    return Decision(np.argmax(best, axis=-1), expected)

@@ -1,0 +1,127 @@
+"""Fusion of hard decisions: each voter says only yes (same source) or no.
+
+The voters lie along the last axis. The two fitted rules give LRs; with a prior, `bayes_decision`
+turns those into the maximum a posteriori decision, or the best one under other utilities.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from paperstruct.errors import EvidenceError
+from paperstruct.evidence.checks import Flags, Floats, Indices, as_flags, as_labels, as_numbers
+from paperstruct.evidence.sources import PairNames, Sources
+
+# A margin below this share of all the weight is rounding, as of 0.1 + 0.2 against 0.3.
+_TIE = 1e-12
+
+
+def majority_vote(
+    decisions: ArrayLike, *, weights: ArrayLike | None = None, on_tie: bool = False
+) -> Flags:
+    """Whether more than half of the voters, or of their weight, say yes."""
+    votes = _as_votes(decisions)
+    given = np.ones(votes.shape[-1]) if weights is None else weights
+    shares = as_numbers(given, what="weight", finite=True)
+    if shares.shape != votes.shape[-1:] or (shares < 0).any() or not shares.any():
+        raise EvidenceError(
+            f"give a weight of 0 or more for each of the {votes.shape[-1]} voters, and not all 0"
+        )
+    margin = np.where(votes, shares, -shares).sum(axis=-1) / shares.sum()
+    return np.where(np.abs(margin) < _TIE, on_tie, margin > 0)
+
+
+@dataclass(frozen=True)
+class IndependentVoters:
+    """The product of the LRs of each voter's answer. It overstates if voters err together."""
+
+    yes_log10_lrs: tuple[float, ...]
+    no_log10_lrs: tuple[float, ...]
+
+    @classmethod
+    def from_rates(cls, *, false_positive: ArrayLike, false_negative: ArrayLike) -> Self:
+        """From each voter's known error rates."""
+        alarms, misses = (as_numbers(r, what="rate") for r in (false_positive, false_negative))
+        if alarms.ndim != 1 or alarms.shape != misses.shape or not alarms.size:
+            raise EvidenceError("give one false positive and one false negative rate a voter")
+        if min(*alarms, *misses) <= 0 or max(*alarms, *misses) >= 1:
+            raise EvidenceError("an error rate lies strictly between 0 and 1: no voter is certain")
+        yes, no = np.log10([(1 - misses) / alarms, misses / (1 - alarms)]).tolist()
+        return cls(tuple(yes), tuple(no))
+
+    @classmethod
+    def fit(
+        cls, decisions: ArrayLike, same_source: ArrayLike, *, sources: PairNames | None
+    ) -> Self:
+        """From the voters' answers on known pairs. `sources` is as for `fit_calibration`."""
+        votes, same, weights = _known(decisions, same_source, sources)
+        each = [_counted_log10_lrs(voter.astype(np.intp), 2, same, weights) for voter in votes.T]
+        no, yes = np.transpose(each).tolist()
+        return cls(tuple(yes), tuple(no))
+
+    def log10_lr(self, decisions: ArrayLike) -> Floats:
+        votes = _as_votes(decisions, voters=len(self.yes_log10_lrs))
+        return np.asarray(np.where(votes, self.yes_log10_lrs, self.no_log10_lrs).sum(axis=-1))
+
+
+@dataclass(frozen=True)
+class BehaviourKnowledgeSpace:
+    """An LR for each pattern of answers that known pairs gave. The voters may err together."""
+
+    voters: int
+    log10_lrs: Mapping[tuple[bool, ...], float]
+
+    @classmethod
+    def fit(
+        cls, decisions: ArrayLike, same_source: ArrayLike, *, sources: PairNames | None
+    ) -> Self:
+        """From the voters' answers on known pairs. `sources` is as for `fit_calibration`."""
+        votes, same, weights = _known(decisions, same_source, sources)
+        patterns, cell = np.unique(votes, axis=0, return_inverse=True)
+        lrs = _counted_log10_lrs(cell.ravel(), len(patterns), same, weights).tolist()
+        return cls(votes.shape[1], dict(zip(map(tuple, patterns.tolist()), lrs, strict=True)))
+
+    def log10_lr(self, decisions: ArrayLike) -> Floats:
+        """A pattern that no known pair gave has an LR of 1."""
+        votes = _as_votes(decisions, voters=self.voters)
+        rows = votes.reshape(-1, self.voters).tolist()
+        return np.reshape([self.log10_lrs.get(tuple(row), 0.0) for row in rows], votes.shape[:-1])
+
+
+def _as_votes(decisions: ArrayLike, *, voters: int | None = None) -> Flags:
+    votes = as_flags(decisions, what="a decision")
+    if not votes.ndim or not votes.shape[-1]:
+        raise EvidenceError("there is nothing to fuse: give the voters along the last axis")
+    if voters is not None and votes.shape[-1] != voters:
+        raise EvidenceError(f"expected the decisions of {voters} voters, not {votes.shape[-1]}")
+    return votes
+
+
+def _known(
+    decisions: ArrayLike, same_source: ArrayLike, sources: PairNames | None
+) -> tuple[Flags, Flags, Floats]:
+    """The votes, labels and weights of known pairs."""
+    votes, same = _as_votes(decisions), as_labels(same_source)
+    if votes.shape[:-1] != same.shape:
+        raise EvidenceError(
+            f"expected a row of decisions for each of {len(same)} pairs, not {votes.shape}"
+        )
+    if sources is None:
+        return votes, same, np.ones(len(same))
+    coded = Sources.of(sources, same)
+    coded.require_enough("a fusion of decisions")
+    return votes, same, coded.weights()
+
+
+def _counted_log10_lrs(cell: Indices, cells: int, same: Flags, weights: Floats) -> Floats:
+    """The ratio of each cell's shares of the two classes, after one misleading observation.
+
+    That observation, as in the bounds of a calibration, weakens an LR but never turns it round.
+    """
+    hits, alarms = (np.bincount(cell, weights * rows, cells) for rows in (same, ~same))
+    balance = (alarms.sum() + 1) / (hits.sum() + 1)
+    pro, con = hits / (alarms + 1) * balance, alarms / (hits + 1) / balance
+    return np.asarray(np.log10(np.maximum(pro, 1) / np.maximum(con, 1)))
