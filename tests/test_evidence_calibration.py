@@ -1,15 +1,19 @@
 """Calibrators, their bounds and files, and validation by source."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import optimize, stats
 
 from paperstruct import evidence as ev
 from paperstruct.errors import CalibrationError, EvidenceError, OutputError
+from paperstruct.evidence.limits import rising_limits
 
 every_method = pytest.mark.parametrize("method", ev.METHODS)
+FLAT = {"scores": [0], "log10_lrs": [0]}
+FLAT_BAND = {"lower": FLAT, "upper": FLAT, "level": 0.95, "resamples": 1, "seed": 0}
 
 
 def rows(same, different):
@@ -162,6 +166,7 @@ def test_a_saved_calibration_gives_the_same_lrs_and_intervals(method, tmp_path):
         ({"calibrator": {"scores": [0, 1], "log10_lrs": [1, 0]}}, "must not fall"),
         ({"calibrator": None}, "damaged"),
         ({"band": {}}, "lacks 'lower'"),
+        ({"band": FLAT_BAND, "band_kind": "other"}, "band_kind is 'other'"),
     ],
 )
 def test_an_unknown_or_damaged_file_is_refused(change, cause, tmp_path):
@@ -190,7 +195,67 @@ def test_separated_classes_give_no_false_precision():
     assert fitted.in_gap([0, -25, -50]).tolist() == [False, True, False]
     low, high = fitted.interval([0, -25, -50])
     assert (high - low > 0.5).all()
-    assert high[0] < -0.5 and low[2] > 1.5
+    assert high[0] < -0.3 and low[2] > 1.5
+    bottom, top = fitted.lower_log10_lr, fitted.upper_log10_lr
+    assert fitted.interval_text(-25) == f"{bottom:.2f} or less to {top:.2f} or more"
+    assert fitted.interval_text(-50, str) == f"{low[2]} to {top} or more"
+
+
+@pytest.mark.parametrize("method", ["logistic", "gaussian"])
+@pytest.mark.parametrize(("gap", "axis"), [(7, np.asarray), (4, np.exp)])
+def test_the_interval_holds_a_true_lr_that_the_calibrator_misses(method, gap, axis):
+    truth = np.log10([1 / 10, 1, 10, 32])
+    at = axis(truth * np.log(10) / gap + gap / 2)
+    for seed in range(3):
+        scores, same, sources = study(same_scores=lambda z: z + gap, seed=seed)
+        fitted = ev.fit_calibration(axis(scores), same, sources=sources, method=method, resamples=2)
+        low, high = fitted.interval(at)
+        assert (low < truth).all() and (truth < high).all()
+    assert fitted.interval_name == "95% interval"
+
+
+def test_the_limits_of_a_two_valued_score_are_those_of_a_binomial_likelihood():
+    scores, same = rows([1] * 80 + [0] * 20, [1] * 9 + [0] * 191)
+
+    def limit(hits, alarms, side):
+        best = hits / (hits + alarms)
+
+        def excess(share):
+            lost = stats.binom.logpmf(hits, hits + alarms, [best, share]) @ [2, -2]
+            return lost - stats.chi2.ppf(0.9, 1)
+
+        share = optimize.brentq(excess, best, side)
+        return np.log10(share / (1 - share) * 200 / 100)
+
+    low, high = rising_limits(
+        np.array([0, 0.5, 1]), scores, same, np.ones(300), bounds=(-2, 2), level=0.9
+    )
+    assert low[2] == pytest.approx(limit(80, 9 + 1, 0.01) - 0.004, abs=0.004)
+    assert high[0] == pytest.approx(limit(20 + 1, 191, 0.99) + 0.004, abs=0.004)
+    assert (low[1], high[1]) == (low[0], high[2])
+
+
+@every_method
+@pytest.mark.parametrize("decimals", [0, 9])
+def test_swapping_the_propositions_inverts_the_lr(method, decimals):
+    scores, same, _ = study(12, 3)
+    scores, at = scores.round(decimals), np.linspace(-4, 7, 45)
+    one, other = (
+        ev.fit_calibration(scores, labels, sources=None, method=method, lower_is_alike=swapped)
+        for labels, swapped in ((same, False), (~same, True))
+    )
+    np.testing.assert_allclose(one.apply(at), -other.apply(at), atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["table-calibration.json", "database-calibration.json"])
+def test_the_band_of_an_earlier_file_is_kept_and_called_a_refit_range(name, tmp_path):
+    path = Path(__file__).parent / "released" / "0.1.0" / name
+    stored, fitted = json.loads(path.read_text()), ev.load_calibration(path)
+    ev.save_calibration(fitted, tmp_path / name, provenance=stored["provenance"])
+    assert json.loads((tmp_path / name).read_text()) == stored | {"band_kind": "refits"}
+    for calibration in (fitted, ev.load_calibration(tmp_path / name)):
+        assert calibration.interval_name == "refit range"
+        assert "not a confidence interval" in calibration.interval_note
 
 
 def test_a_held_out_fold_leaves_mixed_pairs_in_neither_set():

@@ -2,26 +2,23 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from statistics import NormalDist
 from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from paperstruct.errors import CalibrationError, EvidenceError
+from paperstruct.evidence.band import BAND_WORDS, CONFIDENCE, REFITS, Band, band_knots
 from paperstruct.evidence.bounds import tally_elub
 from paperstruct.evidence.checks import Flags, Floats, as_numbers, labelled
-from paperstruct.evidence.cost import LN10
 from paperstruct.evidence.curves import Curve, Gaussian, Kde, Pav
 from paperstruct.evidence.discrimination import tally
+from paperstruct.evidence.limits import rising_limits
 from paperstruct.evidence.logistic import Logistic
 from paperstruct.evidence.sources import LEVEL, RESAMPLES, PairNames, Sources
 
 FORMAT = "paperstruct-score-calibration"
 VERSION = 1
-
-# The interval is stored at this many scores across each class, and as many again between them.
-_BAND_KNOTS = 101
 
 
 class Calibrator(Protocol):
@@ -60,17 +57,6 @@ class Support:
 
 
 @dataclass(frozen=True)
-class Band:
-    """The ends of the interval of the log10 LR, as curves over the score."""
-
-    lower: Curve
-    upper: Curve
-    level: float
-    resamples: int
-    seed: int
-
-
-@dataclass(frozen=True)
 class Calibration:
     """A fitted calibrator with its bounds. `calibrator` and `band` take distances negated."""
 
@@ -81,12 +67,15 @@ class Calibration:
     upper_log10_lr: float
     support: Support
     band: Band | None = None
+    band_kind: str | None = None  # a key of `BAND_WORDS`, where there is a band
 
     def __post_init__(self) -> None:
         if not -np.inf < self.lower_log10_lr <= 0 <= self.upper_log10_lr < np.inf:
             raise EvidenceError("the bounds must be finite and lie on either side of LR = 1")
         if not isinstance(self.lower_is_alike, bool):
             raise EvidenceError("lower_is_alike must be true or false")
+        if self.band is not None and self.band_kind not in BAND_WORDS:
+            raise EvidenceError(f"band_kind is {self.band_kind!r}, not {' or '.join(BAND_WORDS)}")
 
     def apply(self, scores: ArrayLike) -> Floats:
         """Bounded log10 LRs, one for each score."""
@@ -105,16 +94,41 @@ class Calibration:
         return np.asarray((low < values) & (values < high))
 
     def interval(self, scores: ArrayLike) -> tuple[Floats, Floats]:
-        """The ends of each log10 LR's interval over the choice of sources, inside the bounds."""
+        """The ends of each log10 LR's interval. An end at a bound is open: it may lie beyond.
+
+        Show them under `interval_name`, since not every stored band is a confidence interval.
+        """
+        band = self._required_band()
+        values, point = _oriented(as_numbers(scores), self.lower_is_alike), self.apply(scores)
+        return (
+            np.minimum(band.lower.apply(values), point),
+            np.maximum(band.upper.apply(values), point),
+        )
+
+    @property
+    def interval_name(self) -> str:
+        level = self._required_band().level
+        return BAND_WORDS[str(self.band_kind)].name.format(level=100 * level)
+
+    @property
+    def interval_note(self) -> str:
+        """What the interval is and is not, in sentences for a report."""
+        self._required_band()
+        return BAND_WORDS[str(self.band_kind)].note
+
+    def interval_text(self, score: float, show: Callable[[float], str] = "{:.2f}".format) -> str:
+        """One interval in words that mark its open ends. `show` writes a log10 LR."""
+        low, high = map(float, self.interval(score))
+        below = " or less" if low <= self.lower_log10_lr else ""
+        above = " or more" if high >= self.upper_log10_lr else ""
+        return f"{show(low)}{below} to {show(high)}{above}"
+
+    def _required_band(self) -> Band:
         if self.band is None:
             raise EvidenceError(
                 "this calibration has no interval: fit one score, with its sources and resamples"
             )
-        values, point = _oriented(as_numbers(scores), self.lower_is_alike), self.apply(scores)
-        return (
-            np.minimum(self.band.lower.apply(values), point),
-            np.maximum(self.band.upper.apply(values), point),
-        )
+        return self.band
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values for `json.dumps`. `from_dict` restores the same numbers to the last bit."""
@@ -144,6 +158,7 @@ class Calibration:
                 upper_log10_lr=document["upper_log10_lr"],
                 support=Support(**document["support"]),
                 band=band,
+                band_kind=document.get("band_kind", None if band is None else REFITS),
             )
         except KeyError as error:
             raise CalibrationError(f"the calibration is damaged: it lacks {error}") from error
@@ -162,7 +177,7 @@ def fit_calibration(
     level: float = LEVEL,
     seed: int = 0,
 ) -> Calibration:
-    """Fit a calibrator and its bounds, and bootstrap its interval over the sources.
+    """Fit a calibrator and its bounds, and the confidence interval of its LRs.
 
     `sources` is `(source_a, source_b)`. Each source, and each pair of sources, then counts once
     however many rows it has. Pass None only if no two rows share a source; there is then no
@@ -179,29 +194,8 @@ def fit_calibration(
     if resamples == 0 or values.ndim == 2:
         return fitted
 
-    knots = _band_knots(_oriented(values, lower_is_alike), same)
-    draws = []
-    for copies in coded.resamples(resamples, seed):
-        rows = copies > 0
-        shares, labels = (weights * copies)[rows], same[rows]
-        # A resample stands for a study of the same size, so it gets the same independent counts.
-        shares[labels] *= fitted.support.independent_same / shares[labels].sum()
-        shares[~labels] *= fitted.support.independent_different / shares[~labels].sum()
-        again = fit_weighted(values[rows], labels, shares, method, lower_is_alike)
-        draws.append(again.apply(_oriented(knots, lower_is_alike)))
-    low, high = coded.interval(draws, level)
-
-    # Where the classes barely overlap, resamples agree however few the sources are, since none
-    # can hold an overlap that the study lacks. The standard error does see how few they are.
-    point = fitted.apply(_oriented(knots, lower_is_alike))
-    error = _standard_error(point, fitted.apply(values), same, weights)
-    reach = NormalDist().inv_cdf((1 + level) / 2) * error
-    low = np.minimum.accumulate(np.minimum(low, point - reach)[::-1])[::-1]
-    lower, upper = (
-        Curve.through(knots, np.clip(end, fitted.lower_log10_lr, fitted.upper_log10_lr))
-        for end in (low, np.maximum(high, point + reach))
-    )
-    return replace(fitted, band=Band(lower, upper, level, resamples, seed))
+    band = _band(fitted, _oriented(values, lower_is_alike), coded, resamples, level, seed)
+    return replace(fitted, band=band, band_kind=CONFIDENCE)
 
 
 def fit_weighted(
@@ -251,29 +245,30 @@ def _oriented(scores: Floats, lower_is_alike: bool) -> Floats:
     return -scores if lower_is_alike else scores
 
 
-def _standard_error(at: Floats, log10_lrs: Floats, same: Flags, weights: Floats) -> Floats:
-    """How closely the known pairs pin down each log10 LR in `at`.
+def _band(
+    fitted: Calibration, scores: Floats, coded: Sources, resamples: int, level: float, seed: int
+) -> Band:
+    """The wider of two intervals at each score, since each sees what the other cannot.
 
-    It is the sandwich variance of a class-balanced logistic regression of the labels on the LRs,
-    if the LRs are right and each class has as many observations as its weights sum to.
+    Refits on resampled sources see that pairs share sources, but all share the calibrator's shape,
+    and none holds an overlap that the study lacks. The limits assume no shape, but take pairs of
+    sources to be independent.
     """
-    n_same, n_different = weights[same].sum(), weights[~same].sum()
-    p = 1 / (1 + 10**-log10_lrs)
-    information = weights / np.where(same, n_same, n_different) * p * (1 - p)
-    noise = information * ((1 - p) / n_same + p / n_different)
-    design, wanted = (np.stack([np.ones_like(x), x]) for x in (log10_lrs, at))
-    lever = np.linalg.pinv((design * information) @ design.T) @ wanted
-    variance = np.einsum("ik,ij,jk->k", lever, (design * noise) @ design.T, lever)
-    return np.asarray(np.sqrt(np.maximum(variance, 0)) / LN10)
-
-
-def _band_knots(scores: Floats, same: Flags) -> Floats:
-    """Scores that are dense within each class and where the two meet, where the LR moves most."""
-    steps = np.linspace(0, 1, _BAND_KNOTS)
-    high, low = np.quantile(scores[same], steps), np.quantile(scores[~same], steps)
-    middle = _BAND_KNOTS // 2
-    between = [np.linspace(low[-1 - i], high[i], _BAND_KNOTS) for i in (0, middle // 5, middle)]
-    return np.unique([high, low, *between])
+    same, weights = coded.same, coded.weights()
+    knots, bounds = band_knots(scores, same), (fitted.lower_log10_lr, fitted.upper_log10_lr)
+    draws = []
+    for copies in coded.resamples(resamples, seed):
+        rows = copies > 0
+        shares, labels = (weights * copies)[rows], same[rows]
+        # A resample stands for a study of the same size, so it gets the same independent counts.
+        shares[labels] *= fitted.support.independent_same / shares[labels].sum()
+        shares[~labels] *= fitted.support.independent_different / shares[~labels].sum()
+        draws.append(fit_weighted(scores[rows], labels, shares, fitted.method, False).apply(knots))
+    low, high = np.clip(coded.interval(draws, level), *bounds)
+    least, most = rising_limits(knots, scores, same, weights, bounds=bounds, level=level)
+    # Where a limit would fall, it is moved outwards.
+    lower = Curve.through(knots, np.minimum.accumulate(np.minimum(low, least)[::-1])[::-1])
+    return Band(lower, Curve.through(knots, np.maximum(high, most)), level, resamples, seed)
 
 
 def _restored(kind: Callable[..., Any], fields: Mapping[str, Any]) -> Any:
