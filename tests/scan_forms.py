@@ -1,6 +1,7 @@
 """One piece of paper, saved in every form that a lab's software writes."""
 
 import io
+import struct
 import zlib
 
 import imagecodecs
@@ -56,33 +57,38 @@ def exif(tags):
     return block
 
 
+def pdf_stream(head, body):
+    return f"<<{head} /Length {len(body)}>>\nstream\n".encode() + body + b"\nendstream"
+
+
+def pdf_file(objects):
+    """Objects numbered from 1, of which the first is the catalogue."""
+    out, table, size = b"%PDF-1.6\n", "0000000000 65535 f \n", len(objects) + 1
+    for number, body in enumerate(objects, 1):
+        table += f"{len(out):010} 00000 n \n"
+        out += f"{number} 0 obj\n".encode() + body + b"\nendobj\n"
+    trailer = f"trailer <</Size {size} /Root 1 0 R>>\nstartxref\n{len(out)}\n%%EOF\n"
+    return out + f"xref\n0 {size}\n{table}{trailer}".encode()
+
+
 def pdf(data, shape, entries, *, size_pt=None, draw=None, page="", form=None):
     """A page that shows one image, whose stream is `data`, directly or inside a scaled form."""
     height, width = shape[:2]
     w, h = size_pt or (width * 72 / DPI, height * 72 / DPI)
-
-    def stream(head, body):
-        return f"<<{head} /Length {len(body)}>>\nstream\n".encode() + body + b"\nendstream"
-
     objects = [
         b"<</Type/Catalog /Pages 2 0 R>>",
         b"<</Type/Pages /Kids [3 0 R] /Count 1>>",
         f"<</Type/Page /Parent 2 0 R /MediaBox [0 0 {w} {h}] {page} /Contents 4 0 R "
         "/Resources <</XObject <</I 5 0 R /F 6 0 R>>>>>>".encode(),
-        stream("", (draw or f"{w} 0 0 {h} 0 0 cm /I Do").encode()),
-        stream(f"/Subtype/Image /Width {width} /Height {height} {entries}", data),
-        stream(
+        pdf_stream("", (draw or f"{w} 0 0 {h} 0 0 cm /I Do").encode()),
+        pdf_stream(f"/Subtype/Image /Width {width} /Height {height} {entries}", data),
+        pdf_stream(
             f"/Subtype/Form /BBox [0 0 999 999] /Matrix [{form or 1} 0 0 {form or 1} 0 0] "
             "/Resources <</XObject <</I 5 0 R>>>>",
             f"{w / 6} 0 0 {h / 6} 0 0 cm /I Do".encode(),
         ),
     ]
-    out, table = b"%PDF-1.5\n", "0000000000 65535 f \n"
-    for number, body in enumerate(objects, 1):
-        table += f"{len(out):010} 00000 n \n"
-        out += f"{number} 0 obj\n".encode() + body + b"\nendobj\n"
-    end = f"xref\n0 7\n{table}trailer <</Size 7 /Root 1 0 R>>\nstartxref\n{len(out)}\n%%EOF\n"
-    return out + end.encode()
+    return pdf_file(objects)
 
 
 GREY_8 = "/ColorSpace/DeviceGray /BitsPerComponent 8"
@@ -122,6 +128,58 @@ def _pnm(samples, magic, white):
     return head.encode() + samples.astype(">u2" if white > 255 else "u1").tobytes()
 
 
+def bare_tiff(grey, body, tags):
+    """Three 8-bit samples a pixel. `body` starts at byte 8, and each tag holds shorts or longs."""
+    height, width = grey.shape
+    tags = {256: [width], 257: [height], 258: [8] * 3, 262: [6], 277: [3], 278: [height]} | tags
+    out, entries = b"II*\0\0\0\0\0" + body + bytes(len(body) % 2), b""
+    for code, values in sorted((tags | {282: [DPI, 1], 283: [DPI, 1]}).items()):
+        rational, long = code in (282, 283), code in (273, 279, 324, 325, 513, 514)
+        kind, letter = (5, "I") if rational else (4, "I") if long else (3, "H")
+        data = struct.pack(f"<{len(values)}{letter}", *values)
+        entries += struct.pack("<HHI", code, kind, 1 if rational else len(values))
+        entries += data.ljust(4, b"\0") if len(data) <= 4 else struct.pack("<I", len(out))
+        out += data * (len(data) > 4)
+    directory = struct.pack("<H", len(entries) // 12) + entries + bytes(4)
+    return out[:4] + struct.pack("<I", len(out)) + out[8:] + directory
+
+
+def subsampled_tiff(grey, across=2, down=2, *, rows=16, packed=False, planar=False, tags=None):
+    """YCbCr with no colour in it, as TIFF 6.0 lays it out in section 21."""
+    padded = np.pad(grey, [(0, -grey.shape[0] % down), (0, -grey.shape[1] % across)])
+    units = padded.reshape(-1, down, padded.shape[1] // across, across).transpose(0, 2, 1, 3)
+    colour = np.full((*units.shape[:2], 1), 128, "u1")
+    mixed = np.dstack([units.reshape(*units.shape[:2], -1), colour, colour])
+    planes = [(grey, rows), *[(colour, rows // down)] * 2] if planar else [(mixed, rows // down)]
+    strips = [plane[y : y + n].tobytes() for plane, n in planes for y in range(0, len(plane), n)]
+    strips = list(map(zlib.compress, strips)) if packed else strips
+    sizes = list(map(len, strips))
+    layout = {259: [8 if packed else 1], 278: [rows], 284: [1 + planar], 530: [across, down]}
+    places = {273: np.cumsum([8, *sizes[:-1]]).tolist(), 279: sizes}
+    return bare_tiff(grey, b"".join(strips), layout | places | (tags or {}))
+
+
+def old_style_jpeg_tiff(grey, tags=None):
+    """The JPEG's tables lie apart from the strip, which starts at the scan's header."""
+    data = pillow(rgb(grey), "JPEG", quality=98, subsampling=1)
+    scan = data.index(b"\xff\xda")
+    places = {273: [8 + scan], 279: [len(data) - scan], 513: [8], 514: [scan]}
+    return bare_tiff(grey, data, {259: [6], 512: [1], 530: [2, 1]} | places | (tags or {}))
+
+
+def feeder_jpeg(grey, claimed=0, **options):
+    """The height follows the pixels, in a DNL marker."""
+    data = pillow(grey, "JPEG", dpi=(DPI, DPI), quality=98, **options)
+    at = data.index(b"\xff\xc0") + 5
+    late = b"\xff\xdc\0\4" + data[at : at + 2]
+    return data[:at] + claimed.to_bytes(2) + data[at + 2 : -2] + late + data[-2:]
+
+
+def narrow(grey, bits):
+    """Data in the low bits of 16."""
+    return np.rint(grey * ((2**bits - 1) / 255)).astype("u2")
+
+
 def _oriented(number):
     return [(274, "H", 1, number, True)]
 
@@ -151,6 +209,10 @@ TIFF_FORMS = {
     "LZW": lambda g: tiff(g, compression="lzw", predictor=True, rowsperstrip=3),
     "PackBits": lambda g: tiff(g, compression="packbits"),
     "Deflate tiles": lambda g: tiff(g, compression="zlib", tile=(32, 112)),
+    "YCbCr 2 x 2": subsampled_tiff,
+    "YCbCr 4 x 1, Deflate": lambda g: subsampled_tiff(g, 4, 1, packed=True),
+    "YCbCr in planes": lambda g: subsampled_tiff(g, planar=True),
+    "YCbCr with Orientation 3": lambda g: subsampled_tiff(g[::-1, ::-1], tags={274: [3]}),
     "BigTIFF": lambda g: tiff(g, bigtiff=True),
     "behind a thumbnail": lambda g: tiff_pages((g[::8, ::8], {"subfiletype": 1}), (g, {})),
     "child of a thumbnail": lambda g: tiff_pages(
@@ -176,6 +238,7 @@ OTHER_FORMS = {
     "BMP colour": lambda g: pillow(rgb(g), "BMP", dpi=(DPI, DPI)),
     "PDF": flate_pdf,
     "PDF colour": lambda g: flate_pdf(rgb(g)),
+    "PDF 16-bit": lambda g: pdf(deep(g).astype(">u2").tobytes(), g.shape, GREY_8[:-1] + "16"),
     "PDF in a form": lambda g: flate_pdf(g, draw="2 0 0 2 0 0 cm /F Do", form=3),
     "PDF on a turned page": lambda g: flate_pdf(np.rot90(g), page="/Rotate 90"),
     "PDF with JPEG 2000": lambda g: pdf(
@@ -198,6 +261,10 @@ LOSSY_FORMS = {
         rgb(g), "JPEG", dpi=(DPI, DPI), quality=98, progressive=True
     ),
     "JPEG in TIFF": lambda g: tiff(rgb(g), compression="jpeg", compressionargs={"level": 98}),
+    "old-style JPEG in TIFF": old_style_jpeg_tiff,
+    "old-style with Orientation 4": lambda g: old_style_jpeg_tiff(g[::-1], {274: [4]}),
+    "JPEG from a feeder": feeder_jpeg,
+    "feeder JPEG in PDF": lambda g: pdf(feeder_jpeg(g), g.shape, f"{GREY_8} /Filter/DCTDecode"),
     "JPEG in PDF": lambda g: pdf(
         pillow(g, "JPEG", quality=98), g.shape, f"{GREY_8} /Filter/DCTDecode"
     ),

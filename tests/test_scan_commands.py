@@ -52,6 +52,12 @@ def test_each_form_scores_as_the_plain_tiff(form, score, plain_score):
     )
 
 
+def test_12_bit_data_in_16_bit_samples_scores_as_8_bit_data(score, plain_score):
+    assert score("a.tif", forms.tiff(forms.narrow(SHEET, 12))) == pytest.approx(
+        plain_score, rel=0.01
+    )
+
+
 @pytest.mark.parametrize("kind", forms.REFUSED)
 def test_compare_refuses_with_file_cause_and_remedy(kind, cli, known, tmp_path):
     make, cause, remedy = forms.REFUSED[kind]

@@ -1,15 +1,18 @@
 """Every form of one scan gives the same pixels and the same pitch."""
 
 import csv
+import io
 import subprocess
 import sys
 import tracemalloc
+import zlib
 
 import numpy as np
 import pytest
 import scan_forms as forms
 from PIL import Image, ImageOps
 
+import paperstruct
 from paperstruct.errors import ScanError, UnusableScanError
 from paperstruct.scan import SideFile, read_info, read_scan, read_side, scan_from_array
 
@@ -88,7 +91,7 @@ def test_exif_orientation_turns_a_jpeg_and_its_resolution(saved):
     ],
 )
 def test_a_pdf_image_is_turned_as_its_matrix_shows_it(matrix, upright, saved):
-    scan = read_scan(saved(forms.flate_pdf(GREY, draw=f"{matrix} cm /I Do")))
+    scan = read_scan(saved(forms.flate_pdf(GREY, size_pt=(36, 36), draw=f"{matrix} cm /I Do")))
     np.testing.assert_allclose(scan.pixels, upright / 255, atol=1e-6)
     assert scan.pitch_x_mm == pytest.approx(25.4 / 600)
 
@@ -110,6 +113,125 @@ def test_numbers_outside_0_to_1_are_scaled_and_not_clipped():
     assert grey.min() >= 0 and grey.max() <= 1
     assert np.corrcoef(grey.ravel(), pixels.ravel())[0, 1] > 0.99999
     np.testing.assert_array_equal(pixels, before)
+
+
+NARROW_FORMS = {
+    "TIFF": forms.tiff,
+    "tiles": lambda s: forms.tiff(s, tile=(32, 48)),
+    "colour and alpha": lambda s: forms.tiff(np.dstack([s, s, s, 0 * s + 65535])),
+    "signed": lambda s: forms.tiff(s.astype("i2")),
+    "float": lambda s: forms.tiff(s.astype("f4")),
+    "PNG": lambda s: forms.pillow(s, "PNG"),
+    "PGM": lambda s: forms._pnm(s, "P5", 65535),
+    "JPEG 2000": lambda s: forms.imagecodecs.jpeg2k_encode(s, level=0),
+    "PDF": lambda s: forms.pdf(s.astype(">u2").tobytes(), s.shape, forms.GREY_8[:-1] + "16"),
+    "PDF colour": lambda s: forms.pdf(
+        forms.rgb(s).astype(">u2").tobytes(), s.shape, "/ColorSpace/DeviceRGB /BitsPerComponent 16"
+    ),
+    "PDF with JPEG 2000": lambda s: forms.pdf(
+        forms.imagecodecs.jpeg2k_encode(s, level=0), s.shape, "/Filter/JPXDecode"
+    ),
+}
+
+
+@pytest.mark.parametrize("bits", [10, 12, 14])
+@pytest.mark.parametrize("form", NARROW_FORMS)
+def test_data_in_the_low_bits_of_16_reads_as_8_bit_data_does(form, bits, saved):
+    scan = read_scan(saved(NARROW_FORMS[form](forms.narrow(GREY, bits))), dpi=600)
+    np.testing.assert_allclose(scan.pixels, GREY / 255, atol=0.51 / 2**bits)
+
+
+def test_the_depth_in_use_is_that_of_the_whole_page_or_the_stated_one(saved):
+    samples = forms.narrow(GREY, 12)
+    samples[-1, -1] = 20000
+    scan = read_scan(saved(forms.tiff(samples, tile=(32, 32))))
+    np.testing.assert_allclose(scan.pixels, samples / 65535, atol=1e-7)
+    dim = saved(forms.tiff(forms.narrow(GREY, 10), extratags=[(281, "H", 1, 4095)]))
+    np.testing.assert_allclose(read_scan(dim).pixels, GREY / 255 / 4, atol=1e-3)
+    for stored in (forms.narrow(185 - GREY, 16), forms.narrow(185 - GREY, 12)):
+        light = read_scan(saved(forms.tiff(stored.clip(0, 16000), photometric="miniswhite")))
+        assert light.pixels.mean() == pytest.approx(210 / 255, abs=0.002)
+
+
+@pytest.mark.parametrize(
+    "options", [{"bitspersample": 12, "level": 98}, {"bitspersample": 12, "lossless": True}]
+)
+def test_a_12_bit_jpeg_is_read(options, saved):
+    data = forms.imagecodecs.jpeg8_encode(forms.narrow(GREY, 12), **options)
+    scan = read_scan(saved(data), dpi=600)
+    np.testing.assert_allclose(scan.pixels, GREY / 255, atol=0.005)
+    assert scan.info.bits == 12
+    with pytest.raises(ScanError, match="truncated"):
+        read_scan(saved(data[:9000]), dpi=600)
+
+
+@pytest.mark.parametrize("factors", [(2, 1), (4, 2), (4, 4)])
+def test_subsampled_colour_need_not_fill_its_last_units(factors, saved):
+    odd = forms.paper(261, 303)
+    scan = read_scan(saved(forms.subsampled_tiff(odd, *factors)))
+    np.testing.assert_allclose(scan.pixels, odd / 255, atol=1e-6)
+
+
+def png_with(name, body, checksum=None):
+    data = forms.pillow(GREY, "PNG", dpi=(600, 600))
+    chunk = len(body).to_bytes(4) + name + body + (checksum or zlib.crc32(name + body)).to_bytes(4)
+    return data[:33] + chunk + data[33:]
+
+
+def tiff_with_lost_value(name):
+    data = bytearray(forms.tiff(GREY, software="a scanner's driver"))
+    at = forms.tifffile.TiffFile(io.BytesIO(data)).pages[0].tags[name].offset
+    data[at + 8 : at + 12] = b"\xff\xff\xff\x0f"
+    return data
+
+
+def tiff_that_follows_itself():
+    data = forms.subsampled_tiff(GREY)
+    return data[:-4] + data[4:8]
+
+
+def overstated(data):
+    count = forms.tifffile.TiffFile(io.BytesIO(data)).pages[0].databytecounts[0]
+    return forms.retagged(data, StripByteCounts=count + 5000)
+
+
+WHOLE_JPEG = forms.LOSSY_FORMS["JPEG"](GREY)
+WHOLE = {
+    "JPEG with no end marker": WHOLE_JPEG[:-2],
+    "JPEG with zeros for its end marker": WHOLE_JPEG[:-2] + bytes(999),
+    "JPEG with garbled EXIF": WHOLE_JPEG[:2]
+    + b"\xff\xe1\0\x12Exif\0\0"
+    + bytes(10)
+    + WHOLE_JPEG[2:],
+    "JPEG with restart markers": forms.feeder_jpeg(GREY, 65535, restart_marker_rows=1),
+    "JPEG as long as the feeder": forms.feeder_jpeg(forms.rgb(GREY), 8400),
+    "PNG with no end chunk": forms.OTHER_FORMS["PNG"](GREY)[:-12],
+    "PNG with a bad comment": png_with(b"tEXt", b"a\0b", checksum=1),
+    "PNG with a long comment": png_with(b"zTXt", b"a\0\0" + zlib.compress(bytes(2 << 20))),
+    "TIFF with a lost note": tiff_with_lost_value("Software"),
+    "TIFF with garbled OME": forms.tiff(GREY, description="<OME <a></OME>", metadata=None),
+    "TIFF with an overstated strip": overstated(forms.tiff(GREY)),
+    "TIFF with an overstated packed strip": overstated(forms.tiff(GREY, compression="zlib")),
+    "TIFF with no last pointer": forms.subsampled_tiff(GREY)[:-4],
+    "TIFF that follows itself": tiff_that_follows_itself(),
+    "PDF behind a header": b"Content-Type: application/pdf\r\n\r\n" + forms.flate_pdf(GREY),
+    "PDF with no end marker": forms.flate_pdf(GREY)[:-6],
+}
+
+
+@pytest.mark.parametrize("kind", WHOLE)
+def test_a_fault_outside_the_pixels_is_no_damage(kind, saved):
+    scan = read_scan(saved(WHOLE[kind]))
+    np.testing.assert_allclose(scan.pixels, GREY / 255, atol=0.02 if "JPEG" in kind else 1e-6)
+    assert scan.pitch_x_mm == pytest.approx(25.4 / 600, rel=1e-5)
+
+
+@pytest.mark.parametrize("form", forms.ALL_FORMS)
+def test_what_follows_the_image_changes_nothing(form, saved):
+    data = forms.ALL_FORMS[form](GREY[:120, :128])
+    plain = read_scan(saved(data), dpi=300).pixels
+    for tail in (bytes(9000), np.random.default_rng(0).bytes(9000)):
+        np.testing.assert_array_equal(read_scan(saved(data + tail), dpi=300).pixels, plain)
 
 
 def jpeg(dpi=(0, 0), tags=None):
@@ -154,9 +276,20 @@ def test_pages_are_counted_without_thumbnails_and_must_be_picked(saved):
     np.testing.assert_allclose(read_scan(path, page=2).pixels, GREY.T / 255, atol=1e-6)
     with pytest.raises(ScanError, match=r"2 pages.*--page.*page column.*pages command"):
         read_scan(path)
-    for page in (0, 3):
+
+
+@pytest.mark.parametrize("page", [0, -1, 1.5, 3])
+def test_no_call_takes_a_page_that_is_not_there(page, saved):
+    path = saved(forms.tiff_pages((GREY, {}), (GREY.T, {})))
+    for call in (
+        lambda: read_scan(path, page=page),
+        lambda: read_side(SideFile(path, page=page)),
+        lambda: paperstruct.inspect(path, page=page),
+        lambda: paperstruct.compare(path, path, questioned_page=page, known_page=1),
+        lambda: paperstruct.compare(path, path, questioned_page=1, known_page=page),
+    ):
         with pytest.raises(ScanError, match=f"no page {page}"):
-            read_scan(path, page=page)
+            call()
 
 
 @pytest.mark.parametrize("layout", [{"rowsperstrip": 1}, {}, {"tile": (256, 256)}])

@@ -60,6 +60,60 @@ def test_a_doubted_resolution_is_settled_by_giving_one(tmp_path):
     assert read_scan(tmp_path / "a.pdf", dpi=600).pitch_y_mm == 25.4 / 600
 
 
+def photograph(kind, tags, **options):
+    exif = forms.exif({282: 350.0, 283: 350.0, 296: 2})
+    exif.get_ifd(0x8769).update(tags)
+    return forms.pillow(GREY, kind, exif=exif.tobytes(), **options)
+
+
+PHOTOGRAPHS = {
+    "JPEG": photograph("JPEG", {0x829A: 1 / 60, 0x829D: 8.0, 0x920A: 50.0}),
+    "edited JPEG": photograph("JPEG", {0xA300: b"\3"}, dpi=(350, 350)),
+    "XMP": forms.pillow(GREY, "JPEG", dpi=(300, 300), xmp=b'<x exif:FNumber="8/1"/>'),
+    "PNG": photograph("PNG", {0x920A: 50.0}),
+    "TIFF": photograph("TIFF", {0x829D: 8.0}),
+    "TIFF/EP": forms.tiff(GREY, 300, extratags=[(0x920A, "2I", 1, (50, 1))]),
+    "PDF": forms.pdf(
+        photograph("JPEG", {0x829D: 8.0}), GREY.shape, f"{forms.GREY_8} /Filter/DCTDecode"
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", PHOTOGRAPHS)
+def test_a_photograph_needs_its_pitch_given(kind, tmp_path):
+    with pytest.raises(UnusableScanError, match=r"is a photograph.*--dpi"):
+        raise refusal(tmp_path, PHOTOGRAPHS[kind])
+    assert read_scan(tmp_path / "exhibit.tif", dpi=600).pitch_x_mm == 25.4 / 600
+
+
+def test_a_scanner_with_exif_and_a_calibrated_camera_are_trusted(tmp_path):
+    lens = [(0x920A, "2I", 1, (50, 1))]
+    for data in (
+        photograph("JPEG", {0xA300: b"\2", 0x829A: 0.01}),
+        photograph("JPEG", {0xA001: 1}),
+        forms.tiff(GREY, 350, imagej=True, metadata={"unit": "inch"}, extratags=lens),
+    ):
+        (tmp_path / "a").write_bytes(data)
+        assert read_scan(tmp_path / "a").pitch_x_mm == pytest.approx(25.4 / 350)
+
+
+def test_a_raw_file_does_not_pass_for_the_tiff_that_it_holds(tmp_path):
+    (tmp_path / "a.NEF").write_bytes(forms.tiff(GREY))
+    with pytest.raises(ScanError, match="camera raw"):
+        read_scan(tmp_path / "a.NEF")
+
+
+def test_a_valid_form_that_is_not_read_is_named(tmp_path):
+    bmp = forms.OTHER_FORMS["BMP"](GREY)
+    for data, form in (
+        (JPEG.replace(b"\xff\xc0", b"\xff\xc5", 1), "hierarchical"),
+        (forms.subsampled_tiff(GREY, packed=True, tags={317: [2]}), "subsampled YCbCr"),
+        (bmp[:30] + b"\4" + bmp[31:], "BMP compression"),
+    ):
+        message = str(refusal(tmp_path, data))
+        assert form in message and "is not read" in message and "damaged" not in message
+
+
 def test_all_header_problems_are_told_at_once_and_survive_a_worker(tmp_path):
     error = refusal(tmp_path, forms.tiff(GREY > 140, 96))
     copy = pickle.loads(pickle.dumps(error))
@@ -99,7 +153,6 @@ def test_what_is_no_image_is_refused(tmp_path):
     assert "not an image" in str(refusal(tmp_path, b"<html>"))
     assert "SEPARATED" in str(refusal(tmp_path, forms.tiff(np.dstack([GREY] * 4), photometric=5)))
     assert "no images" in str(refusal(tmp_path, forms.flate_pdf(GREY, draw=" ")))
-    assert "2 images" in str(refusal(tmp_path, forms.flate_pdf(GREY, draw="/I Do /I Do")))
     with pytest.raises(ScanError, match="no such file"):
         read_info(tmp_path / "absent.tif")
     with pytest.raises(ScanError, match="not a file"):
@@ -132,6 +185,7 @@ def test_too_many_pixels_are_refused_from_the_header(data, tmp_path):
 
 
 JPEG = forms.pillow(GREY, "JPEG", dpi=(600, 600))
+PROGRESSIVE = forms.LOSSY_FORMS["progressive JPEG"](GREY)
 TWO_PAGES = forms.tiff_pages((GREY, {}), (GREY, {}))
 DAMAGED = {
     "cut, and with no resolution": forms.pillow(GREY, "PNG")[:9000],
@@ -140,6 +194,19 @@ DAMAGED = {
     "a strip never written": forms.retagged(forms.tiff(GREY), StripOffsets=0),
     "taller than its strips": forms.retagged(forms.tiff(GREY), ImageLength=400),
     "JPEG that ends in zeros": JPEG[:5000] + bytes(9 * len(JPEG)),
+    "half a JPEG, then its end marker": JPEG[:5000] + JPEG[-2:],
+    "JPEG without its last byte of pixels": JPEG[:-3],
+    "feeder JPEG cut before its height": forms.feeder_jpeg(GREY, 8400)[:-900],
+    "progressive JPEG without its last scan": PROGRESSIVE[: PROGRESSIVE.rindex(b"\xff\xda")],
+    "half an old-style JPEG": forms.bare_tiff(
+        GREY, JPEG[:5000], {259: [6], 273: [8 + JPEG.index(b"\xff\xda")], 279: [9000], 513: [8]}
+    ),
+    "short subsampled strip": forms.subsampled_tiff(GREY, rows=400, tags={279: [9000]}),
+    "PDF cut in an update": forms.flate_pdf(GREY) + b"7 0 obj\n<</Length 900>>\nstream\n",
+    "half of 16-bit grey in a PDF": forms.pdf(GREY.tobytes(), GREY.shape, forms.GREY_8[:-1] + "16"),
+    "half of 48-bit colour in a PDF": forms.pdf(
+        forms.rgb(GREY).tobytes(), GREY.shape, "/ColorSpace/DeviceRGB /BitsPerComponent 16"
+    ),
     "half a JPEG in a PDF": forms.pdf(JPEG[:5000], GREY.shape, f"{forms.GREY_8} /Filter/DCTDecode"),
     "half the pixels in a PDF": forms.pdf(GREY[:130].tobytes(), GREY.shape, forms.GREY_8),
 }

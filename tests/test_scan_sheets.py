@@ -1,7 +1,9 @@
 """Files become sheets by their names or by a manifest, and never by guess."""
 
+import io
 from pathlib import Path
 
+import openpyxl
 import pytest
 from table_forms import FORMS, text
 
@@ -31,6 +33,10 @@ def outline(found):
         ("X_Front.TIF", "x-back.tiff", "X"),
         ("x recto.png", "x_verso.jpg", "x"),
         ("007front.tif", "007.BACK.tif", "007"),
+        ("0001r.tif", "0001v.tif", "0001"),
+        ("MS 12 f3R.jpg", "ms 12 f3-V.png", "MS 12 f3"),
+        ("leaf_r.tif", "leaf_v.tif", "leaf"),
+        ("f12r_600dpi.tif", "f12v_600dpi.tif", "f12_600dpi"),
         ("xFront.ome.tif", "x (back).tif", "x"),
         ("back office - front.tif", "back office - back.tif", "back office"),
         ("caf\xe9_front.tif", "cafe\u0301_back.tif", "caf\xe9"),
@@ -59,7 +65,9 @@ def test_sheets_come_in_natural_order_and_a_word_ending_is_no_side():
         ["x_front_back.tif"],
         ["x_back (2).tif"],
         ["front.tif", "back.tif"],
+        ["1r.tif", "1r.png", "1v.tif"],
         ["photo.heic"],
+        ["a.ARW", "b.orf", "c.raf", "d.rw2", "e.pef", "f.srw", "g.3fr", "h.iiq", "i.crw", "j.x3f"],
     ],
 )
 def test_a_file_of_no_certain_sheet_fails_alone(names):
@@ -68,6 +76,27 @@ def test_a_file_of_no_certain_sheet_fails_alone(names):
     assert outline(found) == [("case", "good", "good_front.tif")]
     assert sorted(file.name for file, _ in found.failed) == sorted(names)
     assert all(message.startswith(str(file)) for file, message in found.failed)
+
+
+@pytest.mark.parametrize(
+    ("alone", "failed"),
+    [
+        (["1r", "2v"], []),
+        (["1l", "1r"], []),
+        (["cover", "covev", "part_iv", "part_ir"], []),
+        (["1r", "1s", "1t", "1u", "1v"], []),
+        (["1l"], ["1r", "1v"]),
+        (["1"], ["1v"]),
+        (["1_back"], ["1r"]),
+    ],
+)
+def test_a_letter_that_may_be_no_side_is_never_paired(alone, failed):
+    touch(*(f"{name}.tif" for name in alone + failed))
+    found = find_sheets(".")
+    assert sorted(side.file.stem for s in found.sheets for side in s.sides) == sorted(alone)
+    assert len(found.sheets) == len(alone)
+    assert [file.stem for file, why in found.failed if "ambiguous" in why] == failed
+    assert all(len(sheet_of(f"{name}.tif").sides) == 1 for name in alone + failed)
 
 
 def test_litter_notes_and_manifests_are_skipped_with_a_reason():
@@ -183,6 +212,21 @@ def test_a_manifest_may_give_x_and_y_apart():
 def test_a_bad_row_is_named(row, message):
     with pytest.raises(TableError, match=rf"sheets\.csv row 5: .*{message}"):
         manifest(text(MANIFEST) + row.encode())
+
+
+def test_a_merged_cell_gives_both_sides_their_resolution():
+    book, stream = openpyxl.Workbook(), io.BytesIO()
+    for row in (
+        MANIFEST[0],
+        ["scans/b.tif", "a", 1, "front", 600],
+        ["scans/d.tif", "", "", "back"],
+    ):
+        book.active.append(row)
+    for column in "BCE":
+        book.active.merge_cells(f"{column}2:{column}3")
+    book.save(stream)
+    [sheet] = manifest(stream.getvalue())
+    assert [side.dpi for side in sheet.sides] == [(600, 600)] * 2
 
 
 def test_the_sides_of_a_sheet_cannot_differ_in_a_label():

@@ -9,6 +9,7 @@ from paperstruct.errors import ScanError, UnusableScanError
 from paperstruct.features import DEFAULT_SETTINGS, Region, Settings, Signature, extract
 from paperstruct.features.spectrum import Image
 from paperstruct.scan import PageInfo, read_info, read_scan
+from paperstruct.scan.read import check_page
 from paperstruct.scan.resolution import GivenDpi
 
 
@@ -65,8 +66,7 @@ def inspect(
 ) -> list[Inspection]:
     """Every page of a file, or the one asked for. Raises `ScanError` if no header can be read."""
     pages = read_info(path)
-    if page is not None and page > len(pages):
-        raise ScanError(f"{path}: has no page {page}; pick one from 1 to {len(pages)}")
+    check_page(path, page, len(pages))
     found = []
     for info in pages if page is None else [pages[page - 1]]:
         try:

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from paperstruct.errors import ScanError
-from paperstruct.scan import names
+from paperstruct.scan import camera, names
 from paperstruct.scan.manifest import read_manifest
 from paperstruct.scan.model import Found, SheetFiles
 from paperstruct.scan.names import Named, natural_key
@@ -17,7 +17,8 @@ from paperstruct.tables import TABLE_SUFFIXES
 
 # Pictures, which must not pass for notes: leaving one out would drop a side unnoticed.
 _UNREAD_SUFFIXES = frozenset(
-    {".avif", ".cr2", ".cr3", ".dng", ".gif", ".heic", ".heif", ".jxl", ".nef", ".psd", ".webp"}
+    {".avif", ".djvu", ".exr", ".gif", ".heic", ".heif", ".hif", ".jxl", ".jxr", ".pam", ".pcx"}
+    | {".psb", ".psd", ".tga", ".webp", ".xcf"}
 )
 _RENAME = "name each scan SHEET_front or SHEET_back, or list them in a manifest"
 
@@ -53,11 +54,11 @@ def find_sheets(
             found.fail(path, "no such file or folder; check the name")
         elif names.is_litter(path.name):
             found.skipped[path] = "a hidden or system file"
+        elif camera.is_raw(path):
+            found.fail(path, camera.RAW_REFUSAL)
         else:
             try:
-                _add_sheet(
-                    found, names.with_other_side(names.parse_name(path), neighbours(path.parent))
-                )
+                _add_sheet(found, names.with_other_side(path, neighbours(path.parent)))
             except ScanError as error:
                 found.failed[path] = str(error)
     sources = _source_names({files[0].file.parent for files in found.named})
@@ -76,6 +77,8 @@ def _add_folder(found: _Gathered, root: Path, visited: set[str]) -> None:
             suffix = file.suffix.lower()
             if names.is_litter(file.name):
                 found.skipped[file] = "a hidden or system file"
+            elif camera.is_raw(file):
+                found.fail(file, camera.RAW_REFUSAL)
             elif suffix in _UNREAD_SUFFIXES:
                 found.fail(file, f"{suffix} images are not read; save the scan as TIFF")
             elif suffix in TABLE_SUFFIXES - {".txt"}:
@@ -112,8 +115,8 @@ def _walk(found: _Gathered, root: Path, visited: set[str]) -> Iterator[list[Path
 
 
 def _add_sheet(found: _Gathered, files: list[Named]) -> None:
-    if any(named.unclear for named in files):
-        why = "the name holds a side, but is not a sheet's name followed by one side"
+    if doubts := [named.doubt for named in files if named.doubt]:
+        why = doubts[0]
     elif len(files) > 1 and sorted(str(named.side) for named in files) != ["back", "front"]:
         why = f"ambiguous: {names.list_names(files)} are not one front and one back of a sheet"
     else:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from paperstruct.errors import ScanError
@@ -26,6 +26,10 @@ SCAN_SUFFIXES = frozenset(
 _SIDE_WORD = re.compile(
     rf"(?:(?<![^\W\d_])|(?<=[a-z])(?=[A-Z]))(?i:{'|'.join(SIDE_WORDS)})(?![^\W\d_])", re.UNICODE
 )
+# A letter of its own that ends a name, as in `leaf_r`, or follows a number, as in `f12r_600dpi`.
+_LETTER = re.compile(r"(?i)(.*[^\W_])[ _.-]+([a-z])()|(.*\d)[ _.-]*([a-z])((?:[ _.-].*)?)")
+_FOLIO_SIDES: Mapping[str, Side] = {"r": "front", "v": "back"}
+_NOT_SHEET_SIDE = "the name holds a side, but is not a sheet's name followed by one side"
 _SEPARATORS = " _-.,()[]\xa0\u2013\u2014"
 
 
@@ -36,7 +40,7 @@ class Named:
     file: Path
     sheet: str
     side: Side | None = None
-    unclear: bool = False  # it names a side, but not in the form SHEET_SIDE
+    doubt: str | None = None  # why the side that it seems to name cannot be trusted
 
 
 def natural_key(name: str | os.PathLike[str]) -> tuple[tuple[str | int, ...], str]:
@@ -59,8 +63,10 @@ def parse_name(file: Path) -> Named:
     sheet = stem[: words[-1].start()].rstrip(_SEPARATORS.replace(")", "").replace("]", ""))
     both_sides = len(words) > 1 and words[-2].end() == len(sheet)
     if both_sides or stem[words[-1].end() :].strip(_SEPARATORS):
-        return Named(file, stem, unclear=True)
-    return Named(file, sheet, SIDE_WORDS[words[-1][0].casefold()], unclear=not sheet)
+        return Named(file, stem, doubt=_NOT_SHEET_SIDE)
+    return Named(
+        file, sheet, SIDE_WORDS[words[-1][0].casefold()], None if sheet else _NOT_SHEET_SIDE
+    )
 
 
 def is_litter(name: str) -> bool:
@@ -71,12 +77,46 @@ def is_litter(name: str) -> bool:
 
 def by_sheet(files: Iterable[Path]) -> dict[str, list[Named]]:
     """The scans among one folder's files, under their sheet's name in lower case."""
+    scans = (f for f in files if f.suffix.lower() in SCAN_SUFFIXES and not is_litter(f.name))
     sheets = defaultdict(list)
-    for file in files:
-        if file.suffix.lower() in SCAN_SUFFIXES and not is_litter(file.name):
-            named = parse_name(file)
-            sheets[named.sheet.casefold()].append(named)
+    for named in _with_folio_sides(list(map(parse_name, scans))):
+        sheets[named.sheet.casefold()].append(named)
     return dict(sheets)
+
+
+def _with_folio_sides(files: Sequence[Named]) -> list[Named]:
+    """`0001r` and `0001v` as recto and verso. One letter says little, so its neighbours decide."""
+    lettered = {named: split for named in files if (split := _split_letter(named))}
+    letters = defaultdict(set)  # of each leaf, with "" for a file that names it in another way
+    for named in files:
+        leaf, letter = lettered.get(named, (named.sheet, ""))
+        letters[leaf.casefold()].add(letter)
+    return [
+        _as_folio(named, *lettered[named], letters[lettered[named][0].casefold()])
+        if named in lettered
+        else named
+        for named in files
+    ]
+
+
+def _split_letter(named: Named) -> tuple[str, str] | None:
+    """The name without its letter, and the letter."""
+    found = None if named.side or named.doubt else _LETTER.fullmatch(named.sheet)
+    if not found:
+        return None
+    before, letter, after = (part for part in found.groups() if part is not None)
+    return before + after, letter.casefold()
+
+
+def _as_folio(named: Named, leaf: str, letter: str, letters: set[str]) -> Named:
+    has_partner = "" in letters or letters >= _FOLIO_SIDES.keys()
+    if letter not in _FOLIO_SIDES or not has_partner or letters >= set("rstuv"):
+        return named  # alone, the right of left and right, or counted in letters
+    if others := sorted(letters - _FOLIO_SIDES.keys()):
+        rival = f"the letter {others[-1]}" if others[-1] else "no such letter"
+        doubt = f"ambiguous: {letter} may not be a side, since {leaf} also has a file with {rival}"
+        return replace(named, doubt=doubt)
+    return Named(named.file, leaf, _FOLIO_SIDES[letter])
 
 
 def sheet_of(
@@ -90,15 +130,20 @@ def sheet_of(
     given = None if dpi is None else dpi_pair(dpi, file)
     if not file.exists():
         raise ScanError(f"{file}: no such file; check the name")
-    named = parse_name(file)
     if page is not None:
-        side = side_file(named, given, page)
+        side = side_file(parse_name(file), given, page)
         return SheetFiles(folder_name(file.parent), f"{composed(file.stem)} page {page}", (side,))
-    neighbours = by_sheet(file.parent.iterdir()) if named.side else {}
-    return make_sheet(with_other_side(named, neighbours), folder_name(file.parent), given)
+    may_pair = (named := parse_name(file)).side or _split_letter(named)
+    neighbours = by_sheet(file.parent.iterdir()) if may_pair else {}
+    return make_sheet(with_other_side(file, neighbours), folder_name(file.parent), given)
 
 
-def with_other_side(named: Named, neighbours: Mapping[str, Sequence[Named]]) -> list[Named]:
+def with_other_side(file: Path, neighbours: Mapping[str, Sequence[Named]]) -> list[Named]:
+    named = parse_name(file)
+    if split := _split_letter(named):  # whose meaning its neighbours have decided
+        rivals = (n for key in (split[0], named.sheet) for n in neighbours.get(key.casefold(), ()))
+        same = (n for n in rivals if composed(n.file.name).lower() == composed(file.name).lower())
+        named = replace(next(same, named), file=file)
     same_sheet = neighbours.get(named.sheet.casefold(), ()) if named.side else ()
     others = [other for other in same_sheet if other.side not in (None, named.side)]
     if len(others) > 1:

@@ -82,6 +82,12 @@ def scan_from_array(pixels: ArrayLike, *, dpi: GivenDpi) -> Scan:
     return _make_scan("scan", lambda: whole(samples), size_px, given, "--dpi", 1)
 
 
+def check_page(file: object, page: int | None, count: int) -> None:
+    """Pages count from 1, and never from the end."""
+    if page is not None and page not in range(1, count + 1):
+        raise ScanError(f"{file}: has no page {page}; pick one from 1 to {count}")
+
+
 def _pick(file: Path, pages: Sequence[StoredPage], page: int | None) -> StoredPage:
     count = len(pages)
     if page is None and count > 1:
@@ -89,8 +95,7 @@ def _pick(file: Path, pages: Sequence[StoredPage], page: int | None) -> StoredPa
             f"{file}: has {count} pages; pick one with --page or a manifest's page column, "
             "or compare them all with the pages command"
         )
-    if page is not None and not 1 <= page <= count:
-        raise ScanError(f"{file}: has no page {page}; pick one from 1 to {count}")
+    check_page(file, page, count)
     return pages[(page or 1) - 1]
 
 

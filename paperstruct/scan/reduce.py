@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.scan.resolution import Dpi
-from paperstruct.scan.stored import BAND_SAMPLES, Block, Tone
+from paperstruct.scan.stored import BAND_SAMPLES, NARROW_SCALES, Block, Tone
 
 # 500 dpi holds 9.8 cycles/mm, well above the finest wire marks at about 5.5.
 KEPT_DPI = 500
 # PNG and BMP store whole pixels per metre, which turns 1000 dpi into 999.998.
 _ROUNDING_DPI = 0.05
+_WHITE_16_BITS = 65535
 # Orientation: whether the stored x and the stored y run backwards. From 5 on they also swap.
 _BACKWARDS = {
     1: (False, False),
@@ -55,11 +56,14 @@ def reduce_to_grey(
     x_backwards, y_backwards = _BACKWARDS[orientation]
     left, top = width % fx * x_backwards, height % fy * y_backwards
     sums = np.zeros((height // fy, width // fx), np.float32)
+    peak = 0.0
     with np.errstate(invalid="ignore", over="ignore"):  # the caller looks for NaN in the result
         for block in blocks:
             _add_block(sums, block, block.x - left, block.y - top, reduction)
+            if peak <= NARROW_SCALES[-1] and _may_be_narrow(block, tone):
+                peak = max(peak, float(block.samples[..., : len(block.weights)].max(initial=0)))
         sums /= fx * fy
-        grey = _to_unit_range(sums, tone)
+        grey = _to_unit_range(sums, tone, peak)
     grey = grey[:: -1 if y_backwards else 1, :: -1 if x_backwards else 1]
     return np.ascontiguousarray(grey.T if swaps_axes(orientation) else grey)
 
@@ -102,14 +106,33 @@ def _column_sums(rows: NDArray[Any], fx: int) -> NDArray[Any]:
     return total
 
 
-def _to_unit_range(means: NDArray[np.float32], tone: Tone) -> NDArray[np.float32]:
+def _may_be_narrow(block: Block, tone: Tone) -> bool:
+    """A palette's colours come as floats with a full scale, and mean what they say."""
+    whole_numbers = block.samples.dtype.kind in "iu"
+    return tone.full_scale is None or (tone.full_scale == _WHITE_16_BITS and whole_numbers)
+
+
+def _white_of_16_bits(tone: Tone, peak: float) -> int:
+    """The top of the fewest bits that hold every sample. Data under 256 is an unlit scan's."""
+    if tone.stated_peak and peak <= tone.stated_peak <= NARROW_SCALES[-1]:
+        return next(white for white in NARROW_SCALES if tone.stated_peak <= white)
+    # Where zero is white, a sheet that is lighter than 75% all over needs only 14 bits.
+    scales = NARROW_SCALES[:-1] if tone.zero_is_white else NARROW_SCALES
+    return next((white for white in scales if 255 < peak <= white), _WHITE_16_BITS)
+
+
+def _to_unit_range(means: NDArray[np.float32], tone: Tone, peak: float) -> NDArray[np.float32]:
     if tone.full_scale is None:
         # Floats and wide integers hold 0-1, 0-255 or 0-65535 by custom, and filters overshoot.
         # The range is widened to fit, since clipping would lose marks.
         low, high = min(0.0, float(means.min())), float(means.max())
-        white = next((white for white in (1, 255, 65535) if high < 2 * white), high)
+        white = next((white for white in (1, 255, _WHITE_16_BITS) if high < 2 * white), high)
+        if white == _WHITE_16_BITS:
+            white = _white_of_16_bits(tone, peak)
         means -= low
         means /= max(white, high) - low
+    elif tone.full_scale == _WHITE_16_BITS and peak:
+        means /= _white_of_16_bits(tone, peak)
     else:
         means /= tone.full_scale
     np.minimum(means, 1, out=means)  # the weights' rounding can leave white a hair above 1

@@ -17,12 +17,18 @@ MAX_PIXELS = 1_000_000_000
 MAX_UNPACKED_BYTES = 4_000_000_000
 # Work on this many samples at a time stays in the processor's cache.
 BAND_SAMPLES = 1 << 20
+# White in the 10, 12 and 14 bits that cameras and scanners often leave at the low end of 16.
+NARROW_SCALES = (1023, 4095, 16383)
 # ITU-R BT.601, as in JPEG, so that a colour scan and its grey copy agree.
 LUMA = (0.299, 0.587, 0.114)
 
 
 class DamageError(Exception):
     """A file contradicts its own header. The reader adds the file's name and the remedy."""
+
+
+class UnreadFormError(Exception):
+    """A valid file uses a feature of its format that is not read. The message names only that."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,7 @@ class Tone:
 
     full_scale: float | None
     zero_is_white: bool = False
+    stated_peak: int | None = None  # the highest value that the file says it uses
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ MIN_BITS = 8
 MIN_GREY_LEVELS = 5
 # Averaging blends clipped pixels with their neighbours, so white starts a little under 1.
 _WHITE = 0.99
-# One step of 8 bits. Any higher would refuse 10-bit cameras that store their values in 16.
+# One step of 8 bits. Any higher would refuse scans that are dark but hold every mark.
 _BLACK = 1.5 / 255
 # Exposure is judged in squares of 1 mm, by a sample of 6 x 6 pixels from each.
 _SAMPLES_PER_MM = 6
@@ -34,10 +34,10 @@ _RESCAN_GREY = "rescan in 8- or 16-bit greyscale"
 
 
 def resolution_problems(dpi: Dpi | None, origin: PitchOrigin, doubt: str | None) -> list[str]:
-    if dpi is None:
-        return [f"the file states no resolution; {_GIVE_DPI}"]
     if origin == "tag" and doubt:
         return [f"the file {doubt}; {_GIVE_DPI}"]
+    if dpi is None:
+        return [f"the file states no resolution; {_GIVE_DPI}"]
     if min(dpi) >= MIN_DPI * _DPI_TOLERANCE:
         return []
     given = "" if origin == "tag" else f" (from {origin})"

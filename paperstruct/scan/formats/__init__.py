@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from paperstruct.errors import ScanError
-from paperstruct.scan.stored import DamageError, StoredPage
+from paperstruct.scan import camera
+from paperstruct.scan.stored import DamageError, StoredPage, UnreadFormError
 
 _SIGNATURES = {
     "TIFF": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
@@ -18,6 +19,8 @@ _SIGNATURES = {
     "JPEG 2000": (b"\0\0\0\x0cjP  ", b"\xff\x4f\xff\x51"),
     "PDF": (b"%PDF-",),
 }
+# Viewers accept a PDF that starts this far in, behind what a mail or web server put there.
+_PDF_START_BYTES = 1024
 _COPY_AGAIN = "copy it again from the original, or rescan"
 
 
@@ -25,13 +28,18 @@ _COPY_AGAIN = "copy it again from the original, or rescan"
 def open_pages(path: Path) -> Iterator[Sequence[StoredPage]]:
     """The pages of a file, at least one. What decoding them raises becomes a `ScanError`."""
     with _open(path) as stream:
-        kind = _format_of(path, stream.read(8))
+        kind = _format_of(path, stream.read(_PDF_START_BYTES + len(_SIGNATURES["PDF"][0])))
         stream.seek(0)
         try:
             with _pages(path, stream, kind) as pages:
                 yield pages
         except ScanError:
             raise
+        except (UnreadFormError, NotImplementedError) as error:
+            form = error if isinstance(error, UnreadFormError) else f"this coding ({error})"
+            raise ScanError(
+                f"{path}: a {kind} with {form} is not read; save it as a grey or RGB TIFF"
+            ) from error
         except MemoryError as error:
             raise ScanError(
                 f"{path}: not enough memory to read it; crop it, or save it as a TIFF in strips"
@@ -56,11 +64,15 @@ def _open(path: Path) -> BinaryIO:
 
 
 def _format_of(path: Path, start: bytes) -> str:
+    if camera.is_raw(path):
+        raise ScanError(f"{path}: {camera.RAW_REFUSAL}")
     if not start:
         raise ScanError(f"{path}: the file is empty; {_COPY_AGAIN}")
     for kind, signatures in _SIGNATURES.items():
         if start.startswith(signatures):
             return kind
+    if _SIGNATURES["PDF"][0] in start:
+        return "PDF"
     raise ScanError(
         f"{path}: not an image in a format that is read ({', '.join(_SIGNATURES)}); "
         "save the scan as TIFF"

@@ -1,25 +1,35 @@
-"""Scanned PDF: each page's own image, never a rendering, with the pitch that its matrix gives."""
+"""Scanned PDF: the part of a page's own images that a viewer shows, and never a rendering."""
 
 import io
 import math
+import mmap
+import re
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
 
+import numpy as np
 import pypdfium2 as pdfium
+from numpy.typing import NDArray
 
 from paperstruct.errors import ScanError
+from paperstruct.scan import camera
+from paperstruct.scan.formats.metadata import stated_by
+from paperstruct.scan.formats.pdf_image import embedded_jpeg, image_samples, stored_bits
+from paperstruct.scan.formats.pdf_layout import MAX_IMAGES, Layout, find_scan, placed_images
 from paperstruct.scan.model import PageInfo
 from paperstruct.scan.resolution import Dpi, scaled, spell
 from paperstruct.scan.stored import (
+    MAX_PIXELS,
     Block,
     DamageError,
     StoredPage,
     Tone,
+    UnreadFormError,
     check_unpacked_limit,
     whole,
 )
@@ -41,6 +51,10 @@ _ORIENTATION = {
     ("up", "right"): 8,
 }
 _CLOCKWISE = ("right", "down", "left", "up")
+# The end of a file, or of an update to it. Viewers look for it in the last 1,024 bytes.
+_END = re.compile(rb"startxref\s+\d+\s")
+_END_BYTES = 1024
+_OBJECT = re.compile(rb"\d \d+ obj")
 _ONE_AT_A_TIME = threading.RLock()  # PDFium crashes under two threads, even on different files
 
 
@@ -60,11 +74,17 @@ class _Pages(Sequence[StoredPage]):
 
 @contextmanager
 def pdf_pages(path: Path, stream: BinaryIO) -> Iterator[Sequence[StoredPage]]:
-    stream.seek(max(0, stream.seek(0, io.SEEK_END) - 1024))
-    if b"%%EOF" not in stream.read():  # PDFium would make do with what is left
-        raise DamageError("its end is missing")
-    with _ONE_AT_A_TIME, closing(_open(path, stream)) as document:
+    with _ONE_AT_A_TIME, closing(_open(path, _without_padding(stream))) as document:
         yield _Pages(path, document)
+
+
+def _without_padding(stream: BinaryIO) -> BinaryIO:
+    """Raises for a file that breaks off, where PDFium would make do with what is left."""
+    with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        last = data.rfind(b"startxref")
+        if last < 0 or not _END.match(data[last : last + _END_BYTES]) or _OBJECT.search(data, last):
+            raise DamageError("its end is missing")
+        return stream if len(data) - last <= _END_BYTES else io.BytesIO(data[: last + _END_BYTES])
 
 
 def _open(path: Path, stream: BinaryIO) -> Any:
@@ -77,43 +97,59 @@ def _open(path: Path, stream: BinaryIO) -> Any:
 
 
 def _stored_page(path: Path, document: Any, index: int) -> StoredPage:
-    place = path, index + 1, len(document), "PDF"
+    info = PageInfo(path, index + 1, len(document), "PDF", 0, 0, 8, None, None, jpeg=False)
     with closing(document[index]) as page:
-        images = _images(page)
-        if len(images) != 1:
-            info = PageInfo(*place, 0, 0, 8, None, None, jpeg=False)
+        images = placed_images(page)
+        layout = find_scan(page, images) if 0 < len(images) <= MAX_IMAGES else None
+        if layout is None:
             return StoredPage(info, partial(_refuse, info, len(images)))
-        [image] = images
-        size_px, matrix = image.get_px_size(), _page_matrix(image)
-        size_pt = math.hypot(matrix.a, matrix.b), math.hypot(matrix.c, matrix.d)
-        dpi = scaled(size_px[0] / size_pt[0], size_px[1] / size_pt[1], POINTS_PER_INCH)
-        bits = min(8, image.get_metadata().bits_per_pixel) or 8
-        jpeg = "DCTDecode" in image.get_filters()
+        rows, columns = layout.shown()
+        per_unit_x, per_unit_y = np.divide(layout.size_px, layout.size_pt)
+        dpi = scaled(per_unit_x, per_unit_y, POINTS_PER_INCH / _user_unit(document, index))
         dpi_x, dpi_y = dpi or (None, None)
-        info = PageInfo(*place, size_px[0], size_px[1], bits, dpi_x, dpi_y, jpeg=jpeg)
-        # PDF's y runs up, and an image's first row is at the top of its unit square.
-        turns = page.get_rotation() // 90
-        axes = _direction(matrix.a, -matrix.b, turns), _direction(-matrix.c, matrix.d, turns)
-        doubt = _doubt(size_pt, page.get_size(), dpi) if dpi else None
+        scan = [piece.placed.image for piece in layout.pieces]
+        within_limit = math.prod(layout.size_px) <= MAX_PIXELS  # else it is not unpacked at all
+        info = replace(
+            info,
+            width_px=columns.stop - columns.start,
+            height_px=rows.stop - rows.start,
+            bits=(within_limit and max(map(stored_bits, scan))) or 8,
+            dpi_x=dpi_x,
+            dpi_y=dpi_y,
+            jpeg=any("DCTDecode" in image.get_filters() for image in scan),
+        )
+        matrix, turns = layout.matrix, page.get_rotation() // 90
+        axes = _direction(matrix.a, -matrix.b, turns), _direction(matrix.c, -matrix.d, turns)
+        doubt = _doubt(layout, page.get_size(), dpi) if dpi else None
         return StoredPage(info, partial(_decode, info, document), _ORIENTATION[axes], doubt)
 
 
-def _images(page: Any) -> list[Any]:
-    return list(page.get_objects(filter=[pdfium.raw.FPDF_PAGEOBJ_IMAGE]))
+def _user_unit(document: Any, index: int) -> float:
+    """Points per unit of the page.
 
-
-def _page_matrix(item: Any) -> Any:
-    """An image inside a form is also scaled and turned by the form."""
-    matrix = item.get_matrix()
-    return matrix if item.container is None else matrix.multiply(_page_matrix(item.container))
+    PDFium neither applies nor reports it. But its copy of a page is plain text up to the first
+    stream, however the file was packed or encrypted, and the page's dictionary comes first.
+    """
+    saved = io.BytesIO()
+    with closing(pdfium.PdfDocument.new()) as copy:
+        copy.import_pages(document, [index])
+        copy.save(saved)
+    data = saved.getvalue()
+    entry = re.search(rb"/UserUnit ([\d.]+)( 0 R)?", data[: data.find(b">>stream")])
+    if entry and entry[2]:  # the number of the object that holds the value
+        entry = re.search(rb"\n%b 0 obj\s+([\d.]+)" % entry[1], data)
+    return (float(entry[1]) if entry else 0) or 1
 
 
 def _direction(right: float, down: float, turns: int) -> str:
     return _CLOCKWISE[(round(math.atan2(down, right) / (math.pi / 2)) + turns) % 4]
 
 
-def _doubt(size_pt: tuple[float, float], page_pt: tuple[float, float], dpi: Dpi) -> str | None:
+def _doubt(layout: Layout, page_pt: tuple[float, float], dpi: Dpi) -> str | None:
     """A PDF states how large to show an image, which need not be how large the paper was."""
+    if _is_photograph(layout.pieces[0].placed.image):
+        return camera.PHOTOGRAPH
+    size_pt = layout.size_pt
     if all(abs(value - round(dpi[0])) < 0.01 for value in dpi):
         return None
     if math.prod(size_pt) < _FILLS_PAGE * math.prod(page_pt):
@@ -124,42 +160,41 @@ def _doubt(size_pt: tuple[float, float], page_pt: tuple[float, float], dpi: Dpi)
     return None
 
 
+def _is_photograph(image: Any) -> bool:
+    try:
+        jpeg = embedded_jpeg(image)
+        return jpeg is not None and stated_by(jpeg.header())[0].doubt == camera.PHOTOGRAPH
+    except (DamageError, UnreadFormError, SyntaxError):  # told when this page is decoded
+        return False
+
+
 def _refuse(info: PageInfo, images: int) -> NoReturn:
-    raise ScanError(
-        f"{info.name}: holds {images or 'no'} images, where a plain scanned page holds one; "
-        "rescan to TIFF, not to a compact or layered PDF"
-    )
+    held = f"{images} images that do not join into one scan" if images else "no images"
+    if images > MAX_IMAGES:
+        held = f"{images:,} images, which is over the limit of {MAX_IMAGES:,}"
+    raise ScanError(f"{info.name}: shows {held}; rescan to TIFF, not to a compact or layered PDF")
 
 
 def _decode(info: PageInfo, document: Any) -> tuple[Tone, Iterator[Block]]:
-    check_unpacked_limit(info, info.width_px * info.height_px * 3)
     with closing(document[info.page - 1]) as page:
-        [image] = _images(page)
-        _check_complete(info, image)
-        bitmap = image.get_bitmap()
-        samples = bitmap.to_numpy()
-        if samples.shape[:2] != (info.height_px, info.width_px):
-            raise DamageError("its pixels and its header differ in size")
-        return whole(samples[..., 2::-1] if samples.ndim == 3 else samples)  # from BGR
+        layout = find_scan(page, placed_images(page))
+        assert layout is not None
+        check_unpacked_limit(info, math.prod(layout.size_px) * 3)
+        samples = _whole_scan(layout)[layout.shown()]
+        for row, hidden in layout.hidden_corners():
+            samples[row, hidden] = np.iinfo(samples.dtype).max
+        return whole(samples)
 
 
-def _check_complete(info: PageInfo, image: Any) -> None:
-    """PDFium fills in whatever an image's data lacks, and does not say so."""
-    filters = image.get_filters(skip_simple=True)
-    data = image.get_data(decode_simple=True)
-    if not filters:
-        row_bytes = math.ceil(info.width_px * image.get_metadata().bits_per_pixel / 8)
-        if len(data) < row_bytes * info.height_px:
-            raise DamageError("the pixels end early")
-    elif filters == ["DCTDecode"]:
-        from PIL.JpegImagePlugin import JpegImageFile
-
-        jpeg = JpegImageFile(io.BytesIO(data))
-        if jpeg.size != (info.width_px, info.height_px):
-            raise DamageError("its pixels and its header differ in size")
-        jpeg.draft(None, (1, 1))  # the smallest decoding still reads all the data
-        jpeg.load()
-    elif filters == ["JPXDecode"]:
-        import imagecodecs
-
-        imagecodecs.jpeg2k_decode(bytes(data))
+def _whole_scan(layout: Layout) -> NDArray[Any]:
+    """The pieces in their places, on the white of the page."""
+    parts = [image_samples(piece.placed.image) for piece in layout.pieces]
+    if len(parts) == 1:
+        return np.require(parts[0], requirements="W")
+    dtype, channels = np.result_type(*{p.dtype for p in parts}), max(p.shape[2] for p in parts)
+    white = np.iinfo(dtype).max
+    scan = np.full((*layout.size_px[::-1], channels), white, dtype)
+    for (_, x, y), part in zip(layout.pieces, parts, strict=True):
+        widening = dtype.type(white // np.iinfo(part.dtype).max)
+        scan[y : y + part.shape[0], x : x + part.shape[1]] = part * widening
+    return scan

@@ -1,6 +1,6 @@
 """Formats that hold one image: PNG, JPEG, BMP, PNM and JPEG 2000. Pillow reads their headers."""
 
-import warnings
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -12,18 +12,20 @@ from PIL import (
     BmpImagePlugin,
     Image,
     Jpeg2KImagePlugin,
-    JpegImagePlugin,
     PngImagePlugin,
     PpmImagePlugin,
 )
 
-from paperstruct.scan import resolution
+from paperstruct.scan.formats.jpeg import Jpeg, parse_jpeg
+from paperstruct.scan.formats.metadata import stated_by
+from paperstruct.scan.formats.png import bare_png
 from paperstruct.scan.model import PageInfo
 from paperstruct.scan.stored import (
     Block,
     DamageError,
     StoredPage,
     Tone,
+    UnreadFormError,
     check_unpacked_limit,
     grey_weights,
     raw_rows,
@@ -34,40 +36,34 @@ from paperstruct.scan.stored import (
 # whole process. The reader has limits of its own.
 _PLUGINS: dict[str, Any] = {
     "PNG": PngImagePlugin.PngImageFile,
-    "JPEG": JpegImagePlugin.JpegImageFile,
     "BMP": BmpImagePlugin.BmpImageFile,
     "PNM": PpmImagePlugin.PpmImageFile,
     "JPEG 2000": Jpeg2KImagePlugin.Jpeg2KImageFile,
 }
-_JFIF_UNITS_PER_INCH = {1: 1.0, 2: resolution.CM_PER_INCH}  # 0 is an aspect ratio only
 _J2K_START = b"\xff\x4f\xff\x51"
 
 
 @contextmanager
 def single_page(path: Path, stream: BinaryIO, kind: str) -> Iterator[list[StoredPage]]:
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # about odd EXIF entries
-        image = _PLUGINS[kind](stream)
-        exif = Image.Exif()
-        exif.load(image.info.get("exif", b""))
-        stated = _resolution(image, kind, exif)
-        orientation = exif.get(resolution.ORIENTATION, 1)
-    bits = _bits(image, kind, stream)
+    jpeg = parse_jpeg(stream.read()) if kind == "JPEG" else None
+    image = jpeg.header() if jpeg else _header(stream, kind)
+    bits = jpeg.bits if jpeg else _bits(image, kind, stream)
+    stated, orientation = stated_by(image)
     dpi_x, dpi_y = stated.dpi or (None, None)
-    info = PageInfo(
-        path, 1, 1, kind, image.width, image.height, bits, dpi_x, dpi_y, jpeg=kind == "JPEG"
-    )
-    yield [StoredPage(info, partial(_decode, info, image, stream), orientation, stated.doubt)]
+    info = PageInfo(path, 1, 1, kind, image.width, image.height, bits, dpi_x, dpi_y, bool(jpeg))
+    decode = partial(_decode, info, image, stream, jpeg)
+    yield [StoredPage(info, decode, orientation, stated.doubt)]
 
 
-def _resolution(image: Any, kind: str, exif: Image.Exif) -> resolution.Stated:
-    if kind == "JPEG":  # for which Pillow's own "dpi" invents 72, and copies x onto y
-        x, y = image.info.get("jfif_density", (None, None))
-        header = resolution.scaled(x, y, _JFIF_UNITS_PER_INCH.get(image.info.get("jfif_unit")))
-    else:
-        x, y = image.info.get("dpi", (None, None))
-        header = resolution.scaled(x, y, 1)
-    codes = resolution.X_RESOLUTION, resolution.Y_RESOLUTION, resolution.RESOLUTION_UNIT
-    return resolution.settle({"header": header, "EXIF": resolution.tagged(*map(exif.get, codes))})
+def _header(stream: BinaryIO, kind: str) -> Any:
+    try:
+        return _PLUGINS[kind](
+            io.BytesIO(bare_png(stream, pixels=False)) if kind == "PNG" else stream
+        )
+    except OSError as error:
+        if str(error).startswith("Unsupported BMP"):  # such as a JPEG inside one
+            raise UnreadFormError(f"this coding ({error})") from error
+        raise
 
 
 def _bits(image: Any, kind: str, stream: BinaryIO) -> int:
@@ -85,7 +81,9 @@ def _bits(image: Any, kind: str, stream: BinaryIO) -> int:
     return 1 if image.mode == "1" else 16 if image.mode.startswith("I") else 8
 
 
-def _decode(info: PageInfo, image: Any, stream: BinaryIO) -> tuple[Tone, Iterator[Block]]:
+def _decode(
+    info: PageInfo, image: Any, stream: BinaryIO, jpeg: Jpeg | None
+) -> tuple[Tone, Iterator[Block]]:
     channels = len(image.getbands())
     if info.format == "PNM" and image.tile[0].codec_name == "ppm":
         # Pillow would cut these to 8 bits, a sample at a time.
@@ -95,29 +93,20 @@ def _decode(info: PageInfo, image: Any, stream: BinaryIO) -> tuple[Tone, Iterato
         blocks = (Block(y, 0, samples, grey_weights(channels)) for y, samples in bands)
         return Tone(image.tile[0].args[-1]), blocks
     check_unpacked_limit(info, info.width_px * info.height_px * channels * -(-info.bits // 8))
-    if info.format == "JPEG":
-        _check_jpeg_ends(stream)
+    if jpeg:
+        return whole(jpeg.samples(), 2**info.bits - 1)
     if info.format == "JPEG 2000" and image.mode not in ("P", "PA", "CMYK"):
-        return _by_imagecodecs(info, stream, "jpeg2k_decode")
-    if info.format == "PNG":
         stream.seek(0)
-        PngImagePlugin.PngImageFile(stream).verify()  # decoding alone skips the checksums
+        return _by_imagecodecs(info, stream.read(), "jpeg2k_decode")
+    if info.format == "PNG":
+        data = bare_png(stream, pixels=True)
         if info.bits > 8:  # Pillow would cut 48 bits to 24
-            return _by_imagecodecs(info, stream, "png_decode")
+            return _by_imagecodecs(info, data, "png_decode")
+        image = _PLUGINS["PNG"](io.BytesIO(data))
     return _by_pillow(image)
 
 
-def _check_jpeg_ends(stream: BinaryIO) -> None:
-    """A copy that broke off can leave zeros for the rest, and those decode as valid data."""
-    stream.seek(0)
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        JpegImagePlugin.JpegImageFile(stream)  # reads past the header, and any thumbnail in it
-    if b"\xff\xd9" not in stream.read():
-        raise DamageError("its end is missing")
-
-
 def _by_pillow(image: Image.Image) -> tuple[Tone, Iterator[Block]]:
-    """Pillow raises on a JPEG that is cut short, where other decoders fill it up with grey."""
     if image.mode == "I":
         return whole(np.asarray(image), 65535)
     if image.mode not in ("1", "L", "LA", "RGB", "RGBA"):
@@ -125,11 +114,10 @@ def _by_pillow(image: Image.Image) -> tuple[Tone, Iterator[Block]]:
     return whole(np.asarray(image))
 
 
-def _by_imagecodecs(info: PageInfo, stream: BinaryIO, decoder: str) -> tuple[Tone, Iterator[Block]]:
+def _by_imagecodecs(info: PageInfo, data: bytes, decoder: str) -> tuple[Tone, Iterator[Block]]:
     import imagecodecs
 
-    stream.seek(0)
-    samples = getattr(imagecodecs, decoder)(stream.read())
+    samples = getattr(imagecodecs, decoder)(data)
     if samples.shape[:2] != (info.height_px, info.width_px):
         raise DamageError("its pixels and its header differ in size")
     return whole(samples, 2**info.bits - 1 if samples.dtype.kind == "u" else None)

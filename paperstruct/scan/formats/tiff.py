@@ -2,7 +2,9 @@
 
 import logging
 import math
+import re
 import threading
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -11,11 +13,12 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import tifffile
-from numpy.typing import NDArray
 from tifffile import COMPRESSION, PHOTOMETRIC
 
 from paperstruct.errors import ScanError
+from paperstruct.scan.formats import tiff_ycbcr
 from paperstruct.scan.formats.tiff_resolution import ome_sizes, page_resolution
+from paperstruct.scan.formats.tiff_ycbcr import JPEG, Piece
 from paperstruct.scan.model import SIMULATOR, PageInfo
 from paperstruct.scan.resolution import ORIENTATION
 from paperstruct.scan.stored import (
@@ -24,24 +27,29 @@ from paperstruct.scan.stored import (
     DamageError,
     StoredPage,
     Tone,
-    check_pixel_limit,
+    UnreadFormError,
     check_unpacked_limit,
     raw_rows,
 )
 
-_JPEG = (COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY)
-_PHOTOMETRIC_TAG = 262
+_JPEG_END = b"\xff\xd9"
+_PHOTOMETRIC_TAG, _MAX_SAMPLE_TAG = 262, 281
+# Without one of these, a default would give other pixels or another pitch.
+_VITAL_TAGS = (
+    *("ImageWidth", "ImageLength", "BitsPerSample", "SamplesPerPixel", "SampleFormat"),
+    *("Compression", "Predictor", "FillOrder", "JPEGTables", "PhotometricInterpretation"),
+    *("ColorMap", "YCbCrSubSampling", "PlanarConfiguration", "NewSubfileType", "Orientation"),
+    *("StripOffsets", "RowsPerStrip", "TileOffsets", "TileWidth", "TileLength", "ResolutionUnit"),
+)
 # tifffile would read 256 MB of strips ahead.
 _READ_AHEAD_BYTES = 8 << 20
-# More than any document, and the end of a chain of pages that runs in a circle.
+# More than any document.
 MAX_PAGES = 10_000
-
-Piece = tuple[int, int, int, NDArray[Any]]  # plane, y, x, samples [y, x, channel]
 
 
 @contextmanager
 def tiff_pages(path: Path, stream: BinaryIO) -> Iterator[list[StoredPage]]:
-    with _logged_errors() as errors, tifffile.TiffFile(stream) as file:
+    with _lost_tags() as lost, tifffile.TiffFile(stream) as file:
         images = _images(path, file)
         imagej, ome = file.imagej_metadata or {}, ome_sizes(file.ome_metadata)
         pages = []
@@ -58,38 +66,36 @@ def tiff_pages(path: Path, stream: BinaryIO) -> Iterator[list[StoredPage]]:
                 int(np.min(image.bitspersample)),
                 dpi_x,
                 dpi_y,
-                jpeg=image.compression in _JPEG,
+                jpeg=image.compression in JPEG,
                 simulated=image.software == SIMULATOR,
             )
             decode = partial(_decode, info, image, stream, images)
             orientation = int(image.tags.valueof(ORIENTATION, 1))
             pages.append(StoredPage(info, decode, orientation, stated.doubt))
-        if errors:
-            for page in pages:
-                check_pixel_limit(page.info)  # the plainer of two causes
-            raise DamageError(f"the decoder says: {errors[0]}")
+        if vital := [name for name in lost if name in _VITAL_TAGS]:
+            raise DamageError(f"its {vital[0]} tag is lost")
         if not pages:
             raise DamageError("it holds no full-size image")
         yield pages
 
 
 @contextmanager
-def _logged_errors() -> Iterator[list[str]]:
-    """tifffile only logs a lost page or tag, and carries on without it."""
-    errors: list[str] = []
+def _lost_tags() -> Iterator[list[str | None]]:
+    """tifffile only logs a tag that it cannot read, and carries on without it."""
+    lost: list[str | None] = []
     thread = threading.get_ident()
 
     def note(record: logging.LogRecord) -> bool:
         if threading.get_ident() != thread:
             return True
-        if record.levelno >= logging.ERROR:
-            errors.append(record.getMessage())
+        if tag := re.search(r"TiffTag (\d+)", record.getMessage()):
+            lost.append(tifffile.TIFF.TAGS.get(int(tag[1]), None))
         return False
 
     logger = logging.getLogger("tifffile")
     logger.addFilter(note)
     try:
-        yield errors
+        yield lost
     finally:
         logger.removeFilter(note)
 
@@ -99,18 +105,25 @@ def _images(path: Path, file: Any) -> list[Any]:
     directories: dict[int, Any] = {}
     for directory in file.pages:
         if directory.offset in directories:
-            raise DamageError("its pages run in a circle")
+            break  # the chain runs in a circle, and every page has been seen
         if len(directories) == MAX_PAGES:
             raise ScanError(f"{path}: over the limit of {MAX_PAGES:,} pages; split the file")
         directories[directory.offset] = directory.aspage()
-    if directories:
-        file.filehandle.seek(file.pages.next_page_offset)
-        if file.filehandle.read(file.tiff.offsetsize) != bytes(file.tiff.offsetsize):
-            raise DamageError(f"what follows image {len(directories)} is missing")
+    if directories and _next_offset(file, [*directories.values()][-1]) not in (0, *directories):
+        raise DamageError(f"what follows image {len(directories)} is missing")
     images = list(filter(_is_page, directories.values()))
     # TIFF/EP puts a thumbnail first, with the image as its child.
     children = (child for parent in directories.values() for child in parent.pages or ())
     return images or list(filter(_is_page, children))
+
+
+def _next_offset(file: Any, directory: Any) -> int:
+    """Where a directory says that the next one is. Some writers end the file without saying."""
+    layout, handle = file.tiff, file.filehandle
+    order: Any = "little" if layout.byteorder == "<" else "big"
+    handle.seek(directory.offset)
+    handle.seek(int.from_bytes(handle.read(layout.tagnosize), order) * layout.tagsize, 1)
+    return int.from_bytes(handle.read(layout.offsetsize), order)
 
 
 def _is_page(directory: Any) -> bool:
@@ -121,12 +134,8 @@ def _decode(
     info: PageInfo, image: Any, stream: BinaryIO, all_images: list[Any]
 ) -> tuple[Tone, Iterator[Block]]:
     for other in all_images:
-        _check_complete(other)
-    if image.compression not in tifffile.TIFF.DECOMPRESSORS or image.dtype is None:
-        raise _unsupported(info, f"compression {_spell(image.compression)} at {info.bits} bits")
-    if image.dtype.kind == "c" or image.imagedepth != 1:
-        raise _unsupported(info, "complex samples or a volume")
-    pieces = _raw_pieces(image, stream) if _is_raw(image) else _decoded_pieces(info, image)
+        _check_complete(info, other, stream)
+    pieces = _pieces(info, image, stream)
     if image.photometric == PHOTOMETRIC.PALETTE:
         # Colour maps should be 16-bit, but some programs fill them with 8-bit values.
         tone = Tone(255 if image.colormap.max() <= 255 else 65535)
@@ -136,18 +145,41 @@ def _decode(
     tone = Tone(
         2**info.bits - 1 if image.dtype.kind in "bu" and info.bits <= 16 else None,
         zero_is_white=image.tags.valueof(_PHOTOMETRIC_TAG) == PHOTOMETRIC.MINISWHITE,
+        stated_peak=int(np.max(image.tags.valueof(_MAX_SAMPLE_TAG, 0))),
     )
     return tone, _blocks(pieces, _weights(info, image))
 
 
-def _check_complete(image: Any) -> None:
+def _check_complete(info: PageInfo, image: Any, stream: BinaryIO) -> None:
     offsets, sizes = image.dataoffsets, image.databytecounts
     if not image.size or min(len(offsets), len(sizes)) < math.prod(image.chunked):
         raise DamageError("its header lists too few pixels")
     if not (all(offsets) and all(sizes)):
         raise DamageError("some of its pixels were never written")
-    if max(map(sum, zip(offsets, sizes, strict=True))) > image.parent.filehandle.size:
+    if max(map(sum, zip(offsets, sizes, strict=True))) <= image.parent.filehandle.size:
+        return
+    # Some writers overstate the last strip. Its decoder can tell, except that JPEG's fills it up.
+    stream.seek(max(offsets))
+    if image.compression in JPEG and _JPEG_END not in stream.read():
         raise DamageError("the pixels end early")
+    deque(_pieces(info, image, stream), maxlen=0)
+
+
+def _pieces(info: PageInfo, image: Any, stream: BinaryIO) -> Iterator[Piece]:
+    if image.compression not in tifffile.TIFF.DECOMPRESSORS or image.dtype is None:
+        raise UnreadFormError(f"compression {_spell(image.compression)} at {info.bits} bits")
+    if image.dtype.kind == "c" or image.imagedepth != 1:
+        raise UnreadFormError("complex samples or a volume")
+    if _is_raw(image):
+        return _raw_pieces(image, stream)
+    split_jpeg = tiff_ycbcr.is_split_jpeg(image, stream)
+    unpacked = image.size if split_jpeg else math.prod(image.chunks)
+    check_unpacked_limit(info, unpacked * image.dtype.itemsize)
+    if split_jpeg:
+        return tiff_ycbcr.split_jpeg_pieces(image, stream)
+    if tiff_ycbcr.is_subsampled(image):
+        return tiff_ycbcr.luma_pieces(image, stream)
+    return _decoded_pieces(image)
 
 
 def _weights(info: PageInfo, image: Any) -> tuple[float, ...]:
@@ -155,7 +187,7 @@ def _weights(info: PageInfo, image: Any) -> tuple[float, ...]:
     if model in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE):
         return (1.0,)
     if model not in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR) or image.samplesperpixel < 3:
-        raise _unsupported(info, f"the colour model {_spell(model)}")
+        raise UnreadFormError(f"the colour model {_spell(model)}")
     # The JPEG decoder turns YCbCr into RGB where it sees all three planes. Elsewhere Y is the grey.
     return LUMA if model == PHOTOMETRIC.RGB or (info.jpeg and image.shaped[0] == 1) else (1.0,)
 
@@ -195,14 +227,13 @@ def _raw_pieces(image: Any, stream: BinaryIO) -> Iterator[Piece]:
                 yield plane, top + y, 0, samples
 
 
-def _decoded_pieces(info: PageInfo, image: Any) -> Iterator[Piece]:
-    check_unpacked_limit(info, math.prod(image.chunks) * image.dtype.itemsize)
+def _decoded_pieces(image: Any) -> Iterator[Piece]:
     covered = 0
     for samples, (plane, _, y, x, _), _ in image.segments(
         maxworkers=1, buffersize=_READ_AHEAD_BYTES
     ):
         # Tiles at the edge are padded.
-        samples = samples[0, : info.height_px - y, : info.width_px - x]
+        samples = samples[0, : image.imagelength - y, : image.imagewidth - x]
         covered += samples.size
         yield plane, y, x, samples
     if covered != image.size:
@@ -211,7 +242,3 @@ def _decoded_pieces(info: PageInfo, image: Any) -> Iterator[Piece]:
 
 def _spell(code: Any) -> str:
     return str(getattr(code, "name", code))
-
-
-def _unsupported(info: PageInfo, what: str) -> ScanError:
-    return ScanError(f"{info.name}: a TIFF with {what} is not read; save it as grey or RGB TIFF")

@@ -3,6 +3,7 @@
 from typing import Any
 from xml.etree import ElementTree
 
+from paperstruct.scan import camera
 from paperstruct.scan.model import MM_PER_INCH
 from paperstruct.scan.resolution import (
     RESOLUTION_UNIT,
@@ -26,6 +27,8 @@ _UNIT_MM = {
     **dict.fromkeys(("m", "meter"), 1e3),
 }
 
+_EXIF, _XMP = 34665, 700  # tags
+
 OmeSizes = list[tuple[tuple[int, int], Dpi | None]]  # width and height in pixels, and the dpi
 
 
@@ -39,15 +42,30 @@ def page_resolution(page: Any, imagej: dict[str, Any], ome: OmeSizes) -> Stated:
     if "unit" in imagej:
         units = imagej["unit"], imagej.get("yunit", imagej["unit"])
         claims["ImageJ description"] = _per_unit((x, y), units)
+    calibrated = any(claims.values())  # by the user, against a scale
     claims["TIFF tags"] = tagged(x, y, page.tags.valueof(RESOLUTION_UNIT))
-    return settle(claims)
+    stated = settle(claims)
+    return (
+        stated if calibrated or not _is_photograph(page) else Stated(stated.dpi, camera.PHOTOGRAPH)
+    )
+
+
+def _is_photograph(page: Any) -> bool:
+    """TIFF/EP keeps a camera's tags in the page itself, and EXIF in a directory of their own."""
+    exif = page.tags.valueof(_EXIF)
+    tags = {name: page.tags.valueof(name) for name in camera.EXIF_TAGS}
+    return camera.is_photograph(
+        tags | (exif if isinstance(exif, dict) else {}), page.tags.valueof(_XMP)
+    )
 
 
 def ome_sizes(xml: str | None) -> OmeSizes:
-    if not xml:
+    try:
+        root = ElementTree.fromstring(xml or "")
+    except ElementTree.ParseError:  # a garbled description states nothing
         return []
     sizes = []
-    for pixels in ElementTree.fromstring(xml).iterfind(".//{*}Pixels"):
+    for pixels in root.iterfind(".//{*}Pixels"):
         pitch_x, pitch_y = (float(pixels.get(f"PhysicalSize{axis}", 0)) for axis in "XY")
         unit_x, unit_y = (pixels.get(f"PhysicalSize{axis}Unit", "um") for axis in "XY")
         dpi = _per_unit((_rational((1, pitch_x)), _rational((1, pitch_y))), (unit_x, unit_y))

@@ -1,0 +1,49 @@
+"""Files from cameras: raw ones are not read, and no photograph knows its own pitch."""
+
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+RAW_SUFFIXES = frozenset(
+    {".3fr", ".ari", ".arq", ".arw", ".bay", ".braw", ".cap", ".cr2", ".cr3", ".crw", ".cs1"}
+    | {".dcr", ".dcs", ".dng", ".drf", ".eip", ".erf", ".fff", ".gpr", ".iiq", ".k25", ".kc2"}
+    | {".kdc", ".mdc", ".mef", ".mos", ".mrw", ".nef", ".nrw", ".orf", ".ori", ".pef", ".ptx"}
+    | {".pxn", ".qtk", ".r3d", ".raf", ".raw", ".rdc", ".rw2", ".rwl", ".rwz", ".sr2", ".srf"}
+    | {".srw", ".sti", ".x3f"}
+)
+# Many raw files are TIFFs, whose first image is only a preview.
+RAW_REFUSAL = "camera raw files are not read; develop it to a TIFF, and give its --dpi"
+PHOTOGRAPH = (
+    "is a photograph, and a camera cannot know the paper's pitch (count the pixels along a ruler "
+    "in the picture)"
+)
+
+# EXIF's names for what a lens and a shutter do.
+_CAMERA_TAGS = (
+    "ExposureTime",
+    "FNumber",
+    "ISOSpeedRatings",
+    "ShutterSpeedValue",
+    "ApertureValue",
+    "FocalLength",
+    "FocalLengthIn35mmFilm",
+    "LensModel",
+)
+EXIF_TAGS = ("FileSource", *_CAMERA_TAGS)
+_IN_XMP = re.compile(rf"exif(EX)?:({'|'.join(_CAMERA_TAGS)})\b".encode())
+_SCANNERS: Collection[object] = (1, 2, b"\1", b"\2")  # as FileSource: of film, and of prints
+_CAMERA: Collection[object] = (3, b"\3")
+
+
+def is_raw(path: Path) -> bool:
+    return path.suffix.lower() in RAW_SUFFIXES
+
+
+def is_photograph(exif: Mapping[str, object], xmp: object = None) -> bool:
+    """By EXIF tags under their names, or by the copy of them that editors keep in XMP."""
+    source = exif.get("FileSource")
+    if source in _SCANNERS:
+        return False
+    packet = xmp.encode() if isinstance(xmp, str) else xmp
+    in_xmp = isinstance(packet, bytes) and bool(_IN_XMP.search(packet))
+    return source in _CAMERA or in_xmp or any(map(exif.get, _CAMERA_TAGS))

@@ -1,0 +1,83 @@
+"""Two colour forms of TIFF 6.0 that tifffile lacks: subsampled YCbCr and old-style JPEG."""
+
+import io
+import math
+import struct
+import warnings
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import numpy as np
+import tifffile
+from numpy.typing import NDArray
+from PIL import Image, TiffImagePlugin
+from tifffile import COMPRESSION, PHOTOMETRIC
+
+from paperstruct.scan.resolution import ORIENTATION
+from paperstruct.scan.stored import DamageError, UnreadFormError
+
+JPEG = (COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY)
+Piece = tuple[int, int, int, NDArray[Any]]  # plane, y, x, samples [y, x, channel]
+
+_JPEG_START = b"\xff\xd8"
+_DEFAULT_SUBSAMPLING = (2, 2)
+
+
+def is_subsampled(image: Any) -> bool:
+    """Outside a JPEG stream, whose decoder undoes it."""
+    in_jpeg = image.compression in JPEG and image.shaped[0] == 1
+    return bool(image.photometric == PHOTOMETRIC.YCBCR and image.is_subsampled and not in_jpeg)
+
+
+def luma_pieces(image: Any, stream: BinaryIO) -> Iterator[Piece]:
+    """Y, which is the grey, and is kept for every pixel (TIFF 6.0, section 21)."""
+    planar = image.shaped[0] > 1
+    if image.bitspersample != 8 or image.predictor != 1 or image.compression in JPEG:
+        raise UnreadFormError("subsampled YCbCr that is deep, predicted, or JPEG in planes")
+    # A unit holds the Y of `down` x `across` pixels, then their one Cb and one Cr.
+    across, down = (1, 1) if planar else image.subsampling or _DEFAULT_SUBSAMPLING
+    unit = across * down + (0 if planar else 2)
+    height, width = image.imagelength, image.imagewidth
+    rows, columns = (
+        (image.tilelength, image.tilewidth) if image.is_tiled else (image.rowsperstrip, width)
+    )
+    places = ((y, x) for y in range(0, height, rows) for x in range(0, width, columns))
+    for (y, x), offset, size in zip(places, image.dataoffsets, image.databytecounts, strict=False):
+        shape = math.ceil(min(rows, height - y) / down), math.ceil(columns / across), unit
+        stream.seek(offset)
+        data = np.frombuffer(
+            tifffile.TIFF.DECOMPRESSORS[image.compression](stream.read(size)), "u1"
+        )
+        if data.size < math.prod(shape):
+            raise DamageError("the pixels end early")
+        units = data[: math.prod(shape)].reshape(shape)[..., : across * down]
+        luma = (
+            units.reshape(*shape[:2], down, across).swapaxes(1, 2).reshape(shape[0] * down, -1, 1)
+        )
+        yield 0, y, x, luma[: min(rows, height - y), : min(columns, width - x)]
+
+
+def is_split_jpeg(image: Any, stream: BinaryIO) -> bool:
+    """Old-style JPEG whose strips are not whole streams, since their tables lie elsewhere."""
+    if image.compression != COMPRESSION.OJPEG:
+        return False
+    stream.seek(image.dataoffsets[-1])
+    return stream.read(2) != _JPEG_START
+
+
+def split_jpeg_pieces(image: Any, stream: BinaryIO) -> Iterator[Piece]:
+    """The whole page, through Pillow's libtiff: imagecodecs' own goes on past a lost strip."""
+    if image.shaped[0] > 1 or len(image.treeindex) > 1:
+        raise UnreadFormError("old-style JPEG in planes, or as the child of a thumbnail,")
+    stream.seek(0)
+    data = bytearray(stream.read())
+    if orientation := image.tags.get(ORIENTATION):  # which Pillow would apply
+        struct.pack_into(f"{image.parent.byteorder}H", data, orientation.valueoffset, 1)
+    with warnings.catch_warnings(action="ignore"):  # about odd tags, and large pages
+        page = TiffImagePlugin.TiffImageFile(io.BytesIO(data))
+        page.seek(image.index)
+        try:
+            samples = np.asarray(page.convert("RGB" if image.samplesperpixel > 1 else "L"))
+        except Image.DecompressionBombError as error:
+            raise UnreadFormError("old-style JPEG of this many pixels") from error
+    yield 0, 0, 0, np.atleast_3d(samples)
