@@ -12,8 +12,8 @@ import time
 import numpy as np
 
 from paperstruct import Database
-from paperstruct.scoring import METHODS, Stack
-from paperstruct.scoring.search import best_rows
+from paperstruct.scoring import METHODS, Method, Stack
+from paperstruct.scoring.search import search_rows
 
 
 def filled(stack: Stack, size: int, rng: np.random.Generator) -> Stack:
@@ -23,6 +23,12 @@ def filled(stack: Stack, size: int, rng: np.random.Generator) -> Stack:
     turned = (x + 1j * y) * np.exp(1j * rng.uniform(0, np.pi, shape))
     decoys.data[..., 0], decoys.data[..., 1] = turned.real, turned.imag
     return Stack(np.vstack([stack.data, decoys.data]), np.append(stack.two_sided, decoys.two_sided))
+
+
+def searched(method: Method, query: Stack, stack: Stack, top: int) -> np.ndarray:
+    return search_rows(method, lambda part: query, lambda part, rows: stack[rows], len(stack), top)[
+        0
+    ]
 
 
 def main() -> None:
@@ -41,7 +47,7 @@ def main() -> None:
     for row in rng.permutation(len(own))[: arguments.queries]:
         query, others = stack[row : row + 1], stack[np.delete(np.arange(len(stack)), row)]
         start = time.perf_counter()
-        shortlisted = best_rows(method, query, others, top)[0]
+        shortlisted = searched(method, query, others, top)
         middle = time.perf_counter()
         full = np.argsort(-method.scores(query, others)[0], kind="stable")[:top]
         seconds += middle - start, time.perf_counter() - middle

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from paperstruct.casework.comparison import compare as compare
     from paperstruct.casework.inspection import inspect as inspect
     from paperstruct.casework.pages import compare_pages as compare_pages
-    from paperstruct.casework.record import replay as replay
+    from paperstruct.casework.replay import replay as replay
     from paperstruct.casework.score_table import calibrate_table as calibrate_table
     from paperstruct.casework.score_table import evaluate_table as evaluate_table
     from paperstruct.casework.trials import Cut as Cut
@@ -25,10 +25,12 @@ if TYPE_CHECKING:
     from paperstruct.features import Region as Region
     from paperstruct.features import Settings as Settings
     from paperstruct.report.html import write_report as write_report
+    from paperstruct.scoring import Method as Method
 
 _HOMES = {
     "Cut": "casework.trials",
     "Database": "database",
+    "Method": "scoring",
     "PaperstructError": "errors",
     "Region": "features",
     "Settings": "features",
@@ -39,7 +41,7 @@ _HOMES = {
     "compare_pages": "casework.pages",
     "evaluate_table": "casework.score_table",
     "inspect": "casework.inspection",
-    "replay": "casework.record",
+    "replay": "casework.replay",
     "search": "database",
     "validate": "casework.validation",
     "write_report": "report.html",

@@ -1,5 +1,15 @@
 """The exceptions that a user can cause. Each message names the input, the cause and the remedy."""
 
+from collections.abc import Sequence
+
+_NAMED = 20  # a few lines of a terminal
+
+
+def some_of(names: Sequence[str]) -> str:
+    """Names for a message: the first, and the number of the rest."""
+    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+    return ", ".join(names[:_NAMED]) + more
+
 
 class PaperstructError(Exception):
     """Input was refused. The command line prints the message on one line and exits with 1."""
@@ -26,6 +36,10 @@ class TableError(PaperstructError):
 
 class SettingsError(PaperstructError, ValueError):
     """Settings are out of range, or differ between things that must share them."""
+
+
+class MethodError(PaperstructError):
+    """A user's own method cannot be loaded, fails, or returns something that is no score."""
 
 
 class InsufficientPaperError(PaperstructError):

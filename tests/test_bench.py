@@ -1,13 +1,15 @@
 """The benchmark's arithmetic and output. No test here depends on how fast anything is."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from paperstruct.bench import comparison, extraction, timing
 from paperstruct.features import reference
-from paperstruct.scoring import Stack, get_method
+from paperstruct.report.wording import duration
+from paperstruct.scoring import METHODS, Stack, get_method
 from paperstruct.simulate import simulate_sheet, write_collection
 
 
@@ -19,8 +21,12 @@ def test_a_timing_is_the_best_round_for_one_unit(monkeypatch):
         timing.Way("bulk", lambda: np.ones(1_000_000), count=1000, target=100),
     ]
     plain, bulk = timing.time_task("task", ways, unit="pair", measure="", rounds=2).timings
-    assert (plain.time_text, plain.speedup, plain.meets_target) == ("2 s", 1, None)
-    assert (bulk.time_text, bulk.speedup_text, bulk.meets_target) == ("30 ms", "66.7x", False)
+    assert (duration(plain.seconds), plain.speedup, plain.meets_target) == ("2 s", 1, None)
+    assert (duration(bulk.seconds), bulk.speedup_text, bulk.meets_target) == (
+        "30 ms",
+        "66.7x",
+        False,
+    )
     assert bulk.peak_mb == pytest.approx(8, abs=0.5)
 
 
@@ -45,7 +51,8 @@ def test_tiles_and_threads_give_the_equations(name, rows, columns):
 
 def test_bench_on_own_scans(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(timing, "_ROUND_S", 0)
-    monkeypatch.setattr(comparison, "_MANY", dict.fromkeys(comparison._MANY, 4))
+    monkeypatch.setitem(METHODS, "1d", replace(METHODS["1d"], bench_sheets=4))
+    monkeypatch.setitem(METHODS, "rms", replace(METHODS["rms"], bench_sheets=4))
     write_collection(tmp_path / "scans", sources=2, sheets=1, size_mm=30, dpi=300)
     plot, options = tmp_path / "speed.png", ("--rounds", 1, "--search-sheets", 50, "--json")
     result = json.loads(cli("bench", tmp_path / "scans", "--plot", plot, *options).stdout)
@@ -53,7 +60,7 @@ def test_bench_on_own_scans(cli, tmp_path, monkeypatch):
     paths = {(task["name"], t["name"]): t for task in result["tasks"] for t in task["timings"]}
     assert paths["2D", "coarse to fine"]["speedup"] == 1
     one, many = (paths["2D", f"polar, {kind}"]["difference"] for kind in ("one pair", "all pairs"))
-    assert many == pytest.approx(one, abs=1e-5) and one < 0.02
+    assert many == pytest.approx(one, abs=1e-5) and one < 0.15
     for task in ("1D correlation", "1D RMS", "Peaks (the default)"):
         assert paths[task, "all pairs"]["difference"] < 1e-3
     assert plot.read_bytes().startswith(b"\x89PNG")

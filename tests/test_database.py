@@ -16,7 +16,6 @@ from paperstruct.database import (
     Database,
     add_scans,
     export,
-    leads,
     pair_scores,
     rank,
     relabel_sheets,
@@ -118,8 +117,8 @@ def test_pairs_and_hits_do_not_depend_on_the_size_of_the_blocks(db, monkeypatch)
     with Database(db) as database:
         whole = results(database)
         monkeypatch.setattr(export, "_HELD", 3)
-        monkeypatch.setitem(export._AT_ONCE, "profile", 2)
-        monkeypatch.setitem(leads._CHUNK, "profile", 2)
+        small = replace(METHODS["rms"], sheets_per_call=2, sheets_per_read=2)
+        monkeypatch.setitem(METHODS, "rms", small)
         assert results(database) == [(a, b, pytest.approx(s, rel=1e-4)) for a, b, s in whole]
 
 

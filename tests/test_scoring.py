@@ -7,14 +7,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 from paper import DPI, degrees_apart, front, sheet_of, simulated
+from skimage.transform import rotate
 
 from paperstruct import compare
 from paperstruct.cli.options import METHOD_NAMES
 from paperstruct.errors import SettingsError
 from paperstruct.features import Settings, Sheet
+from paperstruct.features.pattern import softened
 from paperstruct.features.settings import RECIPE
 from paperstruct.scoring import METHODS, Stack, compare_sheets, rotation, score_matrix
-from paperstruct.scoring.search import best_rows
+from paperstruct.scoring.search import best_rows, search_rows
 from paperstruct.simulate import simulate_sheet
 
 SEARCHES = ["polar", "coarse-to-fine", "exhaustive"]
@@ -130,10 +132,21 @@ def test_a_fragment_compares_with_a_page():
 
 @pytest.mark.parametrize("stock", [0, 1])
 @pytest.mark.parametrize("size_mm", [20, 50])
-def test_the_polar_score_is_the_exhaustive_one(stock, size_mm):
+def test_the_polar_score_is_the_exhaustive_one_of_softened_patterns(stock, size_mm):
     a, b = simulated(0, sides=1, size_mm=size_mm), simulated(stock, 1, sides=1)
-    polar, exhaustive = (compare_sheets(a, b, "2d", search=s) for s in ("polar", "exhaustive"))
-    assert polar.score == pytest.approx(exhaustive.score, abs=0.02)
+    own, theirs = (softened(sheet.sides[0].pattern) for sheet in (a, b))
+    best = max(rotation.exhaustive(way, theirs)[0] for way in (own, np.fliplr(own).copy()))
+    assert compare_sheets(a, b, "2d").score == pytest.approx(best, abs=0.02)
+
+
+@pytest.mark.parametrize("search", SEARCHES[1:])
+def test_the_published_searches_give_equation_2_of_the_pixels_as_they_are(search):
+    scans = [front(2, n, angle_deg=10 + 37 * n) for n in (0, 1)]
+    sheets = [sheet_of(pixels, settings=Settings(clean=False)) for pixels in scans]
+    found = compare_sheets(*sheets, "2d", search=search)
+    a, b = (sheet.sides[0].pattern.astype(float) for sheet in sheets)
+    products = (np.sum(rotate(a, angle) * b) for angle in range(33, 42))
+    assert found.score == pytest.approx(max(products) / np.sqrt(np.sum(a**2) * np.sum(b**2)), 1e-3)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -175,7 +188,7 @@ def test_the_shortlist_keeps_the_best_of_a_full_scan():
     own = Stack.of([simulated(stock, n) for stock in range(3) for n in (0, 1)], "marks")
     stack = own[np.arange(2500) % len(own)]
     stack.data[len(own) :, ..., :2] *= rng.uniform(0.8, 1.2, (len(stack) - len(own), 1, 1, 2))
-    rows, _ = best_rows(method, own[:1], stack, 5)
+    rows, _ = search_rows(method, lambda _: own[:1], lambda _, rows: stack[rows], len(stack), 5)
     assert rows.tolist() == np.argsort(-method.scores(own[:1], stack)[0])[:5].tolist()
 
 

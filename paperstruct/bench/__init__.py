@@ -1,23 +1,29 @@
 """The published algorithms and ours, timed side by side in one run."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from paperstruct.bench import comparison, extraction
 from paperstruct.bench.machine import describe_machine, peak_memory_mb
+from paperstruct.bench.methods import time_methods
 from paperstruct.bench.timing import Task, Timing
 from paperstruct.errors import ScanError, SettingsError
 from paperstruct.features import Sheet, make_signature, read_sheet
 from paperstruct.scan import SheetFiles, find_sheets, read_side, scan_from_array
+from paperstruct.scoring import METHODS, MethodLike, beside_built_in
 from paperstruct.simulate import simulate_sheet
 
 __all__ = ["BenchResult", "Task", "Timing", "run_bench"]
 
 _SHEETS = 4  # six pairs, each of which takes the exhaustive search a second
 _SIMULATED_DPI = 600
+# Methods are compared on 630 pairs: seconds for a slow one. The samples are so small that every
+# method errs, since equal costs of 0 would say nothing.
+_STUDY_SOURCES, _STUDY_SHEETS, _STUDY_SIZE_MM = 12, 3, 15.0
 
 
 @dataclass(frozen=True)
@@ -31,18 +37,25 @@ class BenchResult:
 def run_bench(
     paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] = (),
     *,
+    methods: Sequence[MethodLike] = (),
     dpi: float | None = None,
     rounds: int = 3,
     search_sheets: int = 100_000,
     progress: Callable[[int, int], None] | None = None,
 ) -> BenchResult:
-    """Time every path on simulated scans, or on the first four sheets in `paths`."""
+    """Time every path on simulated scans, or on the first four sheets in `paths`.
+
+    `methods` adds a task in which they and the built-in ones score up to 36 sheets.
+    """
     if min(rounds, search_sheets) < 1:
         raise SettingsError("rounds and search_sheets must be 1 or more")
+    chosen = beside_built_in([*methods, *METHODS])
     machine = describe_machine()
     given = [Path(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     own = _own_sheets(given, dpi) if given else []
-    sheets = [_two_sided(read_sheet(files)) for files in own] or _simulated_sheets()
+    own = own[: _STUDY_SOURCES * _STUDY_SHEETS if methods else _SHEETS]
+    read = [read_sheet(files) for files in own]
+    sheets = [_two_sided(sheet) for sheet in read[:_SHEETS]] or _simulated(_SHEETS // 2, 2)
     steps: list[Callable[[int], Task]] = [
         partial(extraction.time_scan, read_side(own[0].sides[0]))
         if own
@@ -53,6 +66,10 @@ def run_bench(
         partial(comparison.time_peaks, sheets),
         partial(comparison.time_search, sheets, search_sheets),
     ]
+    if methods:  # first, so that a fault in one shows at once
+        study = read or _simulated(_STUDY_SOURCES, _STUDY_SHEETS, _STUDY_SIZE_MM)
+        sources = [files.source for files in own] or [sheet.name for sheet in study]
+        steps.insert(0, partial(time_methods, study, sources, chosen))
     tasks = []
     for done, step in enumerate(steps):
         if progress:
@@ -71,7 +88,7 @@ def _own_sheets(paths: list[Path], dpi: float | None) -> list[SheetFiles]:
             f"{', '.join(map(str, paths))}: a comparison needs two sheets;"
             " name more scans, or none to use simulated ones"
         )
-    return list(found.sheets[:_SHEETS])
+    return list(found.sheets)
 
 
 def _two_sided(sheet: Sheet) -> Sheet:
@@ -79,10 +96,11 @@ def _two_sided(sheet: Sheet) -> Sheet:
     return Sheet(sheet.name, (sheet.sides[0], sheet.sides[-1]))
 
 
-def _simulated_sheets() -> list[Sheet]:
+def _simulated(sources: int, each: int, size_mm: float = 50.0) -> list[Sheet]:
+    """Each is named for its source."""
     sheets = []
-    for index in range(_SHEETS):
-        scans = simulate_sheet(*divmod(index, 2), dpi=_SIMULATED_DPI)
+    for stock, number in product(range(sources), range(each)):
+        scans = simulate_sheet(stock, number, size_mm=size_mm, dpi=_SIMULATED_DPI)
         sides = (make_signature(scan_from_array(pixels, dpi=_SIMULATED_DPI)) for pixels in scans)
-        sheets.append(Sheet(f"simulated {index + 1}", tuple(sides)))
+        sheets.append(Sheet(f"simulated {stock + 1}", tuple(sides)))
     return sheets

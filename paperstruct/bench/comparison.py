@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from paperstruct.bench.timing import Task, Way, time_task
 from paperstruct.features import Sheet
-from paperstruct.features.pattern import softened
 from paperstruct.features.spectrum import Image
 from paperstruct.scoring import Method, Scores, Stack, get_method, rotation
 from paperstruct.scoring.search import best_rows
@@ -17,25 +16,16 @@ from paperstruct.scoring.search import best_rows
 Sides = Sequence[Image]
 
 _UNIT = "pair of sheets"
-# Sheets a side in an all-pairs run: enough that preparing them is a small part of it.
-_MANY = {"2d": 64, "1d": 3072, "rms": 3072, "peaks": 16}
 _LOOPED = 24  # sheets a side in a NumPy loop
 _TINY = 1e-12  # the energy of a profile with no peak, as the fast path takes it
 
 
 def time_2d(sheets: Sequence[Sheet], rounds: int) -> Task:
-    sharp = [[side.pattern for side in sheet.sides] for sheet in sheets]
-    patterns = [[softened(pattern) for pattern in sides] for sides in sharp]
+    patterns = [[side.pattern for side in sheet.sides] for sheet in sheets]
     pairs, method = _pairs(sheets), get_method("2d")
     exact = [_equation_3(rotation.exhaustive, patterns[i], patterns[j]) for i, j in pairs]
-    literal = [_equation_3(rotation.exhaustive, sharp[i], sharp[j]) for i, j in pairs]
     coarse = [_equation_3(rotation.coarse_to_fine, patterns[i], patterns[j]) for i, j in pairs]
     ways = [
-        Way(
-            "exhaustive, patterns not softened",
-            lambda: _equation_3(rotation.exhaustive, *sharp[:2]),
-            difference=_largest(literal, exact),
-        ),
         Way("exhaustive", lambda: _equation_3(rotation.exhaustive, *patterns[:2])),
         Way(
             "coarse to fine",
@@ -46,7 +36,7 @@ def time_2d(sheets: Sequence[Sheet], rounds: int) -> Task:
         _all_pairs("polar, all pairs", method, sheets, exact, target=200),
     ]
     measure = "the largest from the exhaustive score"
-    return time_task("2D", ways, unit=_UNIT, measure=measure, rounds=rounds, baseline=2)
+    return time_task("2D", ways, unit=_UNIT, measure=measure, rounds=rounds, baseline=1)
 
 
 def time_1d(sheets: Sequence[Sheet], name: str, rounds: int) -> Task:
@@ -116,7 +106,7 @@ def _one_pair(
 def _all_pairs(
     name: str, method: Method, sheets: Sequence[Sheet], exact: list[float], target: float | None
 ) -> Way:
-    stack = Stack.of(sheets, method.part)[np.arange(_MANY[method.name]) % len(sheets)]
+    stack = Stack.of(sheets, method.part)[np.arange(method.bench_sheets) % len(sheets)]
 
     def run() -> Scores:
         prepared = method.prepare(stack)

@@ -17,6 +17,7 @@ class Way:
     count: int = 1
     difference: float | None = None  # from the task's reference, in the task's own measure
     target: float | None = None  # the least speed-up that is aimed at
+    cllr_min: float | None = None  # of its scores, where methods are compared
 
 
 @dataclass(frozen=True)
@@ -27,16 +28,11 @@ class Timing:
     target: float | None
     difference: float | None
     peak_mb: float  # of arrays and objects in one call; not the buffers inside C libraries
+    cllr_min: float | None = None
 
     @property
     def meets_target(self) -> bool | None:
         return None if self.target is None else self.speedup >= self.target
-
-    @property
-    def time_text(self) -> str:
-        units = (1, "s"), (1e-3, "ms"), (1e-6, "us"), (1e-9, "ns")
-        size, unit = next((u for u in units if self.seconds >= 0.9995 * u[0]), units[-1])
-        return f"{self.seconds / size:.3g} {unit}"
 
     @property
     def speedup_text(self) -> str:
@@ -62,7 +58,15 @@ def time_task(
     times = [[_best_s(way.run) / way.count for way in ways] for _ in range(rounds)]
     best = [min(column) for column in zip(*times, strict=True)]
     timings = (
-        Timing(way.name, seconds, best[baseline] / seconds, way.target, way.difference, peak)
+        Timing(
+            way.name,
+            seconds,
+            best[baseline] / seconds,
+            way.target,
+            way.difference,
+            peak,
+            way.cllr_min,
+        )
         for way, seconds, peak in zip(ways, best, peaks, strict=True)
     )
     return Task(name, unit, ways[baseline].name, measure, tuple(timings))

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -14,7 +14,9 @@ import numpy as np
 
 from paperstruct import __version__
 from paperstruct.casework.items import Item
+from paperstruct.casework.stamp import FIRST
 from paperstruct.casework.trials import (
+    Collection,
     Cut,
     Progress,
     Samples,
@@ -34,13 +36,13 @@ from paperstruct.evidence import (
     save_calibration,
 )
 from paperstruct.evidence.storage import CALIBRATION
-from paperstruct.features import Settings
+from paperstruct.features import RECIPE, Settings
 from paperstruct.features.identity import is_identity
 from paperstruct.output import check_output
-from paperstruct.scoring import DEFAULT_METHOD, get_method
+from paperstruct.scoring import DEFAULT_METHOD, Method, MethodLike, get_method
 from paperstruct.tables import read_table
 
-VERSION = 1  # of what is stored beside the calibrator, under `provenance.case`
+VERSION = 2  # of what is stored beside the calibrator, under `provenance.case`
 
 # A sample is covered from the collection's 5th to its 95th percentile of area, and this factor
 # beyond: a fifth in length, well inside the steps from 1 to 2, 3 and 5 cm at which accuracy moves.
@@ -82,10 +84,24 @@ class Coverage:
 @dataclass(frozen=True)
 class Conditions:
     method: str
+    method_version: int | str
+    recipe: int  # of the signatures
     settings: Settings
     questioned: Coverage
     known: Coverage
     known_sheets: int
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> "Conditions":
+        return cls(
+            stored["method"],
+            stored["method_version"],
+            stored["recipe"],
+            Settings.from_stored(stored["settings"]),
+            Coverage(**stored["questioned"]),
+            Coverage(**stored["known"]),
+            stored["known_sheets"],
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,11 +132,10 @@ class CaseCalibration:
             "cross_validated": self.validation,
         }
 
-    def objections(self, method: str, questioned: Item, known: Sequence[Item]) -> list[str]:
+    def objections(self, method: Method, questioned: Item, known: Sequence[Item]) -> list[str]:
         """Each reason why this calibration gives no LR for the case, with its remedy."""
-        made, items, found = self.conditions, [questioned, *known], []
-        if method != made.method:
-            found.append(f"it is for method {made.method}; calibrate with --method {method}")
+        made, items = self.conditions, [questioned, *known]
+        found = self._other_scores(method)
         if differences := made.settings.differences(questioned.sheet.settings):
             found.append(
                 f"it was made with other settings ({', '.join(differences)}); compare with those,"
@@ -154,6 +169,27 @@ class CaseCalibration:
             )
         return list(dict.fromkeys(found))
 
+    def _other_scores(self, method: Method) -> list[str]:
+        """Why the scores of today's signatures by `method` are not those that were calibrated."""
+        made, found = self.conditions, []
+        database = PureWindowsPath(self.collection["file"]).name
+        if made.recipe != RECIPE:
+            remedy = (
+                f"run paperstruct upgrade {database}, and then calibrate again"
+                if made.recipe < RECIPE
+                else "use the release that made it"
+            )
+            found.append(
+                f"it is for signatures of recipe {made.recipe}, and this release makes recipe"
+                f" {RECIPE}; {remedy}"
+            )
+        if not method.is_same(made.method, made.method_version):
+            made_for = f"method {made.method}"
+            if method.name == made.method:
+                made_for = f"version {made.method_version} of {made_for}, not {method.version}"
+            found.append(f"it is for {made_for}; calibrate with --method {method.option}")
+        return found
+
     @cached_property
     def _identities(self) -> set[str]:
         """Release 0.1.0 listed only exact hashes. Its database has more, if that is at hand."""
@@ -173,7 +209,7 @@ def calibrate_database(
     database: str | PathLike[str],
     out: str | PathLike[str],
     *,
-    method: str = DEFAULT_METHOD,
+    method: MethodLike = DEFAULT_METHOD,
     questioned: Cut | None = None,
     known: Cut | None = None,
     known_sheets: int = 1,
@@ -186,7 +222,7 @@ def calibrate_database(
     progress: Progress = lambda message: None,
 ) -> CaseCalibration:
     """Fit, cross-validate and save a calibration for cases like the one described."""
-    lower_is_alike = get_method(method).lower_is_alike
+    chosen = get_method(method)
     if known_sheets < 1:
         raise SettingsError("a case has at least 1 known sheet")
     check_output(out, CALIBRATION, overwrite=overwrite)
@@ -198,24 +234,23 @@ def calibrate_database(
         ]
         taken = {cut: take_samples(collection, cut, progress) for cut in dict.fromkeys(cuts)}
         asked, given = (taken[cut] for cut in cuts)
-        progress(f"scoring with {method}")
+        progress(f"scoring with {chosen.name}")
         try:
-            trials = run_trials(collection, asked, given, method, known_sheets)
+            trials = run_trials(collection, asked, given, chosen, known_sheets)
             validation = cross_validated(trials, calibrator, seed)[1]
             fitted = fit_calibration(
                 trials.scores,
                 trials.same_source,
                 sources=trials.sources,
                 method=calibrator,
-                lower_is_alike=lower_is_alike,
+                lower_is_alike=chosen.lower_is_alike,
                 seed=seed,
             )
         except EvidenceError as error:
-            raise EvidenceError(f"{db.path}: {error}") from error
-        scans = {_scan_text(s.scan_key) for e in collection.entries for s in e.sides}
-        scans |= {s.identity for e in collection.entries for s in db.sheet(e).sides}
+            raise collection.refusal(error) from error
+        covered = Coverage.of(asked), Coverage.of(given)
         conditions = Conditions(
-            method, db.settings, Coverage.of(asked), Coverage.of(given), known_sheets
+            chosen.name, chosen.version, RECIPE, db.settings, *covered, known_sheets
         )
         case = {
             "version": VERSION,
@@ -226,7 +261,7 @@ def calibrate_database(
             "verbal_scale": asdict(verbal_scale or VerbalScale()),
             "same_scores": _thinned(trials.scores[trials.same_source]),
             "different_scores": _thinned(trials.scores[~trials.same_source]),
-            "scans": sorted(scans),
+            "scans": _scans(collection, cuts),
         }
     provenance = {"paperstruct": __version__, "seed": seed, "case": case}
     save_calibration(fitted, out, provenance=provenance, overwrite=overwrite)
@@ -242,19 +277,7 @@ def load_case_calibration(path: str | PathLike[str]) -> CaseCalibration:
                 f"{path}: was made from a table, which does not say what scans it holds for;"
                 " make one with: paperstruct calibrate DB --out FILE"
             )
-        if case["version"] != VERSION:
-            raise CalibrationError(
-                f"{path}: has conditions of version {case['version']!r}, and this release reads"
-                f" version {VERSION}; use the release that wrote it, or calibrate again"
-            )
-        made = case["conditions"]
-        conditions = Conditions(
-            made["method"],
-            Settings.from_stored(made["settings"]),
-            Coverage(**made["questioned"]),
-            Coverage(**made["known"]),
-            made["known_sheets"],
-        )
+        conditions = Conditions.from_stored(_current(path, case)["conditions"])
         scale = VerbalScale(*(tuple(case["verbal_scale"][key]) for key in ("edges", "labels")))
         return CaseCalibration(
             fitted,
@@ -269,8 +292,23 @@ def load_case_calibration(path: str | PathLike[str]) -> CaseCalibration:
             Path(path),
             file_sha256(path),
         )
+    except SettingsError as error:
+        raise CalibrationError(f"{path}: {error}") from error
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise CalibrationError(f"{path}: is damaged ({error!r}); calibrate again") from error
+
+
+def _current(path: str | PathLike[str], case: dict[str, Any]) -> dict[str, Any]:
+    """What any release stored, in today's form."""
+    if case["version"] not in range(1, VERSION + 1):
+        raise CalibrationError(
+            f"{path}: has conditions of version {case['version']!r}, and this release reads up to"
+            f" version {VERSION}; use the release that wrote it, or calibrate again"
+        )
+    if case["version"] == 1:
+        case["conditions"] |= {"recipe": FIRST, "method_version": FIRST}
+        case["collection"]["outdated"] = []
+    return case
 
 
 def read_verbal_scale(path: str | PathLike[str]) -> VerbalScale:
@@ -316,6 +354,14 @@ def _uncovered(role: str, item: Item, covered: Coverage) -> list[str]:
             " or calibrate on scans of this quality"
         )
     return found
+
+
+def _scans(collection: Collection, cuts: Sequence[Cut]) -> list[str]:
+    """All that the reference scans are known by, on the sides that a cut left out too."""
+    held = any(cut.size_mm is None for cut in cuts)
+    stored = collection.sheets if held else map(collection.database.sheet, collection.entries)
+    files = {_scan_text(side.scan_key) for entry in collection.entries for side in entry.sides}
+    return sorted(files | {side.identity for sheet in stored for side in sheet.sides})
 
 
 def _scan_text(scan_key: tuple[str, int]) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 from paperstruct.casework.calibration import CaseCalibration, load_case_calibration
 from paperstruct.casework.items import Item, load_item
+from paperstruct.casework.stamp import Stamp
 from paperstruct.casework.trials import best_of
 from paperstruct.errors import InsufficientPaperError, ScanError
 from paperstruct.features import DEFAULT_SETTINGS, Region, Settings
@@ -17,6 +18,8 @@ from paperstruct.scan.resolution import GivenDpi
 from paperstruct.scoring import (
     DEFAULT_METHOD,
     Comparison,
+    Method,
+    MethodLike,
     Search,
     compare_sheets,
     get_method,
@@ -41,6 +44,7 @@ class CaseComparison:
 
     questioned: Item
     known: tuple[Item, ...]
+    scorer: Method  # with its rotation search
     search: Search
     comparisons: tuple[Comparison, ...]
     known_spread: tuple[tuple[str, str, float], ...]  # the known sheets against each other
@@ -51,7 +55,7 @@ class CaseComparison:
 
     @property
     def method(self) -> str:
-        return self.comparisons[0].method
+        return self.scorer.name
 
     @property
     def score(self) -> float:
@@ -115,6 +119,7 @@ class CaseComparison:
             "known_spread": [{"a": a, "b": b, "score": s} for a, b, s in self.known_spread],
             "search": self.search,
             "settings": asdict(self.questioned.sheet.settings),
+            "made_with": asdict(Stamp.of(self.scorer)),
             "calibration": self.calibration and self.calibration.describe(),
         }
 
@@ -122,7 +127,7 @@ class CaseComparison:
 def compare(
     questioned: str | PathLike[str],
     known: str | PathLike[str],
-    method: str = DEFAULT_METHOD,
+    method: MethodLike = DEFAULT_METHOD,
     *,
     calibration: str | PathLike[str] | None = None,
     search: Search = "polar",
@@ -139,7 +144,8 @@ def compare(
     Each scan brings its other side. Raises `InsufficientPaperError` rather than score paper that
     shows too little.
     """
-    get_method(method, search)
+    chosen = get_method(method)
+    get_method(chosen, search)  # a search that it lacks is refused before any scan is read
     loaded = None if calibration is None else load_case_calibration(calibration)
     if Path(questioned).is_dir():
         raise ScanError(f"{questioned}: is a folder; give one scan, or use pages for a document")
@@ -148,7 +154,7 @@ def compare(
     return compare_items(
         load_item(asked, settings, questioned_region),
         [load_item(files, settings, known_region) for files in given],
-        method,
+        chosen,
         calibration=loaded,
         search=search,
         skipped=skipped,
@@ -158,7 +164,7 @@ def compare(
 def compare_items(
     questioned: Item,
     known: Sequence[Item],
-    method: str,
+    method: Method,
     *,
     calibration: CaseCalibration | None,
     search: Search,
@@ -193,6 +199,7 @@ def compare_items(
     return CaseComparison(
         questioned,
         tuple(kept),
+        get_method(method, search),
         search,
         tuple(scored(questioned, item) for item in kept),
         tuple((a.name, b.name, scored(a, b).score) for a, b in combinations(kept, 2)),

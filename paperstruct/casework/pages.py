@@ -1,5 +1,6 @@
 """All pages of a document against each other."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from os import PathLike
@@ -10,17 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.casework.items import Item, load_item
+from paperstruct.casework.stamp import Stamp
 from paperstruct.casework.trials import Progress
 from paperstruct.database import file_sha256
-from paperstruct.errors import ScanError, UnusableScanError
+from paperstruct.errors import ScanError, SettingsError, UnusableScanError
 from paperstruct.features import DEFAULT_SETTINGS, Region, Settings
 from paperstruct.scan import SheetFiles, SideFile, find_sheets, read_info
 from paperstruct.scan.resolution import GivenDpi
-from paperstruct.scoring import DEFAULT_METHOD, score_matrix
+from paperstruct.scoring import DEFAULT_METHOD, Method, MethodLike, get_method, score_matrix
 
 MAX_PAGES = 300
-# Pages that score above this are linked. It is about where the best of unrelated sheets end.
-JOIN_ABOVE = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,8 @@ class PageCheck:
     settings: Settings
     region: Region | None
     skipped: tuple[tuple[str, str], ...]
-    join_above: float = JOIN_ABOVE
+    scorer: Method
+    link_at: float  # pages that are more alike than this score are linked
 
     @property
     def simulated(self) -> bool:
@@ -88,25 +89,37 @@ class PageCheck:
             "groups": [[self.pages[i].name for i in group] for group in self.groups],
             "not_judged": [{"name": p.name, "problems": p.problems} for p in self.not_judged],
             "repeats": self.repeats,
-            "method": DEFAULT_METHOD,
-            "join_above": self.join_above,
+            "method": self.scorer.name,
+            "join_below" if self.scorer.lower_is_alike else "join_above": self.link_at,
             "demonstration": self.simulated,
             "items": [page.describe() for page in self.pages],
             "skipped": [{"name": name, "reason": why} for name, why in self.skipped],
             "settings": asdict(self.settings),
             "region": self.region and asdict(self.region),
+            "made_with": asdict(Stamp.of(self.scorer)),
         }
 
 
 def compare_pages(
     paths: str | PathLike[str] | Iterable[str | PathLike[str]],
     *,
+    method: MethodLike = DEFAULT_METHOD,
+    link_at: float | None = None,
     dpi: GivenDpi | None = None,
     region: Region | None = None,
     settings: Settings = DEFAULT_SETTINGS,
     progress: Progress = lambda message: None,
 ) -> PageCheck:
-    """Score and group the pages in scans, folders and multi-page files, in natural order."""
+    """Score and group the pages in scans, folders and multi-page files, in natural order.
+
+    Pages that are more alike than the score `link_at` are linked. The default method has its own.
+    """
+    chosen = get_method(method)
+    link_at = chosen.link_at if link_at is None else link_at
+    if link_at is None or not math.isfinite(link_at):
+        raise SettingsError(
+            f"method {chosen.name} has no score at which pages are linked; give one with --link-at"
+        )
     found = find_sheets(paths, dpi=dpi)
     if found.failed:
         raise ScanError(found.failed[0][1])
@@ -123,11 +136,13 @@ def compare_pages(
             " folder or a multi-page TIFF or PDF"
         )
     skipped = [(file.name, why) for file, why in found.skipped]
-    return check_pages(pages, settings, region, skipped, progress)
+    return check_pages(pages, chosen, float(link_at), settings, region, skipped, progress)
 
 
 def check_pages(
     files: Sequence[SheetFiles],
+    method: Method,
+    link_at: float,
     settings: Settings,
     region: Region | None,
     skipped: Sequence[tuple[str, str]],
@@ -151,16 +166,19 @@ def check_pages(
     judged = list(sheets)
     scores = np.full((len(pages), len(pages)), np.nan)
     if judged:
-        scores[np.ix_(judged, judged)] = score_matrix(list(sheets.values()))
-    return PageCheck(tuple(pages), scores, group(scores, judged), settings, region, tuple(skipped))
+        scores[np.ix_(judged, judged)] = score_matrix(list(sheets.values()), method)
+    groups = group(scores < link_at if method.lower_is_alike else scores > link_at, judged)
+    return PageCheck(
+        tuple(pages), scores, groups, settings, region, tuple(skipped), method, link_at
+    )
 
 
-def group(scores: NDArray[np.float64], members: Sequence[int]) -> tuple[tuple[int, ...], ...]:
+def group(links: NDArray[np.bool_], members: Sequence[int]) -> tuple[tuple[int, ...], ...]:
     """Pages that a chain of links connects. One link suffices, since one-sided pages of a stock
     agree well only with those that lie the same way up."""
     groups: list[list[int]] = []
     for page in members:
-        linked = [g for g in groups if (scores[page, g] > JOIN_ABOVE).any()]
+        linked = [g for g in groups if links[page, g].any()]
         groups = [g for g in groups if g not in linked]
         groups.append(sorted([page, *(other for g in linked for other in g)]))
     return tuple(sorted(map(tuple, groups), key=lambda g: (-len(g), g)))

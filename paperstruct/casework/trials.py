@@ -1,19 +1,22 @@
 """Comparisons of known truth, made from a reference collection in the way that a case is."""
 
+import math
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.database import Database, Entry, StoredSide, file_sha256
-from paperstruct.errors import DatabaseError, EvidenceError, ScanError, SettingsError
+from paperstruct.errors import DatabaseError, EvidenceError, ScanError, SettingsError, some_of
 from paperstruct.evidence import MIN_SOURCES
 from paperstruct.features import Region, Settings, Sheet, Signature, make_signature
 from paperstruct.scan import read_side
-from paperstruct.scoring import Stack, get_method, score_matrix
+from paperstruct.scoring import Method, Stack, score_matrix
 from paperstruct.tables import column_name
 from paperstruct.tables.spelling import respelled
 
@@ -43,6 +46,12 @@ class Collection:
     source_column: str
     entries: tuple[Entry, ...]
     sources: tuple[str, ...]
+    outdated: tuple[str, ...] = ()  # sheets that are left out, since a case's would differ
+
+    @cached_property
+    def sheets(self) -> tuple[Sheet, ...]:
+        """The stored signatures of `entries`."""
+        return tuple(map(self.database.sheet, self.entries))
 
     @property
     def simulated(self) -> bool:
@@ -56,7 +65,13 @@ class Collection:
             "sheets": len(self.entries),
             "sources": len(set(self.sources)),
             "simulated": self.simulated,
+            "outdated": self.outdated,
         }
+
+    def refusal(self, error: EvidenceError) -> EvidenceError:
+        """Why these sheets support no study, and what else the database could give."""
+        more = f". {_left_out(self.database, self.outdated)}" if self.outdated else ""
+        return EvidenceError(f"{self.database.path}: {error}{more}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +101,7 @@ class Trials:
     scores: NDArray[np.float64]
     sources: tuple[NDArray[np.str_], NDArray[np.str_]]
     lower_is_alike: bool
+    seconds_per_pair: float
 
     @property
     def same_source(self) -> NDArray[np.bool_]:
@@ -99,10 +115,15 @@ class Trials:
 def choose(
     database: Database, source_column: str, max_sources: int | None, seed: int
 ) -> Collection:
-    """Every sheet, or those of `max_sources` sources drawn at random."""
+    """Every sheet with current signatures, or those of `max_sources` sources drawn at random."""
+    database.require_readable()
     column, entries = column_name(source_column), database.entries()
     if not entries:
         raise DatabaseError(f"{database.path}: holds no sheets; add some first")
+    outdated = tuple(entry.name for entry in entries if entry.outdated)
+    entries = tuple(entry for entry in entries if not entry.outdated)
+    if not entries:
+        raise DatabaseError(f"{database.path}: no sheet is left. {_left_out(database, outdated)}")
     columns = ["source", *sorted({name for entry in entries for name in entry.labels})]
     if column not in columns:
         raise DatabaseError(
@@ -128,7 +149,7 @@ def choose(
             " draw fewer sources with --max-sources"
         )
     return Collection(
-        database, column, tuple(entries[i] for i in rows), tuple(sources[i] for i in rows)
+        database, column, tuple(entries[i] for i in rows), tuple(sources[i] for i in rows), outdated
     )
 
 
@@ -139,12 +160,11 @@ def sides_of(collection: Collection, cut: Cut) -> int:
 def take_samples(collection: Collection, cut: Cut, progress: Progress) -> Samples:
     """The stored signatures, or new ones from a square in the middle of each scan."""
     database, sides = collection.database, sides_of(collection, cut)
-    database.require_readable()
     sheets: list[Sheet | None] = []
     for done, entry in enumerate(collection.entries):
         signatures: Sequence[Signature | None]
         if cut.size_mm is None:
-            signatures = database.sheet(entry).sides[:sides]
+            signatures = collection.sheets[done].sides[:sides]
         else:
             progress(f"{cut.size_mm:g} mm samples: sheet {done + 1} of {len(collection.entries)}")
             signatures = [_square(s, cut.size_mm, database.settings) for s in entry.sides[:sides]]
@@ -154,10 +174,13 @@ def take_samples(collection: Collection, cut: Cut, progress: Progress) -> Sample
 
 
 def run_trials(
-    collection: Collection, questioned: Samples, known: Samples, method: str, known_sheets: int = 1
+    collection: Collection,
+    questioned: Samples,
+    known: Samples,
+    method: Method,
+    known_sheets: int = 1,
 ) -> Trials:
     """Score each sheet that can be compared against `known_sheets` others of each source."""
-    chosen = get_method(method)
     asked, given = questioned.usable, known.usable
     by_source = defaultdict(list)
     for column, index in enumerate(given):
@@ -168,11 +191,14 @@ def run_trials(
             f"too few sources: {enough if asked else 0} have the {known_sheets + 1} sheets that"
             f" can be compared which each needs, and a study takes at least {MIN_SOURCES}; add more"
         )
+    start = time.perf_counter()
     if questioned is known:
-        matrix = score_matrix(list(given.values()), method)
+        matrix = score_matrix(list(given.values()), method, diagonal=False)
     else:
-        a, b = (chosen.prepare(Stack.of(list(s.values()), chosen.part)) for s in (asked, given))
-        matrix = chosen.scores(a, b)
+        a, b = (method.prepare(Stack.of(list(s.values()), method.part)) for s in (asked, given))
+        matrix = method.scores(a, b)
+    pairs = math.comb(len(given), 2) if questioned is known else matrix.size
+    seconds_per_pair = (time.perf_counter() - start) / pairs
 
     rows = []
     for row, index in enumerate(asked):
@@ -184,11 +210,12 @@ def run_trials(
                 ring = others[row % max(len(others), 1) :] + others
                 sets = [ring[:known_sheets]] if len(others) >= known_sheets else []
             rows += [
-                (best_of(matrix[row, columns], chosen.lower_is_alike), index, source)
+                (best_of(matrix[row, columns], method.lower_is_alike), index, source)
                 for columns in sets
             ]
     scores, indices, sources = map(np.array, zip(*rows, strict=True))
-    return Trials(scores, (np.array(collection.sources)[indices], sources), chosen.lower_is_alike)
+    both = np.array(collection.sources)[indices], sources
+    return Trials(scores, both, method.lower_is_alike, seconds_per_pair)
 
 
 def best_of(scores: Sequence[float] | NDArray[np.floating], lower_is_alike: bool) -> float:
@@ -198,6 +225,13 @@ def best_of(scores: Sequence[float] | NDArray[np.floating], lower_is_alike: bool
     A calibration for this many known sheets allows for their having been tried in turn.
     """
     return float(min(scores) if lower_is_alike else max(scores))
+
+
+def _left_out(database: Database, outdated: Sequence[str]) -> str:
+    return (
+        f"Left out for their older signatures: {some_of(outdated)}; renew them with:"
+        f" paperstruct upgrade {database.path}"
+    )
 
 
 def _square(side: StoredSide, size_mm: float, settings: Settings) -> Signature | None:

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from paperstruct.casework.stamp import Stamp
 from paperstruct.casework.trials import Cut, Progress, Trials, choose, run_trials, take_samples
 from paperstruct.database import Database
 from paperstruct.errors import EvidenceError
 from paperstruct.evidence import assess, cllr_min, cross_validate, eer
 from paperstruct.features import Settings
-from paperstruct.scoring import METHODS, get_method
+from paperstruct.scoring import METHODS, Method, MethodLike, beside_built_in
 
 _MEASURES = ("eer", "cllr", "cllr_min", "rmep", "rmed")
 
@@ -30,6 +31,10 @@ class Result:
     trials: Trials | None = None
     log10_lrs: NDArray[np.float64] | None = None
 
+    @property
+    def seconds_per_pair(self) -> float | None:
+        return None if self.trials is None else self.trials.seconds_per_pair
+
 
 @dataclass(frozen=True, eq=False)
 class Validation:
@@ -37,6 +42,12 @@ class Validation:
     settings: Settings
     options: dict[str, Any]
     results: tuple[Result, ...]
+    methods: tuple[Method, ...]
+
+    @property
+    def timed(self) -> bool:
+        """Times are shown beside a user's method only, since they differ from run to run."""
+        return any(method.name not in METHODS for method in self.methods)
 
     @property
     def simulated(self) -> bool:
@@ -47,19 +58,21 @@ class Validation:
             "results": [
                 {"method": r.method, "size_mm": r.size_mm, **r.figures, **r.samples}
                 | {"reason": r.reason}
+                | ({"seconds_per_pair": r.seconds_per_pair} if self.timed else {})
                 for r in self.results
             ],
             "demonstration": self.simulated,
             "collection": self.collection,
             "settings": asdict(self.settings),
             "options": self.options,
+            "made_with": asdict(Stamp.of(*self.methods)),
         }
 
 
 def validate(
     database: str | PathLike[str],
     *,
-    methods: Sequence[str] = tuple(METHODS),
+    methods: Sequence[MethodLike] = tuple(METHODS),
     sizes_mm: Sequence[float] = (),
     sides: int | None = None,
     source_column: str = "source",
@@ -69,36 +82,39 @@ def validate(
 ) -> Validation:
     """Measure each method on the sheets as stored, and on squares of each of `sizes_mm`.
 
-    Sheets that cannot be compared get no score in a case, so they are counted and left out.
+    Sheets that cannot be compared get no score in a case, so they are counted and left out. If
+    `methods` has only your own, the built-in ones are measured beside them.
     """
-    methods = [get_method(name).name for name in dict.fromkeys(methods)]
+    chosen = beside_built_in(methods)
     cuts = [Cut(sides, size) for size in (None, *sorted(set(sizes_mm), reverse=True))]
     results = []
     with Database(database) as db:
         collection = choose(db, source_column, max_sources, seed)
         for cut in cuts:
             samples = take_samples(collection, cut, progress)
-            for method in methods:
-                progress(f"scoring with {method}")
-                head = method, cut.size_mm, samples.describe()
+            for method in chosen:
+                progress(f"scoring with {method.name}")
+                head = method.name, cut.size_mm, samples.describe()
                 try:
                     trials = run_trials(collection, samples, samples, method)
                     log10_lrs, figures = cross_validated(trials, "logistic", seed)
                 except EvidenceError as error:
                     if cut.size_mm is None:
-                        raise EvidenceError(f"{db.path}: {error}") from error
+                        raise collection.refusal(error) from error
                     results.append(Result(*head, dict.fromkeys(_MEASURES), str(error)))
                 else:
                     results.append(Result(*head, figures, None, trials, log10_lrs))
         options = {
-            "methods": methods,
+            "methods": [method.name for method in chosen],
             "sizes_mm": [cut.size_mm for cut in cuts[1:]],
             "sides": sides,
             "source_column": collection.source_column,
             "max_sources": max_sources,
             "seed": seed,
         }
-        return Validation(collection.describe(), db.settings, options, tuple(results))
+        return Validation(
+            collection.describe(), db.settings, options, tuple(results), tuple(chosen)
+        )
 
 
 def cross_validated(

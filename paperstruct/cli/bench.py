@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from paperstruct.cli.options import PATH, dpi_option, overwrite_option
+from paperstruct.cli.options import PATH, dpi_option, methods_option, overwrite_option
 from paperstruct.cli.output import json_option, say, say_json, say_table
 from paperstruct.cli.progress import progress_bar
+from paperstruct.report import wording
 
 if TYPE_CHECKING:
     from paperstruct.bench import BenchResult, Timing
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 @click.command("bench")
 @click.argument("paths", type=PATH, nargs=-1)
+@methods_option("Also measure your own MODULE:NAME beside the built-in methods. Repeatable.")
 @click.option("--plot", type=PATH, metavar="FILE", help="Draw the times as .png, .pdf or .svg.")
 @click.option("--rounds", type=click.IntRange(min=1), default=3, show_default=True)
 @click.option(
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 @json_option
 def command(
     paths: tuple[Path, ...],
+    methods: tuple[str, ...],
     plot: Path | None,
     rounds: int,
     search_sheets: int,
@@ -50,7 +53,12 @@ def command(
         check_plot(plot, overwrite=overwrite)
     with progress_bar("tasks") as progress:
         result = run_bench(
-            paths, dpi=dpi, rounds=rounds, search_sheets=search_sheets, progress=progress
+            paths,
+            methods=methods,
+            dpi=dpi,
+            rounds=rounds,
+            search_sheets=search_sheets,
+            progress=progress,
         )
     if as_json:
         say_json(asdict(result))
@@ -66,8 +74,10 @@ def _summarise(result: "BenchResult") -> None:
     for task in result.tasks:
         say()
         say(f"{task.name}: one {task.unit}." + (task.measure and f" Difference: {task.measure}."))
-        header = "path", "time", "speed-up", "target", "difference", "peak MB"
-        say_table(header, map(_row, task.timings))
+        header = "path", "time", "speed-up", "target", "difference", "Cllr_min", "peak MB"
+        columns = zip(header, *map(_row, task.timings), strict=True)
+        header, *rows = zip(*(column for column in columns if any(column[1:])), strict=True)
+        say_table(header, rows)
     if result.peak_memory_mb:
         say()
         say(f"Peak memory of the whole run: {result.peak_memory_mb:,.0f} MB")
@@ -77,9 +87,10 @@ def _row(timing: "Timing") -> tuple[str, ...]:
     verdict = "met" if timing.meets_target else "missed"
     return (
         timing.name,
-        timing.time_text,
+        wording.duration(timing.seconds),
         timing.speedup_text,
         "" if timing.target is None else f"{timing.target:.3g}x {verdict}",
         "" if timing.difference is None else f"{timing.difference:.2g}",
+        "" if timing.cllr_min is None else f"{timing.cllr_min:.3f}",
         f"{timing.peak_mb:.1f}",
     )

@@ -103,7 +103,7 @@ def _summarise(result: "CaseComparison") -> None:
         for side in item.sides:
             say(f"  {wording.side_summary(side)}")
     say()
-    method = result.method
+    method = result.scorer
     if result.known_spread:
         say_table(
             ("known sheet", "against the questioned", "against the other known"),
@@ -113,8 +113,8 @@ def _summarise(result: "CaseComparison") -> None:
             ),
         )
         say()
-    say(f"Score ({method}): {wording.score(method, result.score)}. {wording.SCALES[method]}")
-    for line in wording.alignment(result.questioned, *result.closest):
+    say(f"Score ({method.name}): {wording.score(method, result.score)}. {method.scale}")
+    for line in wording.alignment(result):
         say(f"  {line}")
     for line in [*wording.comparison_notes(result), *wording.conclusion(result)]:
         say(line)

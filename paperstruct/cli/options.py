@@ -37,12 +37,26 @@ def region_for(name: str, help: str) -> Callable[[F], F]:
     return click.option(name, callback=_parse_region, metavar="X,Y,W,H", help=help)
 
 
+def _method_name(text: str) -> str:
+    """A user's own is loaded by the library, which says what is wrong with it."""
+    if ":" not in text and text.lower() not in METHOD_NAMES:
+        raise ValueError(f"{text!r} is not one of {', '.join(METHOD_NAMES)}, nor MODULE:NAME")
+    return text if ":" in text else text.lower()
+
+
+def methods_option(help: str) -> Callable[[F], F]:
+    return click.option(
+        "--method", "methods", multiple=True, type=_method_name, metavar="M", help=help
+    )
+
+
 method_option = click.option(
     "--method",
-    type=click.Choice(METHOD_NAMES, case_sensitive=False),
+    type=_method_name,
+    metavar=f"[{'|'.join(METHOD_NAMES)}|MODULE:NAME]",
     default=METHOD_NAMES[0],
     show_default=True,
-    help="How to score. 2d, 1d and rms are the published methods.",
+    help="How to score. 2d, 1d and rms are the published methods, and MODULE:NAME is your own.",
 )
 dpi_option = click.option(
     "--dpi",

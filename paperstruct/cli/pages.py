@@ -19,12 +19,21 @@ _MOST_COLUMNS = 20  # a wider matrix is for the report or for --json
 
 @click.command("pages")
 @click.argument("paths", nargs=-1, required=True, type=options.PATH)
+@options.method_option
+@click.option(
+    "--link-at",
+    type=float,
+    metavar="SCORE",
+    help="Link pages that are more alike than this. Only the default method has its own.",
+)
 @report_options
 @options.dpi_option
 @options.region_option
 @json_option
 def command(
     paths: tuple[Path, ...],
+    method: str,
+    link_at: float | None,
     reporter: Reporter,
     dpi: float | None,
     region: "Region | None",
@@ -39,7 +48,9 @@ def command(
     from paperstruct.casework.pages import compare_pages
 
     with status() as progress:
-        result = compare_pages(paths, dpi=dpi, region=region, progress=progress)
+        result = compare_pages(
+            paths, method=method, link_at=link_at, dpi=dpi, region=region, progress=progress
+        )
     written = reporter.write(result)
     if as_json:
         say_json({**result.describe(), **written})
@@ -67,4 +78,4 @@ def _summarise(result: "PageCheck") -> None:
 
 
 def _cell(result: "PageCheck", i: int, j: int) -> str:
-    return f"{'-':>6}" if i == j else f"{result.scores[i, j]:6.1f}"
+    return ("-" if i == j else wording.score(result.scorer, result.scores[i, j])).rjust(6)

@@ -28,11 +28,15 @@ def command(database: Path, out: Path, method: str, overwrite: bool, as_json: bo
     if as_json:
         say_json({"out": out, **vars(report)})
         return
-    say(f"Wrote {out}. Method: {method}. Sheets: {report.sheets}. Pairs: {report.pairs}.")
+    say(f"Wrote {out}. Method: {report.method}. Sheets: {report.sheets}. Pairs: {report.pairs}.")
     if report.flagged_sheets:
         say(
             f"Sheets that cannot be compared: {report.flagged_sheets}. Their pairs"
             f" ({report.pairs - report.comparable_pairs}) have 0 under comparable."
         )
+    for line in wording.older_signatures(
+        report.outdated, "their pairs have 1 under outdated", database
+    ):
+        say(line)
     if report.simulated:
         say(wording.DEMONSTRATION)

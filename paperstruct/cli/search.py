@@ -43,7 +43,7 @@ def command(
 
     result = search(database, scan, method, top=top, dpi=dpi, page=page, region=region)
     if not as_json:
-        _summarise(result)
+        _summarise(result, database)
         return
     say_json(
         {
@@ -52,6 +52,7 @@ def command(
             "query": [side.file for side in result.query.sides],
             "searched": result.searched,
             "not_searched": result.not_searched,
+            "outdated": result.outdated,
             "demonstration": result.simulated,
             "hits": [
                 {"rank": rank, "score": hit.score, "own_file": hit.own_file} | hit.entry.describe()
@@ -61,7 +62,7 @@ def command(
     )
 
 
-def _summarise(result: "SearchResult") -> None:
+def _summarise(result: "SearchResult", database: Path) -> None:
     if result.simulated:
         say(wording.DEMONSTRATION)
     say("Query: " + " and ".join(f"{side.file} ({side.side})" for side in result.query.sides))
@@ -69,6 +70,10 @@ def _summarise(result: "SearchResult") -> None:
         f"Sheets searched: {result.searched}. Not searched, because they cannot be compared:"
         f" {result.not_searched}. Method: {result.method}."
     )
+    for line in wording.older_signatures(
+        result.outdated, "may rank otherwise with new ones", database
+    ):
+        say(line)
     if not result.hits:
         return
     say_table(
@@ -85,6 +90,7 @@ def _note(hit: "Hit") -> str:
     notes = {
         "the query's own file": hit.own_file,
         "one side": len(hit.entry.sides) == 1,
+        "older signatures": hit.entry.outdated,
         "simulated": hit.entry.simulated,
     }
     return ", ".join(note for note, applies in notes.items() if applies)

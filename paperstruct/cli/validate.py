@@ -22,12 +22,9 @@ def _parse_sizes(ctx: click.Context, param: click.Parameter, text: str | None) -
 
 @click.command("validate")
 @click.argument("database", type=options.PATH)
-@click.option(
-    "--method",
-    "methods",
-    multiple=True,
-    type=click.Choice(options.METHOD_NAMES, case_sensitive=False),
-    help="Study only this method. Repeatable.",
+@options.methods_option(
+    "Study this method: peaks, 2d, 1d, rms, or your own as MODULE:NAME. Repeatable. If no built-in"
+    " method is named, all are studied."
 )
 @click.option(
     "--sizes",
@@ -61,7 +58,7 @@ def command(
     with status() as progress:
         result = validate(
             database,
-            methods=methods or options.METHOD_NAMES,
+            methods=methods,
             sizes_mm=sizes,
             sides=sides,
             source_column=source_column,

@@ -4,21 +4,21 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import repeat
 from typing import TextIO
 
 from paperstruct.database.entry import Entry
 from paperstruct.database.rows import name_key
+from paperstruct.database.stacks import load_stack
 from paperstruct.database.store import Database
 from paperstruct.errors import DatabaseError
 from paperstruct.output import check_output
-from paperstruct.scoring import DEFAULT_METHOD, get_method
+from paperstruct.scoring import DEFAULT_METHOD, MethodLike, get_method, later_scores
 from paperstruct.tables import column_name, csv_kind, write_csv
 
 Target = str | os.PathLike[str] | TextIO
 
-_HELD = 512  # sheets in memory at once, twice over: 400 MB for 2d and 4 MB for the others
-# Sheets scored in one call. Matrix products want many, and what lies below the diagonal is waste.
-_AT_ONCE = {"marks": 4, "polar": 64, "profile": 128}
+_HELD = 512  # sheets in memory at once, twice over: at most 600 MB, for whole signatures
 
 _LIST_COLUMNS = [
     *("source", "sheet", "sides", "area_mm2", "comparable", "problems", "simulated"),
@@ -26,7 +26,7 @@ _LIST_COLUMNS = [
 ]
 _PAIR_COLUMNS = ["source_a", "sheet_a", "source_b", "sheet_b", "same_source"]
 _VALUE_COLUMNS = ["score", "distance"]
-_FLAG_COLUMNS = ["comparable", "simulated"]
+_FLAG_COLUMNS = ["comparable", "simulated", "outdated"]
 
 
 def _is_list(header: list[str]) -> bool:
@@ -56,6 +56,7 @@ class ScoresReport:
     comparable_pairs: int
     simulated: bool
     digest: str
+    outdated: tuple[str, ...]  # the sheets whose signatures are of an earlier recipe
 
 
 def select(
@@ -110,35 +111,35 @@ def write_list(
 
 
 def pair_scores(
-    database: Database, method: str = DEFAULT_METHOD
+    database: Database, method: MethodLike = DEFAULT_METHOD
 ) -> Iterator[tuple[Entry, Entry, float]]:
     """Every pair of sheets once, flagged ones too, in memory that does not grow with the pairs."""
     chosen, entries = get_method(method), database.entries()
-    step = _AT_ONCE[chosen.part]
     for first in range(0, len(entries), _HELD):
         left = entries[first : first + _HELD]
-        a = chosen.prepare(database.stack(chosen.part, left))
-        for second in range(first, len(entries), _HELD):
-            right, diagonal = entries[second : second + _HELD], first == second
-            b = a if diagonal else chosen.prepare(database.stack(chosen.part, right))
-            for start in range(0, len(left), step):
-                skip = start if diagonal else 0
-                block = chosen.scores(a[start : start + step], b[skip:]).tolist()
-                for i, scores in enumerate(block, start):
-                    for j in range(i + 1 if diagonal else 0, len(right)):
-                        yield left[i], right[j], scores[j - skip]
+        a = chosen.prepare(load_stack(database, chosen.part, left))
+        for row, scores in enumerate(later_scores(chosen, a)):
+            yield from zip(repeat(left[row]), left[row + 1 :], scores.tolist())
+        for second in range(first + _HELD, len(entries), _HELD):
+            right = entries[second : second + _HELD]
+            b = chosen.prepare(load_stack(database, chosen.part, right))
+            for start in range(0, len(left), chosen.sheets_per_call):
+                block = chosen.scores(a[start : start + chosen.sheets_per_call], b)
+                for row, scores in enumerate(block, start):
+                    yield from zip(repeat(left[row]), right, scores.tolist())
 
 
 def write_scores(
     database: str | os.PathLike[str],
     target: Target,
-    method: str = DEFAULT_METHOD,
+    method: MethodLike = DEFAULT_METHOD,
     *,
     overwrite: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> ScoresReport:
     """Write every pair's score as CSV. `progress` is told the pairs done, and their number."""
-    value = "distance" if get_method(method).lower_is_alike else "score"
+    chosen = get_method(method)
+    value = "distance" if chosen.lower_is_alike else "score"
     if isinstance(target, str | os.PathLike):
         check_output(target, _SCORES, overwrite=overwrite)
     with Database(database) as db:
@@ -149,12 +150,14 @@ def write_scores(
                 f"{db.path}: holds {count} of the 2 sheets that a pair needs; add more"
             )
         pairs = count * (count - 1) // 2
+        outdated = [entry for entry in db.entries() if entry.outdated]
+        older = set(map(id, outdated))  # `outdated` is too slow to ask for each pair
 
         def lines() -> Iterator[tuple[object, ...]]:
-            for done, (a, b, score) in enumerate(pair_scores(db, method), 1):
+            for done, (a, b, score) in enumerate(pair_scores(db, chosen), 1):
                 same, comparable = int(a.source == b.source), int(not (a.problems or b.problems))
-                simulated = int(a.simulated or b.simulated)
-                yield a.source, a.sheet, b.source, b.sheet, same, score, comparable, simulated
+                flags = int(a.simulated or b.simulated), int(id(a) in older or id(b) in older)
+                yield a.source, a.sheet, b.source, b.sheet, same, score, comparable, *flags
                 if progress and (done % 1000 == 0 or done == pairs):
                     progress(done, pairs)
 
@@ -162,6 +165,14 @@ def write_scores(
         write_csv(target, header, lines(), kind=_SCORES, overwrite=overwrite)
         good = count - flagged
         simulated = any(entry.simulated for entry in db.entries())
+        names = tuple(entry.name for entry in outdated)
         return ScoresReport(
-            method, count, pairs, flagged, good * (good - 1) // 2, simulated, db.digest()
+            chosen.name,
+            count,
+            pairs,
+            flagged,
+            good * (good - 1) // 2,
+            simulated,
+            db.digest(),
+            names,
         )

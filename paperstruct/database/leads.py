@@ -6,16 +6,14 @@ from dataclasses import dataclass
 
 from paperstruct.database.entry import Entry
 from paperstruct.database.hashing import file_sha256
+from paperstruct.database.stacks import load_stack
 from paperstruct.database.store import Database
 from paperstruct.errors import DatabaseError, SettingsError
 from paperstruct.features import Region, Sheet, read_sheet
 from paperstruct.scan import SheetFiles, sheet_of
 from paperstruct.scan.resolution import GivenDpi
-from paperstruct.scoring import DEFAULT_METHOD, Stack, get_method, require_sufficient
-from paperstruct.scoring.search import best_rows
-
-# Sheets in memory at once. Marks are small, and their shortlist is best drawn from all of them.
-_CHUNK = {"marks": None, "profile": 16_384, "polar": 64}
+from paperstruct.scoring import DEFAULT_METHOD, MethodLike, Stack, get_method, require_sufficient
+from paperstruct.scoring.search import search_rows
 
 
 @dataclass(frozen=True)
@@ -36,12 +34,13 @@ class SearchResult:
     searched: int
     not_searched: int  # sheets with too little structure for a score to mean anything
     simulated: bool  # the query or a sheet that was searched: the result is a demonstration
+    outdated: tuple[str, ...]  # the sheets whose signatures are of an earlier recipe
 
 
 def search(
     database: str | os.PathLike[str],
     scan: str | os.PathLike[str],
-    method: str = DEFAULT_METHOD,
+    method: MethodLike = DEFAULT_METHOD,
     *,
     top: int = 10,
     dpi: GivenDpi | None = None,
@@ -49,29 +48,30 @@ def search(
     region: Region | None = None,
 ) -> SearchResult:
     """Rank a database's sheets against a scan and its other side, with the database's settings."""
-    lower_is_alike = get_method(method).lower_is_alike
+    chosen = get_method(method)
     with Database(database) as db:
         db.require_readable()
         files = sheet_of(scan, dpi=dpi, page=page)
         query = read_sheet(files, db.settings, region=region)
-        ranked = rank(db, query, method, top=top)
+        ranked = rank(db, query, chosen, top=top)
         entries = db.entries()
     own = {(file_sha256(side.file), side.page or 1) for side in files.sides}
     hits = (Hit(e, score, any(s.scan_key in own for s in e.sides)) for e, score in ranked)
     searched = _comparable(entries)
     return SearchResult(
-        method,
-        lower_is_alike,
+        chosen.name,
+        chosen.lower_is_alike,
         files,
         tuple(hits),
         len(searched),
         len(entries) - len(searched),
         query.simulated or any(entry.simulated for entry in searched),
+        tuple(entry.name for entry in entries if entry.outdated),
     )
 
 
 def rank(
-    database: Database, query: Sheet, method: str = DEFAULT_METHOD, *, top: int = 10
+    database: Database, query: Sheet, method: MethodLike = DEFAULT_METHOD, *, top: int = 10
 ) -> list[tuple[Entry, float]]:
     """The best `top` of the sheets that can be compared, with their scores."""
     chosen = get_method(method)
@@ -82,17 +82,14 @@ def rank(
     if not database.entries():
         raise DatabaseError(f"{database.path}: holds no sheets; add some first")
     entries = _comparable(database.entries())
-    wanted = chosen.prepare(Stack.of([query], chosen.part))
-    size = _CHUNK[chosen.part] or len(entries) or 1
-    best: list[tuple[Entry, float]] = []
-    for start in range(0, len(entries), size):
-        chunk = entries[start : start + size]
-        stack = chosen.prepare(database.stack(chosen.part, chunk))
-        found, scores = best_rows(chosen, wanted, stack, top)
-        best += [(chunk[row], float(score)) for row, score in zip(found, scores, strict=True)]
-        best.sort(key=lambda hit: hit[1], reverse=not chosen.lower_is_alike)
-        del best[top:]
-    return best
+    rows, scores = search_rows(
+        chosen,
+        lambda part: Stack.of([query], part),
+        lambda part, rows: load_stack(database, part, [entries[row] for row in rows]),
+        len(entries),
+        top,
+    )
+    return [(entries[row], float(score)) for row, score in zip(rows, scores, strict=True)]
 
 
 def _comparable(entries: Sequence[Entry]) -> list[Entry]:

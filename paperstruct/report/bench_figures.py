@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 from matplotlib.figure import Figure
 
 from paperstruct.output import write_outputs
+from paperstruct.report import wording
 from paperstruct.report.plot_files import plot_output
+from paperstruct.report.text import shortened
 
 if TYPE_CHECKING:
     from paperstruct.bench import BenchResult
@@ -26,11 +28,17 @@ def bench_figure(result: "BenchResult") -> Figure:
             ax.plot(
                 timing.seconds, row, "s" if baseline else "o", c=_BASELINE if baseline else _OTHER
             )
-            text = f"{timing.time_text}, {'baseline' if baseline else timing.speedup_text}"
+            text = wording.duration(timing.seconds)
+            text += f", {'baseline' if baseline else timing.speedup_text}"
+            text += "" if timing.cllr_min is None else f"; Cllr_min {timing.cllr_min:.3f}"
             ax.annotate(
                 text, (timing.seconds, row), (7, 0), textcoords="offset points", va="center"
             )
-        ax.set_yticks(range(len(task.timings)), [timing.name for timing in task.timings])
+        ax.set_yticks(
+            range(len(task.timings)),
+            [shortened(timing.name, 48) for timing in task.timings],
+            parse_math=False,
+        )
         ax.set(xscale="log", ylim=(len(task.timings) - 0.5, -0.5))
         ax.set_title(f"{task.name}: one {task.unit}", loc="left", fontsize="medium", weight="bold")
         ax.grid(axis="x", color="0.9")

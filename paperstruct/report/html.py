@@ -20,7 +20,7 @@ from paperstruct.casework.record import RECORD, Result, make_record
 from paperstruct.casework.validation import Validation
 from paperstruct.errors import OutputError
 from paperstruct.output import Kind, Output, check_output, first_bytes, write_outputs
-from paperstruct.report import evidence_figures, paper_figures, wording
+from paperstruct.report import evidence_figures, method_figures, paper_figures, wording
 from paperstruct.report.text import printable
 
 _DPI = 110  # of figures 10 inches wide, which print at about 150 dpi
@@ -79,7 +79,8 @@ def write_report(
 
 def _figures(result: Result) -> dict[str, Any]:
     if isinstance(result, Validation):
-        return {"studies": _studies(result)}
+        side_by_side = result.timed and _embedded(method_figures.validation_figure(result))
+        return {"studies": _studies(result), "side_by_side": side_by_side}
     if isinstance(result, PageCheck):
         return {
             "heat_map": _embedded(paper_figures.heat_map(result)),

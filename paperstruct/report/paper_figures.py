@@ -18,6 +18,7 @@ from paperstruct.errors import OutputError
 from paperstruct.features import Signature
 from paperstruct.features.spectrum import MAX_PER_MM, RADIUS, SIZE, STEP_PER_MM, Image
 from paperstruct.output import write_outputs
+from paperstruct.report import wording
 from paperstruct.report.plot_files import plot_output
 from paperstruct.report.text import shortened
 from paperstruct.scoring import SideResult
@@ -146,12 +147,14 @@ def heat_map(result: PageCheck) -> Figure:
     """Every pair of pages. A page that is not judged is grey."""
     count = len(result.pages)
     scores = np.where(np.eye(count, dtype=bool), np.nan, result.scores)
-    finite = np.append(scores[np.isfinite(scores)], [result.join_above - 1, result.join_above + 1])
-    norm = TwoSlopeNorm(result.join_above, finite.min(), finite.max())
+    finite, link = scores[np.isfinite(scores)], result.link_at
+    least = abs(link) / 3 or abs(finite).max(initial=0) or 1  # each half of the scale has a length
+    norm = TwoSlopeNorm(link, finite.min(initial=link - least), finite.max(initial=link + least))
+    colours = "RdBu_r" if result.scorer.lower_is_alike else "RdBu"
     figure = Figure((7.5, 6.2), layout="constrained")
     ax = figure.subplots()
     ax.set_facecolor("0.8")
-    figure.colorbar(ax.imshow(scores, "RdBu", norm=norm), label="score", shrink=0.8)
+    figure.colorbar(ax.imshow(scores, colours, norm=norm), label="score", shrink=0.8)
     ticks = range(0, count, -(-count // _NAMED_TICKS))
     names = [shortened(result.pages[i].name, 24) for i in ticks]
     ax.set_xticks(ticks, names, rotation=90, parse_math=False)
@@ -159,7 +162,8 @@ def heat_map(result: PageCheck) -> Figure:
     if count <= _CELLS_WITH_NUMBERS:
         for i, j in np.argwhere(np.isfinite(scores)):
             colour = "white" if abs(norm(scores[i, j]) - 0.5) > 0.3 else "black"
-            ax.text(j, i, f"{scores[i, j]:.1f}", c=colour, ha="center", va="center", size=8)
+            text = wording.score(result.scorer, scores[i, j])
+            ax.text(j, i, text, c=colour, ha="center", va="center", size=8)
     return figure
 
 

@@ -1,17 +1,20 @@
 """Every sentence that interprets a result. The terminal and the reports use the same ones."""
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
+
+from paperstruct.errors import some_of
 
 if TYPE_CHECKING:
     from paperstruct.casework.calibration import CaseCalibration
     from paperstruct.casework.comparison import CaseComparison
-    from paperstruct.casework.items import Item, ItemSide
+    from paperstruct.casework.items import ItemSide
     from paperstruct.casework.pages import PageCheck
     from paperstruct.casework.validation import Validation
     from paperstruct.features import Origin
     from paperstruct.scan import PageInfo
-    from paperstruct.scoring import Comparison
+    from paperstruct.scoring import Method
 
 DEMONSTRATION = "Demonstration: this result rests on simulated scans, and is not evidence."
 NOT_A_PROBABILITY = (
@@ -26,12 +29,6 @@ LIMITS = (
     " the paper. The examiner must rule it out on the sheets themselves.",
     "This is a technical annex. The examiner gives and signs the opinion.",
 )
-SCALES = {
-    "peaks": "Higher is more alike. Unrelated sheets score around or below 0.",
-    "2d": "A correlation from 0 to 1. Higher is more alike, and unrelated sheets score above 0.",
-    "1d": "A correlation from 0 to 1. Higher is more alike, and unrelated sheets score above 0.",
-    "rms": "A distance. Lower is more alike.",
-}
 CAUSES = {
     "paper": "paper",
     "print": "set aside: print",
@@ -60,8 +57,31 @@ def ratio(log10_lr: float) -> str:
     return f"1/{text}" if log10_lr < 0 and rounded > 1 else text
 
 
-def score(method: str, value: float) -> str:
-    return f"{value:.1f}" if method == "peaks" else f"{value:.3f}"
+def score(method: "Method", value: float) -> str:
+    return format(value, method.score_format)
+
+
+def method_name(name: str, version: int | str) -> str:
+    return f"{name} (version {version})"
+
+
+def duration(seconds: float) -> str:
+    units = (1, "s"), (1e-3, "ms"), (1e-6, "us"), (1e-9, "ns")
+    size, unit = next((u for u in units if seconds >= 0.9995 * u[0]), units[-1])
+    return f"{seconds / size:.3g} {unit}"
+
+
+def older_signatures(names: Sequence[str], consequence: str, database: object = "DB") -> list[str]:
+    """One line on the sheets whose signatures are of an earlier recipe, if there are any."""
+    line = (
+        f"{len(names)} sheet(s) have older signatures, and {consequence}: {some_of(names)}."
+        f" To renew them: paperstruct upgrade {database}"
+    )
+    return [line] if names else []
+
+
+def left_out_as_older(collection: dict[str, Any]) -> list[str]:
+    return older_signatures(collection["outdated"], "are left out", _file_name(collection))
 
 
 def figure(results: dict[str, Any], name: str) -> str:
@@ -92,14 +112,15 @@ def side_summary(side: "ItemSide") -> str:
     )
 
 
-def alignment(questioned: "Item", known: "Item", comparison: "Comparison") -> list[str]:
-    """How each pair of sides lines up in the best pairing."""
+def alignment(result: "CaseComparison") -> list[str]:
+    """How each pair of sides lines up in the best pairing with the closest known sheet."""
+    method, questioned, (known, comparison) = result.scorer, result.questioned, result.closest
     lines = []
     for found in comparison.pairings[0].sides:
         a, b = questioned.sides[found.questioned].file.side, known.sides[found.known].file.side
-        parts = [f"score {score(comparison.method, found.score)}"]
+        parts = [f"score {score(method, found.score)}"]
         # Some rotation lines up any one peak, so it takes two to speak of an alignment.
-        aligned = comparison.method != "peaks" or len(found.agreeing) > 1
+        aligned = not method.lists_peaks or len(found.agreeing) > 1
         if aligned and found.angle_deg is not None:
             way = "mirrored" if found.mirrored else "not mirrored"
             parts.append(f"{way}, turned {round(found.angle_deg, 1) % 180:.1f} degrees")
@@ -108,7 +129,7 @@ def alignment(questioned: "Item", known: "Item", comparison: "Comparison") -> li
                 f"stretch {found.stretch_percent:+.1f}% along {found.stretch_axis_deg:.0f} degrees"
                 f" and {found.scale_percent:+.1f}% across"
             )
-        if comparison.method == "peaks":
+        if method.lists_peaks:
             agree = f"{len(found.agreeing)} peaks agree" if aligned else "no alignment was found"
             parts.append(f"{agree}; {len(found.disagreeing)} firm peak(s) are in one side only")
         lines.append(f"Questioned {a} on known {b}: {'; '.join(parts)}.")
@@ -118,7 +139,7 @@ def alignment(questioned: "Item", known: "Item", comparison: "Comparison") -> li
 def spread(result: "CaseComparison", name: str | None = None) -> str:
     """The range of scores among the known sheets, or of one against the rest."""
     values = sorted(value for *names, value in result.known_spread if name in (None, *names))
-    return " to ".join(dict.fromkeys(score(result.method, v) for v in (values[0], values[-1])))
+    return " to ".join(dict.fromkeys(score(result.scorer, v) for v in (values[0], values[-1])))
 
 
 def comparison_notes(result: "CaseComparison") -> list[str]:
@@ -190,8 +211,11 @@ def calibration_facts(calibration: "CaseCalibration") -> dict[str, str]:
         "Collection": f"{collection_name(calibration.collection)}, by"
         f" {calibration.collection['source_column']}",
         "Comparisons": f"{found['same_pairs']} same-source and {found['different_pairs']}"
-        f" different-source, by method {made.method} with {made.known_sheets} known sheet(s)",
+        f" different-source, by method {method_name(made.method, made.method_version)} on"
+        f" signatures of recipe {made.recipe}, with {made.known_sheets} known sheet(s)",
     }
+    for line in left_out_as_older(calibration.collection):
+        facts["Left out"] = line
     for role, covered in (("questioned", made.questioned), ("known", made.known)):
         samples, dpis = calibration.samples[role], (covered.least_dpi, covered.most_dpi)
         facts[f"Covers, as {role}"] = (
@@ -213,8 +237,12 @@ def calibration_facts(calibration: "CaseCalibration") -> dict[str, str]:
 
 
 def collection_name(collection: dict[str, Any]) -> str:
-    name = collection["file"].replace("\\", "/").rpartition("/")[2]
-    return f"{name} ({collection['sheets']} sheets, {collection['sources']} sources)"
+    counts = f"{collection['sheets']} sheets, {collection['sources']} sources"
+    return f"{_file_name(collection)} ({counts})"
+
+
+def _file_name(collection: dict[str, Any]) -> str:
+    return str(collection["file"]).replace("\\", "/").rpartition("/")[2]
 
 
 def page_findings(result: "PageCheck") -> list[str]:
@@ -230,9 +258,11 @@ def page_findings(result: "PageCheck") -> list[str]:
 
 
 def page_rule(result: "PageCheck") -> list[str]:
+    way = "below" if result.scorer.lower_is_alike else "above"
     lines = [
-        f"Rule: two pages are linked if they score above {result.join_above:g}, and a group is all"
-        " pages that links connect. The groups are a screening, not an opinion."
+        f"Rule: two pages are linked if they score {way} {result.link_at:g} by method"
+        f" {result.scorer.name}, and a group is all pages that links connect. The groups are a"
+        " screening, not an opinion."
     ]
     if len(result.groups) > 1 and any(len(p.files.sides) == 1 for p in result.pages):
         lines.append(
@@ -245,17 +275,18 @@ def page_rule(result: "PageCheck") -> list[str]:
 def validation_rows(result: "Validation") -> list[tuple[str, ...]]:
     """The table of a validation, with its header first."""
     rows: list[tuple[str, ...]] = [
-        ("sample", "method", "not comparable", "EER", "Cllr", "Cllr_min")
+        ("sample", "method", "not comparable", "EER", "Cllr", "Cllr_min", "time a pair")
     ]
     for r in result.results:
         refused = f"{r.samples['not_comparable']} of {r.samples['sheets']}"
         figures = (figure(r.figures, name) for name in ("eer", "cllr", "cllr_min"))
-        rows.append((sample_name(r.size_mm), r.method, refused, *figures))
-    return rows
+        time = "-" if r.seconds_per_pair is None else duration(r.seconds_per_pair)
+        rows.append((sample_name(r.size_mm), r.method, refused, *figures, time))
+    return rows if result.timed else [row[:-1] for row in rows]
 
 
 def validation_notes(result: "Validation") -> list[str]:
-    notes = []
+    notes = left_out_as_older(result.collection)
     for r in result.results:
         name = sample_name(r.size_mm).capitalize()
         if r.samples["left_out"]:

@@ -1,8 +1,8 @@
 """What every method offers, and what it returns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,22 +10,41 @@ from numpy.typing import NDArray
 from paperstruct.features import Sheet
 
 Part = Literal["marks", "polar", "profile"]
+Reads = Part | tuple[Part, ...] | Literal["signature"]  # one array, several, or all that is kept
 Scores = NDArray[np.floating]
 
 
 @dataclass(frozen=True, eq=False)
 class Stack:
-    """One part of many sheets' signatures, as [sheet, side, ...]. A lone side stands twice."""
+    """What a method reads of many sheets, as [sheet, side, ...]. A lone side stands twice.
+
+    Of one part, `data` is that array. Of several it has a field for each, as in `data["marks"]`.
+    Of "signature" it holds the `Signature` objects.
+    """
 
     data: NDArray[Any]
     two_sided: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, sheets: Sequence[Sheet], part: Part) -> "Stack":
+    def of(cls, sheets: Sequence[Sheet], part: Reads) -> "Stack":
+        if isinstance(part, tuple):
+            return cls.joined({name: cls.of(sheets, name) for name in part})
         for sheet in sheets[1:]:
             sheets[0].settings.require_same(sheet.settings, f"{sheets[0].name} and {sheet.name}")
-        data = [[getattr(sheet.sides[side], part) for side in (0, -1)] for sheet in sheets]
-        return cls(np.array(data), np.array([len(sheet.sides) == 2 for sheet in sheets]))
+        sides = [[sheet.sides[0], sheet.sides[-1]] for sheet in sheets]
+        if part != "signature":
+            sides = [[getattr(side, part) for side in both] for both in sides]
+        return cls(np.array(sides), np.array([len(sheet.sides) == 2 for sheet in sheets]))
+
+    @classmethod
+    def joined(cls, parts: Mapping[str, "Stack"]) -> "Stack":
+        """Stacks of the same sheets as one, with a field for each."""
+        columns = [(name, stack.data.dtype, stack.data.shape[2:]) for name, stack in parts.items()]
+        two_sided = next(iter(parts.values())).two_sided
+        data = np.empty((len(two_sided), 2), np.dtype(columns, align=True))
+        for name, stack in parts.items():
+            data[name] = stack.data
+        return cls(data, two_sided)
 
     def __len__(self) -> int:
         return len(self.two_sided)
@@ -64,7 +83,7 @@ class SideResult:
 
 @dataclass(frozen=True)
 class Pairing:
-    """One way in which the sides of two sheets can correspond."""
+    """One way in which two sheets' sides can correspond. A method need not give `sides`."""
 
     score: float
     sides: tuple[SideResult, ...]
@@ -81,34 +100,75 @@ class Comparison:
 
     @property
     def best(self) -> SideResult:
-        return self.pairings[0].sides[0]
+        return next(iter(self.pairings[0].sides), SideResult(0, 0, self.score))
 
     @property
     def angle_deg(self) -> float | None:
         return self.best.angle_deg
 
 
-class Method(Protocol):
-    """A way from two sheets' signatures to a score that does not depend on their order."""
+@dataclass(frozen=True)
+class Shortlist:
+    """How a search picks the sheets that are worth a method's full score."""
+
+    part: Reads  # what `rough_scores` reads, which may be less than the method does
+    #: From unprepared stacks of one sheet and of many, a value for each of the many. High is alike.
+    rough_scores: Callable[[Stack, Stack], Scores]
+    share: float  # of the collection is kept,
+    least: int  # but no fewer sheets than this,
+    per_hit: int  # and so many more for each hit that is asked for
+
+    def length(self, sheets: int, top: int) -> int:
+        return max(self.least, int(self.share * sheets)) + self.per_hit * top
+
+
+class Method:
+    """A way from two sheets' signatures to a score that does not depend on their order.
+
+    A subclass defines `scores`, and whatever else differs from these defaults.
+    """
+
+    name: str = ""
+    #: Changes whenever scores do, for the same signatures. Calibrations and records hold it.
+    version: int | str = 1
+    part: Reads = "signature"  # what `prepare` is given of each side
+    lower_is_alike: bool = False
+
+    scale: str = ""  # how to read a score, in sentences
+    score_format: str = ".4g"
+    lists_peaks: bool = False  # whether `pairings` gives the peaks that agree and disagree
+    link_at: float | None = None  # pages that are more alike than this score are linked
+
+    shortlist: Shortlist | None = None
+    sheets_per_read: int = 64  # that a search holds in memory at once
+    sheets_per_call: int = 1  # in `a`, among all pairs: more suit matrix products, but repeat pairs
+    bench_sheets: int = 16  # whose pairs are timed: enough that `prepare` is a small part of it
 
     @property
-    def name(self) -> str: ...
+    def option(self) -> str:
+        """What to type after `--method`."""
+        return self.name
 
-    @property
-    def part(self) -> Part:
-        """The part of a signature that `scores` reads."""
-
-    @property
-    def lower_is_alike(self) -> bool: ...
+    def is_same(self, name: str, version: int | str) -> bool:
+        """Whether scores that were stored under this name and version are this method's."""
+        return (name, version) == (self.name, self.version)
 
     def prepare(self, stack: Stack) -> Stack:
         """Put a stack in the form that `scores` takes. Do it once for many calls."""
+        return stack
 
     def scores(self, a: Stack, b: Stack) -> Scores:
         """Every sheet of `a` against every sheet of `b`, as [a, b]."""
+        raise NotImplementedError("a method needs scores(a, b)")
 
     def pairings(self, questioned: Sheet, known: Sheet) -> list[Pairing]:
         """One pair in detail. The best pairing has the score that `scores` gives."""
+        stack = self.prepare(Stack.of([questioned, known], self.part))
+        return [Pairing(float(self.scores(stack[:1], stack[1:])[0, 0]), ())]
+
+
+CORRELATION = "A correlation from 0 to 1. Higher is more alike, and unrelated sheets score above 0."
+DISTANCE = "A distance. Lower is more alike."
 
 
 def side_pairings(questioned: Sheet, known: Sheet) -> list[list[tuple[int, int]]]:

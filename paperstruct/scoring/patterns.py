@@ -1,7 +1,7 @@
 """The published 2D method, which compares peak patterns (equations 2 and 3)."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import cv2
@@ -9,23 +9,43 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.features import Sheet, Signature
-from paperstruct.features.pattern import softened
 from paperstruct.scoring import rotation
-from paperstruct.scoring.method import Pairing, Part, Scores, SideResult, Stack, side_pairings
+from paperstruct.scoring.method import (
+    CORRELATION,
+    Method,
+    Pairing,
+    Reads,
+    Scores,
+    SideResult,
+    Stack,
+    side_pairings,
+)
 
 Search = Literal["polar", "coarse-to-fine", "exhaustive"]
 
 _TILE = 64  # sheets a side: large enough for fast products, and 50 MB of them
+_LITERAL_VERSION = 2  # of the scores of the two published searches
 
 
 @dataclass(frozen=True)
-class PatternMethod:
-    """`2d`. `search` applies to single pairs; `scores` always takes the polar path."""
+class PatternMethod(Method):
+    """`2d`. `search` applies to single pairs; `scores` always takes the polar path.
+
+    The polar path works on slightly blurred patterns. The other two are literally as published.
+    """
 
     search: Search = "polar"
     name: str = "2d"
-    part: Part = "polar"
-    lower_is_alike: bool = False
+    version: int = 1
+    part: Reads = "polar"
+    scale: str = CORRELATION
+    score_format: str = ".3f"
+    sheets_per_read: int = _TILE
+    sheets_per_call: int = _TILE
+    bench_sheets: int = _TILE
+
+    def searching(self, search: Search) -> "PatternMethod":
+        return self if search == "polar" else replace(self, search=search, version=_LITERAL_VERSION)
 
     def prepare(self, stack: Stack) -> Stack:
         return Stack(_complex(stack.data), stack.two_sided)
@@ -57,9 +77,7 @@ class PatternMethod:
             curve = rotation.polar(left.conj() if mirrored else left, right)
             return float(curve.max()), float(curve.argmax())
         search = rotation.exhaustive if self.search == "exhaustive" else rotation.coarse_to_fine
-        return search(
-            softened(np.fliplr(a.pattern) if mirrored else a.pattern), softened(b.pattern)
-        )
+        return search(np.fliplr(a.pattern).copy() if mirrored else a.pattern, b.pattern)
 
 
 def _complex(polar: NDArray[np.float16]) -> NDArray[np.complex64]:

@@ -12,14 +12,17 @@ from paperstruct.features.detection import FIRM
 from paperstruct.features.spectrum import Image
 from paperstruct.scoring.alignment import Fits, Marks, align
 from paperstruct.scoring.method import (
+    Method,
     Pairing,
-    Part,
     PeakPair,
+    Reads,
     Scores,
+    Shortlist,
     SideResult,
     Stack,
     side_pairings,
 )
+from paperstruct.scoring.rough import rough_scores
 from paperstruct.scoring.stretch import sides_agree
 
 Array = NDArray[np.float64]
@@ -32,18 +35,24 @@ _LOOKALIKE_LOG_ODDS = 3.0  # against an unrelated stock having a fabric of the s
 # Agreement that a look-alike would show too still counts, but only as A log(1 + agreement / B).
 _RESIDUE_A, _RESIDUE_B = 1.5, 30.0
 _BATCH = 512  # pairs of sides aligned at once
+# benchmarks/search_recall.py measures what it loses.
+_SHORTLIST = Shortlist("marks", rough_scores, share=0.12, least=600, per_hit=20)
 
 
 @dataclass(frozen=True)
-class PeakMethod:
-    """`peaks`. Unrelated sheets score around or below 0. The score is not a likelihood ratio."""
+class PeakMethod(Method):
+    """`peaks`. The score is not a likelihood ratio."""
 
     name: str = "peaks"
-    part: Part = "marks"
-    lower_is_alike: bool = False
-
-    def prepare(self, stack: Stack) -> Stack:
-        return stack
+    version: int = 1
+    part: Reads = "marks"
+    scale: str = "Higher is more alike. Unrelated sheets score around or below 0."
+    score_format: str = ".1f"
+    lists_peaks: bool = True
+    link_at: float = 3.0  # about where the best of unrelated sheets end
+    shortlist: Shortlist = _SHORTLIST
+    sheets_per_read: int = 4096
+    sheets_per_call: int = 4
 
     def scores(self, a: Stack, b: Stack) -> Scores:
         i, j = np.divmod(np.arange(len(a) * len(b)), len(b))

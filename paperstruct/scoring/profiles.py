@@ -8,7 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.features import Sheet
-from paperstruct.scoring.method import Pairing, Part, Scores, SideResult, Stack, side_pairings
+from paperstruct.scoring.method import (
+    CORRELATION,
+    Method,
+    Pairing,
+    Reads,
+    Scores,
+    SideResult,
+    Stack,
+    side_pairings,
+)
 
 Values = NDArray[np.float32]
 
@@ -19,12 +28,18 @@ _TILE_PAIRS = 1 << 20  # so that the four sides' values, 16 MB, need not leave t
 
 
 @dataclass(frozen=True)
-class ProfileMethod:
+class ProfileMethod(Method):
     """`1d`, the correlation, or `rms`, the distance. Both follow from dot products and norms."""
 
-    name: str
-    lower_is_alike: bool
-    part: Part = "profile"
+    name: str = "1d"
+    lower_is_alike: bool = False
+    scale: str = CORRELATION
+    version: int = 1
+    part: Reads = "profile"
+    score_format: str = ".3f"
+    sheets_per_read: int = 16_384
+    sheets_per_call: int = 128
+    bench_sheets: int = 3072
 
     def prepare(self, stack: Stack) -> Stack:
         """Unit profiles, each followed by its norm."""

@@ -1,92 +1,54 @@
 """The sheets of a collection that score best against one."""
 
+from collections.abc import Callable, Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
-from paperstruct.scoring.alignment import SHARED, Marks, rarity
-from paperstruct.scoring.method import Method, Scores, Stack
+from paperstruct.scoring.method import Method, Reads, Scores, Stack
 
-# The default method scores in full this share of a collection, and so many more for each hit.
-_SHORTLIST_SHARE = 0.12
-_SHORTLIST_LEAST = 600
-_SHORTLIST_PER_HIT = 20
-
-# The rough score lays marks on a log-polar grid, where a rotation is a shift along one axis.
-_ANGLES = 96
-_FIRMEST = 28  # marks of each stored side; a multiple of 4
-_LOG_RADIUS_STEP = 0.008
-_LOG_RADII = (np.log(0.1), np.log(5.7))
-_BLURS = (0.009, 0.025)  # in log radius and radians: they stand in for a small and a large stretch
-_MISS_WEIGHT = 0.7  # blurred agreement earns less than fitted agreement, so misses cost less too
-_CHUNK = 256  # sides at a time
+Rows = NDArray[np.intp]
 
 
-def best_rows(
-    method: Method, query: Stack, stack: Stack, top: int
-) -> tuple[NDArray[np.intp], Scores]:
-    """Rows of `stack` and their scores, best first. Both stacks are prepared; `query` is one sheet.
-
-    The default method scores in full only the sheets that a rough score puts first.
-    """
-    rows = np.arange(len(stack))
-    length = max(_SHORTLIST_LEAST, int(_SHORTLIST_SHARE * len(stack))) + _SHORTLIST_PER_HIT * top
-    if method.part == "marks" and len(stack) > length:
-        rows = np.sort(np.argsort(-rough_scores(query, stack), kind="stable")[:length])
-        stack = stack[rows]
+def best_rows(method: Method, query: Stack, stack: Stack, top: int) -> tuple[Rows, Scores]:
+    """Rows of `stack` and their scores, best first. Both are prepared; `query` is one sheet."""
     scores = method.scores(query, stack)[0]
+    rows = _best(method, scores, top)
+    return rows, scores[rows]
+
+
+def search_rows(
+    method: Method,
+    query: Callable[[Reads], Stack],
+    load: Callable[[Reads, Rows], Stack],
+    count: int,
+    top: int,
+) -> tuple[Rows, Scores]:
+    """The best of `count` sheets, which `load` gives a few at a time, and their scores.
+
+    If the method has a shortlist, only the sheets on it are loaded and scored in full.
+    """
+
+    def stacks(part: Reads, rows: Rows) -> Iterator[Stack]:
+        for start in range(0, len(rows), method.sheets_per_read):
+            yield load(part, rows[start : start + method.sheets_per_read])
+
+    rows, shortlist = np.arange(count), method.shortlist
+    if shortlist and count > (length := shortlist.length(count, top)):
+        asked = query(shortlist.part)
+        rough = [shortlist.rough_scores(asked, stack) for stack in stacks(shortlist.part, rows)]
+        rows = np.sort(np.argsort(-np.concatenate(rough), kind="stable")[:length])
+    asked = method.prepare(query(method.part))
+    full = (method.scores(asked, method.prepare(stack))[0] for stack in stacks(method.part, rows))
+    scores = np.concatenate([np.empty(0), *full])
+    best = _best(method, scores, top)
+    return rows[best], scores[best]
+
+
+def _best(method: Method, scores: Scores, top: int) -> Rows:
+    """Of sheets that tie, the earlier comes first."""
     rank = scores if method.lower_is_alike else -scores
     kept = np.arange(len(rank))
     if 0 < top < len(rank):
         kept = np.flatnonzero(rank <= np.partition(rank, top - 1)[top - 1])
-    kept = kept[np.argsort(rank[kept], kind="stable")[:top]]
-    return rows[kept], scores[kept]
-
-
-def rough_scores(query: Stack, stack: Stack) -> Scores:
-    """The default method's score without the fit: every rotation is tried, and no stretch."""
-    theirs = Marks.of(stack.data.reshape(-1, *stack.data.shape[2:]))
-    ring, ray = _cells(theirs.at[:, :_FIRMEST])
-    values = np.empty((2, 2, len(theirs.at)), np.float32)  # query's side, same face or any, side
-    for side in range(2 if query.two_sided[0] else 1):
-        own = Marks.of(query.data[:1, side])
-        missing_own, missing_theirs = own.missing_from(theirs), theirs.missing_from(own)
-        unaligned = _MISS_WEIGHT * (np.log(missing_own) + np.log(missing_theirs)).sum(axis=2)
-        # Turning a mark is a shift along its ring, so each ring is laid out twice over.
-        grid = np.tile(np.mean([_odds_grid(own, blur) for blur in _BLURS], axis=0), (1, 2))
-        turns = np.lib.stride_tricks.sliding_window_view(grid, _ANGLES, axis=1)
-        weight = theirs.probability / missing_theirs[0] / own.chance_density(theirs)[:, None]
-        gains = np.empty((2, len(ring)), np.float32)
-        for start in range(0, len(ring), _CHUNK):
-            k = slice(start, start + _CHUNK)
-            for mirrored, rays in enumerate((ray[k], -ray[k] % _ANGLES)):
-                odds = turns[ring[k], rays]
-                odds *= weight[k, :_FIRMEST, None]
-                odds += 1
-                # Four factors at a time stay within float32, and save most of the logarithms.
-                groups = odds.reshape(len(odds), 4, -1, _ANGLES).prod(axis=1)
-                gains[mirrored, k] = np.log(groups).sum(axis=1).max(axis=1)
-        values[side:, 0] = np.maximum(gains[0], gains[1] - 2) + unaligned[0]
-        values[side:, 1] = gains.max(axis=0) + unaligned.max(axis=0)
-    same, either = values.reshape(2, 2, -1, 2).transpose(1, 0, 3, 2)
-    both = np.maximum(same[0, 0] + same[1, 1], same[0, 1] + same[1, 0]) / 2
-    return np.asarray(np.where(query.two_sided & stack.two_sided, both, either.max(axis=(0, 1))))
-
-
-def _cells(at: NDArray[np.complex64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    log_radius = np.log(abs(at).clip(*np.exp(_LOG_RADII))) - _LOG_RADII[0]
-    rays = np.rint(np.angle(at) * _ANGLES / np.pi).astype(np.intp) % _ANGLES
-    return np.rint(log_radius / _LOG_RADIUS_STEP).astype(np.intp), rays
-
-
-def _odds_grid(own: Marks, blur: float) -> NDArray[np.float32]:
-    """For a mark in each cell, the odds that it agrees with one of these, as [ring, ray]."""
-    real = own.probability[0] > 0
-    at = own.at[0, real]
-    radii = np.arange(_LOG_RADII[0], _LOG_RADII[1] + _LOG_RADIUS_STEP, _LOG_RADIUS_STEP)
-    variance = blur**2 + 2 * own.variance[0, real] / abs(at) ** 2
-    turn = (np.arange(_ANGLES)[:, None] * np.pi / _ANGLES - np.angle(at) + np.pi / 2) % np.pi
-    along = np.exp(-((turn - np.pi / 2) ** 2) / (2 * variance))
-    across = np.exp(-((radii[:, None] - np.log(abs(at))) ** 2) / (2 * variance))
-    height = SHARED[0] * own.probability[0, real] / own.missing_from(own)[0, 0, real] * rarity(at)
-    grid = (across * height / (2 * np.pi * variance * abs(at) ** 2)) @ along.T
-    return np.asarray(np.where(grid > 1e-4, grid, 0), np.float32)  # tiny floats are slow
+    return kept[np.argsort(rank[kept], kind="stable")[:top]]

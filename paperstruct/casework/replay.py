@@ -1,0 +1,201 @@
+"""A record's work done again, and what has changed since: a file, the method, or a value."""
+
+import json
+import math
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from paperstruct import __version__
+from paperstruct.casework.calibration import load_case_calibration
+from paperstruct.casework.comparison import compare_items
+from paperstruct.casework.items import described_files, load_item
+from paperstruct.casework.pages import check_pages
+from paperstruct.casework.record import VERSION, Result, load_record, stamp_of, versions
+from paperstruct.casework.stamp import Stamp
+from paperstruct.casework.trials import Progress
+from paperstruct.casework.validation import validate
+from paperstruct.database import Database, file_sha256
+from paperstruct.errors import MethodError, PaperstructError, RecordError, SettingsError
+from paperstruct.features import Region, Settings
+from paperstruct.scoring import METHODS, Method, MethodLike, get_method
+
+# Processors round float32 differently. This is far below the figures that are reported.
+_TOLERANCE = 1e-4
+# The inputs' check and the stamp answer for the first two, and a time is never the same twice.
+_NOT_COMPARED = frozenset({"digest", "made_with", "seconds_per_pair"})
+# Sentences, which another release may word otherwise. It must still have them, or have none.
+_PROSE = frozenset({"no_lr_because", "problems", "reason"})
+
+
+@dataclass(frozen=True)
+class Replay:
+    """If any of `changed_inputs` is listed, nothing was recomputed."""
+
+    kind: str
+    made_by: str  # the release that wrote the record
+    checked_files: int
+    changed_inputs: tuple[str, ...]
+    changed_method: tuple[str, ...]  # the signatures' recipe, or the version of a method's score
+    other_versions: tuple[str, ...]
+    differences: tuple[str, ...] = ()
+    not_repeated: str | None = None  # why the changed method cannot do the recorded work
+
+    @property
+    def reproduced(self) -> bool:
+        return not (self.changed_inputs or self.changed_method or self.differences)
+
+
+def replay(
+    path: str | os.PathLike[str],
+    *,
+    methods: Sequence[MethodLike] = (),
+    progress: Progress = lambda message: None,
+) -> Replay:
+    """Check a record's hashes, do its work again, and list whatever comes out differently.
+
+    Files are sought where they were, and else where they would be had they moved with the record.
+    A method that is not built in must be among `methods`: a record never says what is imported.
+    """
+    record = load_record(Path(path))
+    given = [get_method(method) for method in methods]
+    try:
+        return _replay(record, Path(path), given, progress)
+    except SettingsError as error:
+        raise RecordError(f"{path}: {error}") from error
+    except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
+        if isinstance(error, PaperstructError):
+            raise
+        raise RecordError(f"{path}: is damaged ({error!r}); use an unedited copy") from error
+
+
+def _replay(
+    record: Mapping[str, Any], path: Path, given: Sequence[Method], progress: Progress
+) -> Replay:
+    kind, then, stamp = record["kind"], record["result"], stamp_of(record)
+    inputs, folders = list(_inputs(then)), (Path(record["folder"]), path.absolute().parent)
+    changed = tuple(problem for entry in inputs if (problem := _locate(entry, *folders)))
+    methods = _methods(stamp, given)
+    scorers = (get_method(method, then.get("search", "polar")) for method in methods)
+    found = Replay(
+        kind,
+        record["versions"]["paperstruct"],
+        len(inputs),
+        changed,
+        tuple(stamp.changes(Stamp.of(*scorers))),
+        tuple(
+            f"{name} {record['versions'].get(name)} then, {current} now"
+            for name, current in versions().items()
+            if record["versions"].get(name) != current
+        ),
+    )
+    if changed:
+        return found
+    try:
+        now = json.loads(json.dumps(_redo(kind, then, methods, progress).describe()))
+    except PaperstructError as error:
+        if not found.changed_method or isinstance(error, MethodError):
+            raise
+        return replace(found, not_repeated=str(error))
+    same_release = (record["version"], found.made_by) == (VERSION, __version__)
+    prose = frozenset() if same_release else _PROSE
+    return replace(found, differences=tuple(_differences(then, now, "", prose)))
+
+
+def _methods(stamp: Stamp, given: Sequence[Method]) -> list[Method]:
+    """Each recorded method under its recorded name, from those built in and those given."""
+    methods, used = [], []
+    for name, version in stamp.methods.items():
+        if name in METHODS:
+            methods.append(METHODS[name])
+            continue
+        same = [method for method in given if method.is_same(name, version)]
+        namesakes = same or [method for method in given if method.name == name]
+        if not namesakes:
+            raise SettingsError(
+                f"was made with method {name}, which is not built in, and a name in a record is"
+                " never imported; if you have that code and trust it, give it again with --method"
+            )
+        used.append(namesakes[0])
+        methods.append(copy(namesakes[0]))
+        methods[-1].name = name
+    if unused := [m.name for m in given if m not in used and m.name not in stamp.methods]:
+        raise SettingsError(f"was not made with method {unused[0]}; leave out that --method")
+    return methods
+
+
+def _inputs(result: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """The parts of a result that name a file, and the hash or digest that it must have."""
+    items = [result["questioned"]] if "questioned" in result else []
+    for item in items + [i for key in ("known", "left_out", "items") for i in result.get(key, ())]:
+        yield from item["sides"]
+    yield from (result[key] for key in ("calibration", "collection") if result.get(key))
+
+
+def _locate(entry: dict[str, Any], then: Path, now: Path) -> str | None:
+    """Point `entry` at its file, or say what is wrong."""
+    recorded = Path(entry["file"])
+    places = [recorded]
+    if recorded.anchor == then.anchor:
+        places.insert(0, Path(os.path.normpath(now / os.path.relpath(recorded, then))))
+    present = [place for place in places if place.is_file()]
+    for file in present:
+        if _unchanged(file, entry):
+            entry["file"] = str(file)
+            return None
+    return f"{present[-1]} has changed" if present else f"{recorded} is missing"
+
+
+def _unchanged(file: Path, entry: Mapping[str, Any]) -> bool:
+    if "digest" not in entry:
+        return bool(file_sha256(file) == entry["sha256"])
+    with Database(file) as database:
+        return bool(database.digest() == entry["digest"])
+
+
+def _redo(
+    kind: str, then: Mapping[str, Any], methods: Sequence[Method], progress: Progress
+) -> Result:
+    if kind == "validate":
+        options = then["options"] | {"methods": methods}
+        return validate(then["collection"]["file"], **options, progress=progress)
+    (method,), settings = methods, Settings.from_stored(then["settings"])
+    skipped = [(entry["name"], entry["reason"]) for entry in then["skipped"]]
+    if kind == "pages":
+        files = [described_files(item)[0] for item in then["items"]]
+        region = then["region"] and Region(**then["region"])
+        link_at = then["join_below" if "join_below" in then else "join_above"]
+        return check_pages(files, method, link_at, settings, region, skipped, progress)
+    described = map(described_files, (then["questioned"], *then["known"], *then["left_out"]))
+    questioned, *known = (load_item(files, settings, region) for files, region in described)
+    calibration = then["calibration"] and load_case_calibration(then["calibration"]["file"])
+    return compare_items(
+        questioned,
+        known,
+        method,
+        calibration=calibration,
+        search=then["search"],
+        skipped=skipped,
+    )
+
+
+def _differences(then: Any, now: Any, where: str, prose: frozenset[str]) -> Iterator[str]:
+    """A key that only one of them has was added or renamed by a release, and is no difference."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        for key in (key for key in then if key in now and key not in _NOT_COMPARED):
+            if key not in prose or bool(then[key]) != bool(now[key]):
+                yield from _differences(then[key], now[key], f"{where}.{key}".lstrip("."), prose)
+    elif isinstance(then, list) and isinstance(now, list):
+        if len(then) != len(now):
+            yield f"{where}: {len(then)} entries recorded, {len(now)} now"
+        else:
+            for index, pair in enumerate(zip(then, now, strict=True)):
+                yield from _differences(pair[0], pair[1], f"{where}[{index}]", prose)
+    elif isinstance(then, float) and isinstance(now, float):
+        if not math.isclose(then, now, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE):
+            yield f"{where}: {then:.6g} recorded, {now:.6g} now"
+    elif then != now:
+        yield f"{where}: {then!r} recorded, {now!r} now"
