@@ -351,3 +351,10 @@ def test_a_browser_shows_hostile_text_as_text_and_fetches_nothing(lab, tmp_path)
     assert "<script" not in shown
     assert "42!" not in shown
     assert set(requests) - {"/favicon.ico"} == {"/report.html"}
+
+
+def test_the_band_of_an_earlier_calibration_is_not_called_an_interval(cli, released):
+    scans = [released / "case" / f"{name}_front.tif" for name in ("letter", "known")]
+    shown = cli("compare", *scans, "--calibration", released / "database-calibration.json").stdout
+    assert "(refit range " in shown and "not a confidence interval" in shown
+    assert "95% interval" not in shown

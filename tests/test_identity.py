@@ -19,6 +19,7 @@ from paperstruct.errors import ScanError
 from paperstruct.features import DEFAULT_SETTINGS, extraction
 from paperstruct.features.identity import fingerprint, same_pixels
 from paperstruct.scan import scan_from_array, sheet_of
+from paperstruct.scoring import METHODS
 from paperstruct.simulate import simulate_sheet, write_scan
 from paperstruct.simulate.overprint import typescript
 
@@ -125,7 +126,7 @@ def test_a_calibration_of_0_1_0_finds_its_scans_through_its_database(released, m
     inside, outside, known = (load_item(sheet_of(file), DEFAULT_SETTINGS) for file in files)
     assert inside.sides[0].signature.digest not in calibration.scans
     for item in (inside, outside):
-        objections = " ".join(calibration.objections("peaks", item, [known]))
+        objections = " ".join(calibration.objections(METHODS["peaks"], item, [known]))
         assert ("part of its collection" in objections) == (item is inside)
 
 

@@ -32,7 +32,8 @@ MAX_KNOWN_SHEETS = 50  # all their pairs are reported
 @dataclass(frozen=True)
 class LikelihoodRatio:
     log10_lr: float
-    interval: tuple[float, float]  # 95%, over the choice of reference sources
+    interval: tuple[float, float]  # an end at a bound of the calibration is open
+    interval_name: str  # not every calibration holds a confidence interval
     at_bound: bool  # the most that the collection supports, and not an estimate
     in_gap: bool  # no reference pair scored like this
     verbal: str
@@ -80,6 +81,7 @@ class CaseComparison:
         return LikelihoodRatio(
             value,
             (float(low), float(high)),
+            fitted.interval_name,
             bool(fitted.at_bound(score)),
             bool(fitted.in_gap(score)),
             self.calibration.verbal_scale.label(value),

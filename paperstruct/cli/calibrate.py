@@ -129,9 +129,10 @@ def _say_examples(result: "TableCalibration") -> None:
     rows = []
     for shown in dict.fromkeys(f"{score:.4g}" for score in np.linspace(low, high, _EXAMPLES)):
         score = float(shown)
-        ends = fitted.interval(score) if fitted.band else ()
-        interval = " to ".join(f"{end:.2f}" for end in ends)
+        interval = fitted.interval_text(score) if fitted.band else ""
         bound = " (bound)" if fitted.at_bound(score) else ""
         shown += " (no pair scored like this)" if fitted.in_gap(score) else ""
         rows.append((shown, f"{fitted.apply(score):.2f}{bound}", interval))
-    say_table((table.column, "log10 LR", "95% interval" if fitted.band else ""), rows)
+    say_table((table.column, "log10 LR", fitted.interval_name if fitted.band else ""), rows)
+    if fitted.band:
+        say(fitted.interval_note)

@@ -189,19 +189,21 @@ def conclusion(result: "CaseComparison") -> list[str]:
     if times == "1.0":
         likelier = "as probable if H1 as if H2"
     neutral = times == "1.0" or lr.verbal == "no support"
+    fitted = calibration.calibration
+    interval = f"{fitted.interval_name} {fitted.interval_text(result.score, ratio)}"
     lines = [
         f"H1: the questioned sheet has the same {source} as the known {known}.",
         f"H2: it has another {source}, from the population that the collection represents.",
         f"A score like this is about {likelier},"
         f" given reference collection {collection_name(collection)}.",
-        f"Likelihood ratio {ratio(lr.log10_lr)} (95% interval {ratio(lr.interval[0])} to"
-        f" {ratio(lr.interval[1])}): {lr.verbal} for {'either' if neutral else first}.",
+        f"Likelihood ratio {ratio(lr.log10_lr)} ({interval}):"
+        f" {lr.verbal} for {'either' if neutral else first}.",
     ]
     if lr.at_bound:
         lines.append("This is the bound: the collection is too small to support a stronger figure.")
     if lr.in_gap:
         lines.append("No reference pair scored like this, so the figure rests on the fitted curve.")
-    return lines
+    return [*lines, fitted.interval_note]
 
 
 def calibration_facts(calibration: "CaseCalibration") -> dict[str, str]:
