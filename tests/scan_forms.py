@@ -130,7 +130,7 @@ def _pnm(samples, magic, white):
 
 def bare_tiff(grey, body, tags):
     """Three 8-bit samples a pixel. `body` starts at byte 8, and each tag holds shorts or longs."""
-    height, width = grey.shape
+    height, width = grey.shape[:2]
     tags = {256: [width], 257: [height], 258: [8] * 3, 262: [6], 277: [3], 278: [height]} | tags
     out, entries = b"II*\0\0\0\0\0" + body + bytes(len(body) % 2), b""
     for code, values in sorted((tags | {282: [DPI, 1], 283: [DPI, 1]}).items()):
@@ -159,12 +159,13 @@ def subsampled_tiff(grey, across=2, down=2, *, rows=16, packed=False, planar=Fal
     return bare_tiff(grey, b"".join(strips), layout | places | (tags or {}))
 
 
-def old_style_jpeg_tiff(grey, tags=None):
+def old_style_jpeg_tiff(pixels, tags=None):
     """The JPEG's tables lie apart from the strip, which starts at the scan's header."""
-    data = pillow(rgb(grey), "JPEG", quality=98, subsampling=1)
+    data = pillow(pixels, "JPEG", quality=98, subsampling=int(pixels.ndim == 3))
     scan = data.index(b"\xff\xda")
     places = {273: [8 + scan], 279: [len(data) - scan], 513: [8], 514: [scan]}
-    return bare_tiff(grey, data, {259: [6], 512: [1], 530: [2, 1]} | places | (tags or {}))
+    colours = {530: [2, 1]} if pixels.ndim == 3 else {258: [8], 262: [1], 277: [1]}
+    return bare_tiff(pixels, data, {259: [6], 512: [1]} | colours | places | (tags or {}))
 
 
 def feeder_jpeg(grey, claimed=0, **options):
@@ -262,7 +263,7 @@ LOSSY_FORMS = {
     ),
     "JPEG in TIFF": lambda g: tiff(rgb(g), compression="jpeg", compressionargs={"level": 98}),
     "old-style JPEG in TIFF": old_style_jpeg_tiff,
-    "old-style with Orientation 4": lambda g: old_style_jpeg_tiff(g[::-1], {274: [4]}),
+    "old-style with Orientation 4": lambda g: old_style_jpeg_tiff(rgb(g[::-1]), {274: [4]}),
     "JPEG from a feeder": feeder_jpeg,
     "feeder JPEG in PDF": lambda g: pdf(feeder_jpeg(g), g.shape, f"{GREY_8} /Filter/DCTDecode"),
     "JPEG in PDF": lambda g: pdf(

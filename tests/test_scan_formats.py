@@ -214,6 +214,11 @@ WHOLE = {
     "TIFF with an overstated packed strip": overstated(forms.tiff(GREY, compression="zlib")),
     "TIFF with no last pointer": forms.subsampled_tiff(GREY)[:-4],
     "TIFF that follows itself": tiff_that_follows_itself(),
+    "JPEG with no height, behind a line end, in a PDF": forms.pdf(
+        b"\r\n" + forms.feeder_jpeg(GREY, 65535)[:-8] + b"\xff\xd9",
+        GREY.shape,
+        f"{forms.GREY_8} /Filter/DCTDecode",
+    ),
     "PDF behind a header": b"Content-Type: application/pdf\r\n\r\n" + forms.flate_pdf(GREY),
     "PDF with no end marker": forms.flate_pdf(GREY)[:-6],
 }

@@ -121,6 +121,7 @@ def test_workbook_cells_read_as_they_are_shown(read):
         "same_source score\n1 0.5\n0 -2\n",
         "  same_source   score \r\n7        TRUE     0.5 \r\n\r\n12      FALSE    -2.0\r\n",
         '"same source" "score"\n"a b" TRUE 0,5\n"c" FALSE -2\n',
+        "same_source\tscore\t\n1\t1\t0.5\t\n2\t0\t-2\t\n",
         "same_source;score\n1;1;0,5\n2;0;-2\n",
         "same_source,score\ntarget,0.5,\nNon-Target,-2,\n",
         "same_source and score of pairs\nsame_source,score\ntgt,0.5\nimp,-2\n",

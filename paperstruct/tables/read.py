@@ -112,11 +112,12 @@ def _without_row_names(header: Row, rows: Iterable[Row], delimiter: str) -> Iter
         return chain(first, filled)
     kept = [*first, *filled]
     names = {cells[0] for _, cells in kept}
+    last = max((index for index, heading in enumerate(header[1], 1) if heading.strip()), default=0)
     named = (
         len(names) == len(kept)
         and all(len(cells) == width for _, cells in kept)
         # A separator at the end, a column with no heading or a decimal comma also adds a cell.
-        and any(cells[-1].strip() for _, cells in kept)
+        and any(cells[last].strip() for _, cells in kept)
         and not all(map(_FRACTION.fullmatch, names))
         and (delimiter != "," or any(_FRACTION.fullmatch(c) for _, cells in kept for c in cells))
     )

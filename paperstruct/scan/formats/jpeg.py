@@ -20,6 +20,7 @@ _HIERARCHICAL = (0xC5, 0xC6, 0xC7, 0xCD, 0xCE, 0xCF, 0xDE)
 _FRAMES = (*_SEQUENTIAL, _PROGRESSIVE, 0xC3, 0xC9, 0xCA, 0xCB)
 # Where a frame's fields lie, from its marker.
 _BITS, _HEIGHT, _CHANNELS = 4, 5, 9
+_NO_HEIGHT = b"\0\0", b"\xff\xff"
 # libjpeg reads up to 8 bytes past the last pixel. These two stand in for them.
 _FILLERS = b"\0" * 8, b"\xfe" * 8
 
@@ -65,7 +66,9 @@ class Jpeg:
         return samples
 
 
-def parse_jpeg(data: bytes) -> Jpeg:
+def parse_jpeg(data: bytes, height_px: int | None = None) -> Jpeg:
+    """`height_px`, from a PDF, serves where the stream itself never states a height."""
+    data = data[max(0, data.find(b"\xff\xd8")) :]
     markers = _markers(data)
     codes = [code for code, _ in markers]
     if any(code in _HIERARCHICAL for code in codes):
@@ -75,9 +78,13 @@ def parse_jpeg(data: bytes) -> Jpeg:
         raise DamageError("it ends before its pixels")
     first = codes.index(_START_OF_SCAN)
     scan, (closing, end) = markers[first][1], [*markers, (None, None)][first + 1]
-    late = end is not None and closing == _NUMBER_OF_LINES and len(data) >= end + 6
-    if end and late:  # a sheet feeder knows the height only when the sheet has passed
-        data = _patched(data, frame + _HEIGHT, data[end + 4 : end + 6])
+    # A sheet feeder knows the height only when the sheet has passed.
+    height = b""
+    if end and closing == _NUMBER_OF_LINES:
+        height = data[end + 4 : end + 6]
+    elif height_px and data[frame + _HEIGHT : frame + _HEIGHT + 2] in _NO_HEIGHT:
+        height = height_px.to_bytes(2)
+    data, late = _patched(data, frame + _HEIGHT, height), bool(height)
     if data[frame + 1] in _SEQUENTIAL and data[scan + 4] == data[frame + _CHANNELS]:
         return Jpeg(data, frame, _end_of_coded(data, end), end is not None, late)
     return Jpeg(data, frame, None, _END_OF_IMAGE in codes, late)

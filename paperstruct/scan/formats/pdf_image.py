@@ -28,7 +28,7 @@ _OTHER_SIZE = "its pixels and its header differ in size"
 def embedded_jpeg(image: Any) -> Jpeg | None:
     if image.get_filters(skip_simple=True) != ["DCTDecode"]:
         return None
-    return parse_jpeg(bytes(image.get_data(decode_simple=True)))
+    return parse_jpeg(bytes(image.get_data(decode_simple=True)), image.get_px_size()[1])
 
 
 def stored_bits(image: Any) -> int:

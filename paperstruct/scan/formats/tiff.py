@@ -173,7 +173,7 @@ def _pieces(info: PageInfo, image: Any, stream: BinaryIO) -> Iterator[Piece]:
     if _is_raw(image):
         return _raw_pieces(image, stream)
     split_jpeg = tiff_ycbcr.is_split_jpeg(image, stream)
-    unpacked = image.size if split_jpeg else math.prod(image.chunks)
+    unpacked = 4 * image.imagewidth * image.imagelength if split_jpeg else math.prod(image.chunks)
     check_unpacked_limit(info, unpacked * image.dtype.itemsize)
     if split_jpeg:
         return tiff_ycbcr.split_jpeg_pieces(image, stream)

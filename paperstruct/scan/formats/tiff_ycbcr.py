@@ -1,16 +1,13 @@
 """Two colour forms of TIFF 6.0 that tifffile lacks: subsampled YCbCr and old-style JPEG."""
 
-import io
 import math
 import struct
-import warnings
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
-from PIL import Image, TiffImagePlugin
 from tifffile import COMPRESSION, PHOTOMETRIC
 
 from paperstruct.scan.resolution import ORIENTATION
@@ -66,18 +63,13 @@ def is_split_jpeg(image: Any, stream: BinaryIO) -> bool:
 
 
 def split_jpeg_pieces(image: Any, stream: BinaryIO) -> Iterator[Piece]:
-    """The whole page, through Pillow's libtiff: imagecodecs' own goes on past a lost strip."""
+    """The whole page as grey or RGB, through libtiff, which knows the many ways to write it."""
+    import imagecodecs
+
     if image.shaped[0] > 1 or len(image.treeindex) > 1:
         raise UnreadFormError("old-style JPEG in planes, or as the child of a thumbnail,")
     stream.seek(0)
     data = bytearray(stream.read())
-    if orientation := image.tags.get(ORIENTATION):  # which Pillow would apply
+    if orientation := image.tags.get(ORIENTATION):  # which libtiff would half apply
         struct.pack_into(f"{image.parent.byteorder}H", data, orientation.valueoffset, 1)
-    with warnings.catch_warnings(action="ignore"):  # about odd tags, and large pages
-        page = TiffImagePlugin.TiffImageFile(io.BytesIO(data))
-        page.seek(image.index)
-        try:
-            samples = np.asarray(page.convert("RGB" if image.samplesperpixel > 1 else "L"))
-        except Image.DecompressionBombError as error:
-            raise UnreadFormError("old-style JPEG of this many pixels") from error
-    yield 0, 0, 0, np.atleast_3d(samples)
+    yield 0, 0, 0, imagecodecs.tiff_decode(data, index=image.index, asrgb=True)[..., :3]
