@@ -17,6 +17,8 @@ from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
+import numpy as np
+
 _DIGITS = 16  # 64 bits: no two versions meet by chance
 _LITERALS = (type(None), type(...), bool, int, float, complex, str, bytes)
 
@@ -67,6 +69,8 @@ class _Hasher:
         if isinstance(value, CodeType):
             steps = value.co_code, value.co_exceptiontable
             return [*steps, value.co_consts, value.co_names, value.co_varnames, value.co_freevars]
+        if isinstance(value, np.random.RandomState):  # SciPy's distributions hold an unseeded one
+            return []
         if isinstance(value, MethodType):
             return [value.__func__, value.__self__]
         if isinstance(value, property):

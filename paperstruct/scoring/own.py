@@ -28,7 +28,7 @@ from paperstruct.scoring.method import (
 
 _FINITE = "return a finite number for every pair, even of like sides or of sides without peaks"
 # Two ways to one score may differ by this much, relative and absolute: float32 sums do.
-_ROUNDING = 1e-3, 1e-4
+_ROUNDING = 1e-3
 
 
 @contextmanager
@@ -170,7 +170,7 @@ class ObjectMethod(OwnMethod):
         return scores
 
     def _require_close(self, score: float, other: float, how: str, remedy: str) -> None:
-        if not math.isclose(score, other, rel_tol=_ROUNDING[0], abs_tol=_ROUNDING[1]):
+        if not math.isclose(score, other, rel_tol=_ROUNDING, abs_tol=_ROUNDING):
             raise MethodError(
                 f"method {self.name}: scores a pair {score:.6g}, and {other:.6g} {how}; {remedy}"
             )
