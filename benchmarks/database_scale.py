@@ -22,10 +22,10 @@ from unittest import mock
 from paperstruct.bench.machine import describe_machine
 from paperstruct.database import add_scans, file_sha256
 from paperstruct.database.codec import Encoded, encode
-from paperstruct.database.hashing import Stamp
-from paperstruct.database.pools import Pool
-from paperstruct.database.worker import Job, Result
+from paperstruct.database.worker import Result
 from paperstruct.features import make_signature
+from paperstruct.hashing import Stamp
+from paperstruct.pools import Pool
 from paperstruct.scan import scan_from_array
 from paperstruct.simulate import simulate_sheet, write_scan
 
@@ -46,14 +46,14 @@ def build(folder: Path, sheets: int, signatures: list[Encoded]) -> tuple[float, 
 
     os.sync()  # so that no commit waits for earlier writing
 
-    def submit(job: Job):
-        file = job.file.file
+    def submit(job):
+        file = job.args[0].file.file
         signature = signatures[int(file.read_text()) % len(signatures)]
         return lambda: Result(file_sha256(file), Stamp.of(file), signature)
 
     times = []
     with mock.patch(
-        "paperstruct.database.build.local_pool", lambda n: nullcontext(Pool(submit, n))
+        "paperstruct.database.build.open_pool", lambda *where: nullcontext(Pool(submit, 2))
     ):
         for expected in (2 * sheets, 0):
             start = time.perf_counter()

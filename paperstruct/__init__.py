@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from paperstruct.database import Database as Database
     from paperstruct.database import add_scans as add_scans
     from paperstruct.database import search as search
+    from paperstruct.database import upgrade as upgrade
     from paperstruct.errors import PaperstructError as PaperstructError
     from paperstruct.features import Region as Region
     from paperstruct.features import Settings as Settings
@@ -43,6 +44,7 @@ _HOMES = {
     "inspect": "casework.inspection",
     "replay": "casework.replay",
     "search": "database",
+    "upgrade": "database",
     "validate": "casework.validation",
     "write_report": "report.html",
 }

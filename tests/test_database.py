@@ -239,13 +239,22 @@ def test_reading_makes_and_changes_no_file(cli, db, scans, tmp_path):
     assert list(tmp_path.iterdir()) == [db] and db.read_bytes() == before
 
 
-def test_other_files_are_refused_and_left_alone(cli, scans, tmp_path):
+@pytest.mark.parametrize("verb", ["add", "upgrade", "remove", "relabel"])
+def test_other_files_are_refused_and_left_alone(cli, scans, tmp_path, verb):
     foreign, note = tmp_path / "foreign.db", tmp_path / "note"
     sql(foreign, "CREATE TABLE theirs (x)")
     note.write_text("x")
-    for path in (foreign, note, scans / "simulated-01/lone.tif"):
+    manifest = tmp_path / "manifest.csv"
+    manifest.write_text("file,source,sheet,side\nx.tif,a,x,front\n")
+    rest = {
+        "add": [scans],
+        "upgrade": [],
+        "remove": ["a", "x", "--reason", "r"],
+        "relabel": ["a", "--source", "b", "--reason", "r"],
+    }
+    for path in (foreign, note, manifest, scans / "simulated-01/lone.tif"):
         before = path.read_bytes()
-        result = cli("add", path, scans)
+        result = cli(verb, path, *rest[verb])
         assert result.exit_code == 1 and "is not a paperstruct database" in result.stderr
         assert path.read_bytes() == before
 
@@ -261,7 +270,8 @@ def test_other_files_are_refused_and_left_alone(cli, scans, tmp_path):
 def test_other_versions_are_refused_by_name(cli, db, scans, tmp_path, statement, words):
     sql(db, statement)
     query = scans / "simulated-01/lone.tif"
-    for command in (["add", scans], ["search", query], ["scores", "--out", tmp_path / "s.csv"]):
+    out = tmp_path / "s.csv"
+    for command in (["add", scans], ["upgrade"], ["search", query], ["scores", "--out", out]):
         result = cli(command[0], db, *command[1:])
         assert result.exit_code == 1 and words in result.stderr
 

@@ -12,9 +12,9 @@ import pytest
 import tifffile
 
 from paperstruct.database import Database, add_scans, build, relabel_sheets, remove_sheet, worker
-from paperstruct.database.hashing import Stamp
-from paperstruct.database.pools import Pool
 from paperstruct.features import Region
+from paperstruct.hashing import Stamp
+from paperstruct.pools import Pool
 from paperstruct.simulate import simulate_sheet, write_scan
 
 
@@ -24,10 +24,10 @@ def jobs(monkeypatch, tmp_path):
     opened = []
 
     def submit(job):
-        opened.append(job.file.file.name)
-        return lambda: worker.work(job)
+        opened.append(job.args[0].file.file.name)
+        return job
 
-    monkeypatch.setattr(build, "local_pool", lambda count: nullcontext(Pool(submit, count)))
+    monkeypatch.setattr(build, "open_pool", lambda *where: nullcontext(Pool(submit, 1)))
     monkeypatch.chdir(tmp_path)
     return opened
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import sqlite3
@@ -14,8 +15,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from paperstruct.database import Database, add_scans, build, pools, search
+from paperstruct.database import Database, add_scans, batches, search, upgrade
 from paperstruct.errors import DatabaseError
+from paperstruct.features import RECIPE
+from paperstruct.pools import cluster as cluster_module
 from paperstruct.simulate import write_collection
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
@@ -24,10 +27,11 @@ SCANS = 16
 # A script with no `if __name__` guard. It commits each sheet, and then waits for a line.
 STEPWISE = """
 import sys
-from paperstruct.database import add_scans, build
-build._COMMIT_SHEETS = 1
+from paperstruct.database import add_scans, batches
+batches._COMMIT_SHEETS = 1
 add_scans(*sys.argv[1:], progress=lambda done, total: (print(done, flush=True), input()))
 """
+UPGRADE_STEPWISE = STEPWISE.replace("add_scans", "upgrade")
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +52,20 @@ def db(tmp_path):
     return tmp_path / "test.db"
 
 
+@pytest.fixture
+def older(scans, unbroken, db):
+    shutil.copy(scans.with_suffix(".db"), db)
+    with closing(sqlite3.connect(db)) as connection, connection:
+        connection.execute("UPDATE sides SET recipe = 0")
+    return db
+
+
+def recipes(path):
+    """Those of each sheet's sides."""
+    with Database(path) as database:
+        return [{side.recipe for side in database.sheet(e).sides} for e in database.entries()]
+
+
 def contents(path):
     with Database(path) as database:
         arrays = [database.stack(part).data.tobytes() for part in ("marks", "polar", "profile")]
@@ -59,9 +77,9 @@ def stored_scans(path):
         return sum(len(database.sheet(entry).sides) for entry in database.entries())
 
 
-def start(*arguments):
+def start(*arguments, **options):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    return subprocess.Popen([sys.executable, *map(str, arguments)], text=True, **pipes)
+    return subprocess.Popen([sys.executable, *map(str, arguments)], text=True, **pipes, **options)
 
 
 def advance(script, steps):
@@ -104,6 +122,37 @@ def test_search_during_a_build_then_kill_9_inside_a_transaction(scans, unbroken,
     assert contents(db) == unbroken
 
 
+def test_an_upgrade_that_is_killed_inside_a_transaction_resumes(older, unbroken):
+    with start("-c", UPGRADE_STEPWISE, older) as script:
+        script.stdout.readline()
+        advance(script, 3)
+        with closing(sqlite3.connect(older, isolation_level=None)) as reader:
+            reader.execute("BEGIN")
+            reader.execute("SELECT * FROM sheets").fetchall()  # holds up the next commit
+            print(file=script.stdin, flush=True)
+            wait_until(Path(f"{older}-journal").exists)
+            script.kill()
+    assert recipes(older) == [{RECIPE}] * 3 + [{0}] * 5
+    report = upgrade(older)
+    assert (report.renewed, report.kept, report.current) == (5, 0, 3)
+    assert contents(older) == unbroken
+
+
+def test_ctrl_c_ends_the_workers_and_prints_no_traceback(scans, db):
+    program = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "import paperstruct.database.build as build, time; from paperstruct.cli import main;"
+        "build.admit = lambda *a: (print(flush=True), time.sleep(60)); main()"
+    )
+    with start("-c", program, "add", db, scans, start_new_session=True) as command:
+        command.stdout.readline()
+        workers = psutil.Process(command.pid).children()
+        os.killpg(command.pid, signal.SIGINT)
+        _, errors = command.communicate()
+    assert (command.returncode, errors.strip()) == (1, "Aborted!")
+    assert workers and all(map(has_ended, workers))
+
+
 @pytest.mark.parametrize("limit", [0, 1_500_000])
 def test_death_halfway_through_writing_the_file(scans, unbroken, db, limit):
     """SIGXFSZ ends the process as kill -9 does, at the very write that passes the limit."""
@@ -138,6 +187,24 @@ def test_a_full_disk_is_said_plainly_and_loses_nothing(scans, unbroken, db):
     assert contents(db) == unbroken
 
 
+@pytest.mark.parametrize("limit", [0, 100_000])
+def test_a_full_disk_leaves_a_database_of_0_1_0_as_it_was(released, limit):
+    """With the larger limit a small journal fits, and the write to the file itself fails."""
+    db = released / "reference.db"
+    with closing(sqlite3.connect(db)) as connection, connection:
+        connection.execute("UPDATE meta SET value = json_set(value, '$.recipe', 0)")
+    before = db.read_bytes()
+    program = (
+        "import resource; from paperstruct.cli import main;"
+        f"resource.setrlimit(resource.RLIMIT_FSIZE, ({limit}, {limit})); main()"
+    )
+    for verb, *rest in (["upgrade"], ["remove", "pack-a", "sheet1", "--reason", "x"]):
+        with start("-c", program, verb, db, *rest) as command:
+            _, errors = command.communicate()
+        assert command.returncode == 1 and errors.count("\n") == 1 and "full" in errors
+        assert stored_scans(db) == 12 and db.read_bytes() == before
+
+
 def test_a_worker_that_dies_fails_one_file(scans, unbroken, db):
     with start("-m", "paperstruct", "add", db, scans, "--json", "--workers", 2) as command:
         parent = psutil.Process(command.pid)
@@ -168,10 +235,12 @@ def test_a_writer_that_cannot_get_in_is_told(scans, unbroken):
         assert contents(db) == unbroken
 
 
-def test_a_cluster_that_loses_a_worker_builds_the_same(scans, unbroken, db, monkeypatch):
+def test_a_cluster_that_loses_a_worker_builds_and_upgrades_the_same(
+    scans, unbroken, db, monkeypatch
+):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr(build, "_COMMIT_SHEETS", 1)
-    monkeypatch.setattr(build, "_AHEAD", 2)
+    monkeypatch.setattr(batches, "_COMMIT_SHEETS", 1)
+    monkeypatch.setattr(batches, "_AHEAD", 2)
     with distributed.LocalCluster(
         n_workers=2,
         threads_per_worker=1,
@@ -186,16 +255,34 @@ def test_a_cluster_that_loses_a_worker_builds_the_same(scans, unbroken, db, monk
                 os.kill(victims.pop(), signal.SIGKILL)
 
         report = add_scans(db, scans, scheduler=cluster.scheduler_address, progress=kill_midway)
+        with closing(sqlite3.connect(db)) as connection, connection:
+            connection.execute("UPDATE sides SET recipe = 0 WHERE id < 4")
+        assert upgrade(db, scheduler=cluster.scheduler_address).renewed == 2
     assert not victims and (report.added, report.failed) == (SCANS, 0)
     assert contents(db) == unbroken
 
 
 def test_no_scheduler_is_one_line_and_no_database(cli, scans, db, monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr(pools, "_CONNECT_S", 0.2)
+    monkeypatch.setattr(cluster_module, "_CONNECT_S", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        for port in (deaf.getsockname()[1], "port"):
+        for port, words in ((deaf.getsockname()[1], "no dask scheduler"), ("port", "no address")):
             result = cli("add", db, scans, "--scheduler", f"tcp://127.0.0.1:{port}")
-            assert result.exit_code == 1 and "no dask scheduler answers" in result.stderr
+            assert result.exit_code == 1 and words in result.stderr
+    assert not db.exists()
+
+
+def test_a_scheduler_of_another_version_is_one_line(cli, scans, db, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+
+    def identity(self):
+        """As in dask 2025.1, which later clients call with an argument."""
+
+    monkeypatch.setattr(distributed.Scheduler, "identity", identity)
+    options = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    scheduler = {"cls": distributed.Scheduler, "options": options}
+    with distributed.SpecCluster(scheduler=scheduler) as cluster:
+        result = cli("add", db, scans, "--scheduler", cluster.scheduler_address)
+    assert result.exit_code == 1 and "the same versions" in result.stderr.splitlines()[-1]
     assert not db.exists()

@@ -11,7 +11,7 @@ from pathlib import Path
 import cv2
 
 from paperstruct import __version__
-from paperstruct.database.pools import cores
+from paperstruct.pools import cores
 
 
 def describe_machine() -> dict[str, str]:

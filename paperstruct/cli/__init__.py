@@ -4,12 +4,14 @@ Each verb is the module of that name, and defines `command`. Verbs import the li
 functions, so that `--help` answers at once.
 """
 
+import sys
 from importlib import import_module
 from typing import Any
 
 import click
 
 from paperstruct import __version__
+from paperstruct.cli.wildcards import with_wildcards
 from paperstruct.errors import PaperstructError
 from paperstruct.report.text import printable
 
@@ -24,6 +26,7 @@ VERBS = (
     "remove",
     "relabel",
     "log",
+    "upgrade",
     "evaluate",
     "calibrate",
     "validate",
@@ -31,9 +34,14 @@ VERBS = (
     "bench",
     "simulate",
 )
+_SHELL_EXPANDS = sys.platform != "win32"
 
 
 class _Verbs(click.Group):
+    def main(self, *args: Any, **options: Any) -> Any:
+        options["windows_expand_args"] = False
+        return super().main(*args, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(VERBS)
 
@@ -41,7 +49,7 @@ class _Verbs(click.Group):
         if cmd_name not in VERBS:
             return None
         command: click.Command = import_module(f"paperstruct.cli.{cmd_name}").command
-        return command
+        return command if _SHELL_EXPANDS else with_wildcards(command)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

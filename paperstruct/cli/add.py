@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from paperstruct.cli.options import PATH, dpi_option, region_option
+from paperstruct.cli.options import PATH, F, dpi_option, region_option
 from paperstruct.cli.output import json_option, say, say_json, warn
 from paperstruct.cli.progress import progress_bar
 
@@ -22,6 +22,22 @@ _SKIPS = {
     "removed": "removed earlier",
     "ignored": "not taken as scans",
 }
+
+
+def pool_options(command: F) -> F:
+    """Where the scans are read: `upgrade` has these too."""
+    workers = click.option(
+        "--workers", type=click.IntRange(1, 1024), help="Processes. [default: one a core]"
+    )
+    scheduler = click.option(
+        "--scheduler", metavar="ADDRESS", help="Run on this dask.distributed cluster."
+    )
+    return workers(scheduler(command))
+
+
+def check_pool(workers: int | None, scheduler: str | None) -> None:
+    if workers and scheduler:
+        raise click.UsageError("a cluster has its own workers; give --workers or --scheduler")
 
 
 @click.command("add")
@@ -40,8 +56,7 @@ _SKIPS = {
     help="Accept changed files, resolutions, regions and labels, and log the reason.",
 )
 @click.option("--restore", is_flag=True, help="Add scans again that were removed.")
-@click.option("--workers", type=click.IntRange(1, 1024), help="Processes. [default: one a core]")
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this dask.distributed cluster.")
+@pool_options
 @json_option
 def command(
     database: Path,
@@ -62,8 +77,7 @@ def command(
 
     Example: paperstruct add reference.db scans
     """
-    if workers and scheduler:
-        raise click.UsageError("a cluster has its own workers; give --workers or --scheduler")
+    check_pool(workers, scheduler)
     from paperstruct.database import add_scans
     from paperstruct.features import Settings
 

@@ -10,11 +10,12 @@ from paperstruct.database.export import (
     write_list,
     write_scores,
 )
-from paperstruct.database.hashing import file_sha256
 from paperstruct.database.leads import Hit, SearchResult, rank, search
+from paperstruct.database.renewal import KeptSheet, UpgradeReport, upgrade
 from paperstruct.database.schema import FORMAT_VERSION, is_database
 from paperstruct.database.store import Database
 from paperstruct.database.upkeep import relabel_sheets, remove_sheet
+from paperstruct.hashing import file_sha256
 
 __all__ = [
     "FORMAT_VERSION",
@@ -22,11 +23,13 @@ __all__ = [
     "Database",
     "Entry",
     "Hit",
+    "KeptSheet",
     "LogRecord",
     "Outcome",
     "ScoresReport",
     "SearchResult",
     "StoredSide",
+    "UpgradeReport",
     "add_scans",
     "file_sha256",
     "is_database",
@@ -36,6 +39,7 @@ __all__ = [
     "remove_sheet",
     "search",
     "select",
+    "upgrade",
     "write_list",
     "write_scores",
 ]

@@ -1,35 +1,30 @@
 """Add scans to a database: many workers make signatures, and one writer stores them in order."""
 
 import os
-import time
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from paperstruct.database import rows, schema
 from paperstruct.database.admission import Offer, Outcome, Policy, admit, needs_signature
+from paperstruct.database.batches import Progress, in_batches
 from paperstruct.database.entry import Entry
-from paperstruct.database.hashing import Stamp
-from paperstruct.database.pools import Pending, Pool, cluster_pool, cores, local_pool
 from paperstruct.database.rows import Db, Naming
 from paperstruct.database.upkeep import require_reason
-from paperstruct.database.worker import Job, Result
+from paperstruct.database.worker import Job, Pending, Result, hand_over, work
 from paperstruct.errors import DatabaseError, ScanError, SettingsError
-from paperstruct.features import DEFAULT_SETTINGS, Region, Settings
+from paperstruct.features import DEFAULT_SETTINGS, RECIPE, Region, Settings
+from paperstruct.hashing import Stamp
+from paperstruct.names import normal_text
+from paperstruct.pools import Pool, open_pool
 from paperstruct.scan import Found, SideFile, find_sheets
 from paperstruct.scan.names import SCAN_SUFFIXES, absolute
 from paperstruct.scan.resolution import GivenDpi
 from paperstruct.tables import TABLE_SUFFIXES
 
 Location = str | os.PathLike[str]
-Progress = Callable[[int, int], None]  # is told how many are done, and how many there are
-_Done = tuple[Offer, list[Result]]
-
-_AHEAD = 8  # sheets under way for each worker, so that one slow file does not idle the others
-_COMMIT_S = 0.5  # a commit waits for the disk, so it is shared by this much work...
-_COMMIT_SHEETS = 64  # ...or by 25 MB of signatures
 
 
 @dataclass(frozen=True)
@@ -83,8 +78,6 @@ def add_scans(
         path.suffix.lower() in SCAN_SUFFIXES | TABLE_SUFFIXES
     ):
         raise DatabaseError(f"{path}: is named like a scan or a table; name the database first")
-    if workers is not None and workers < 1:
-        raise SettingsError(f"workers is {workers}; give 1 or more")
     policy = Policy(region, update if update is None else require_reason(update), restore)
     given = [Path(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     found = find_sheets(given, dpi=dpi)
@@ -97,7 +90,7 @@ def add_scans(
     offers = _offers(found, given)
 
     with (
-        cluster_pool(scheduler) if scheduler else local_pool(workers or cores()) as pool,
+        open_pool(workers, scheduler) as pool,
         closing(
             schema.connect(path, write=True, create=settings or DEFAULT_SETTINGS, wait_s=wait_s)
         ) as db,
@@ -121,7 +114,7 @@ def add_scans(
         done, total = 0, sum(len(offer.sides) for offer in offers)
         tell = progress or (lambda done, total: None)
         tell(done, total)
-        for batch in _batches(_in_order(offers, start, _AHEAD * pool.workers)):
+        for batch in in_batches(offers, start, pool):
             with schema.changing(db, path):
                 for offer, results in batch:
                     _remember_hashes(db, offer, results)
@@ -133,6 +126,7 @@ def add_scans(
                         sheets |= grown
                     done += len(new)
             tell(done, total)
+        notes += _upgrade_notes(db, path)
     return AddReport(tuple(outcomes), tuple(sheets.values()), tuple(notes))
 
 
@@ -147,7 +141,7 @@ def _offers(found: Found, given: Sequence[Path]) -> list[Offer]:
     for sheet in found.sheets:
         sides = tuple(replace(side, file=_anchored(side.file)) for side in sheet.sides)
         manifest = listed_in.get((sheet.source, sheet.sheet))
-        naming = Naming(rows.text(sheet.source), rows.text(sheet.sheet), dict(sheet.labels))
+        naming = Naming(normal_text(sheet.source), normal_text(sheet.sheet), dict(sheet.labels))
         offers.append(Offer(naming, sides, manifest or sides[0].file.parent, manifest is not None))
     return offers
 
@@ -174,30 +168,14 @@ def _start(
         if seen and seen["sha256"] in known and seen["stamp"] == str(Stamp.of(file.file)):
             result = Result(seen["sha256"])
             return lambda: result
-    return pool.submit(Job(file, settings, policy.region, known))
+    return hand_over(pool, partial(work, Job(file, settings, policy.region, known)), file.file)
 
 
-def _in_order(
-    offers: Sequence[Offer], start: Callable[[Offer], list[Pending]], ahead: int
-) -> Iterator[_Done]:
-    """Results in the offers' order, so that which of two duplicates is kept is never chance."""
-    under_way = deque(map(start, offers[:ahead]))
-    for index, offer in enumerate(offers):
-        results = [wait() for wait in under_way.popleft()]
-        under_way.extend(map(start, offers[index + ahead : index + ahead + 1]))
-        yield offer, results
-
-
-def _batches(sheets: Iterator[_Done]) -> Iterator[list[_Done]]:
-    batch: list[_Done] = []
-    begun = time.monotonic()
-    for sheet in sheets:
-        batch.append(sheet)
-        if len(batch) >= _COMMIT_SHEETS or time.monotonic() - begun > _COMMIT_S:
-            yield batch
-            batch, begun = [], time.monotonic()
-    if batch:
-        yield batch
+def _upgrade_notes(db: Db, path: Path) -> list[str]:
+    query = "SELECT count(DISTINCT sheet_id) FROM sides WHERE recipe < ?"
+    with schema.explained(path):
+        (count,) = db.execute(query, (RECIPE,)).fetchone()
+    return [f"{path}: {count} sheet(s) have older signatures; run upgrade on it"] if count else []
 
 
 def _remember_hashes(db: Db, offer: Offer, results: Sequence[Result]) -> None:

@@ -94,6 +94,8 @@ class LogRecord:
     def change(self) -> str:
         """The gist of `details`."""
         after = self.details.get("after", {})
+        if self.action == "upgrade":
+            return f"to recipe {self.details['recipe']}"
         if self.action == "relabel":
             labels = (f"{name}={value}" for name, value in after["labels"].items())
             return " ".join([f"to {after['source']}/{after['sheet']}", *labels])

@@ -8,10 +8,10 @@ from itertools import repeat
 from typing import TextIO
 
 from paperstruct.database.entry import Entry
-from paperstruct.database.rows import name_key
 from paperstruct.database.stacks import load_stack
 from paperstruct.database.store import Database
 from paperstruct.errors import DatabaseError
+from paperstruct.names import name_key
 from paperstruct.output import check_output
 from paperstruct.scoring import DEFAULT_METHOD, MethodLike, get_method, later_scores
 from paperstruct.tables import column_name, csv_kind, write_csv

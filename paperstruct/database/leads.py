@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from paperstruct.database.entry import Entry
-from paperstruct.database.hashing import file_sha256
 from paperstruct.database.stacks import load_stack
 from paperstruct.database.store import Database
 from paperstruct.errors import DatabaseError, SettingsError
 from paperstruct.features import Region, Sheet, read_sheet
+from paperstruct.hashing import file_sha256
 from paperstruct.scan import SheetFiles, sheet_of
 from paperstruct.scan.resolution import GivenDpi
 from paperstruct.scoring import DEFAULT_METHOD, MethodLike, Stack, get_method, require_sufficient

@@ -4,7 +4,6 @@ import getpass
 import json
 import os
 import sqlite3
-import unicodedata
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
@@ -15,6 +14,7 @@ from typing import Any
 from paperstruct.database.codec import Encoded, to_json
 from paperstruct.database.entry import Entry, StoredSide
 from paperstruct.features import Region
+from paperstruct.names import name_key, normal_text
 from paperstruct.scan import SideFile
 
 Db = sqlite3.Connection
@@ -44,15 +44,6 @@ class Naming:
     @property
     def columns(self) -> tuple[str, str, str]:
         return self.source, self.sheet, to_json(dict(self.labels))
-
-
-def text(name: str) -> str:
-    """Valid Unicode in one spelling. Bytes of a file name that are not UTF-8 are spelled out."""
-    return unicodedata.normalize("NFC", name.encode(errors="backslashreplace").decode())
-
-
-def name_key(name: str) -> str:
-    return text(name).casefold()
 
 
 def path_value(path: Path) -> str | bytes:
@@ -187,9 +178,9 @@ def rename(db: Db, sheet: Row, new: Naming, reason: str) -> None:
 
 def log(db: Db, action: str, naming: Naming, reason: str, details: Mapping[str, Any]) -> int:
     try:
-        user = text(getpass.getuser())
+        user = normal_text(getpass.getuser())
     except (KeyError, OSError, ImportError):  # an account without a name, as in a container
         user = ""
     now = datetime.now(UTC).isoformat(timespec="seconds")
-    values = now, user, action, naming.source, naming.sheet, text(reason), to_json(details)
+    values = now, user, action, naming.source, naming.sheet, normal_text(reason), to_json(details)
     return db.execute("INSERT INTO log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid or 0

@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 from paperstruct.database import codec, rows, schema
 from paperstruct.database.entry import Entry, LogRecord, StoredSide
 from paperstruct.database.recipes import TODAY
+from paperstruct.database.whereabouts import find_scan
 from paperstruct.errors import DatabaseError
 from paperstruct.features import Sheet, Signature
-from paperstruct.scan import natural_key
+from paperstruct.scan import SideFile, natural_key
 from paperstruct.scoring import Part, Stack
 
 _SIDES_PER_READ = 400  # at most 40 MB, so that a writer never waits long
@@ -108,6 +109,10 @@ class Database:
             self._fill(data[chunk], part, sides[chunk])
         two_sided = np.array([len(entry.sides) == 2 for entry in entries], bool)
         return Stack(data.reshape(len(entries), 2, *layout.shape), two_sided)
+
+    def find_scan(self, side: StoredSide) -> SideFile:
+        """A side's scan, with its hash checked, even if it has moved along with the database."""
+        return find_scan(side, self.path)
 
     def log(self) -> tuple[LogRecord, ...]:
         """Every change, the oldest first."""

@@ -9,6 +9,7 @@ from paperstruct.database import rows, schema
 from paperstruct.database.entry import Entry
 from paperstruct.database.rows import Db, Naming, Row
 from paperstruct.errors import DatabaseError
+from paperstruct.names import name_key, normal_text
 from paperstruct.tables import column_name
 
 # A manifest's own columns. A label of such a name could not be told from them.
@@ -77,7 +78,7 @@ def relabel_sheets(
 
 def _spaced(name: str) -> str:
     """As a manifest's cell would be read."""
-    return " ".join(rows.text(name).split())
+    return " ".join(normal_text(name).split())
 
 
 @contextmanager
@@ -86,7 +87,7 @@ def _editing(path: Path, source: str, sheet: str | None) -> Iterator[tuple[Db, l
         found = db.execute(
             "SELECT * FROM sheets WHERE source_key = :source"
             " AND (:sheet IS NULL OR sheet_key = :sheet) ORDER BY sheet_key",
-            {"source": rows.name_key(source), "sheet": sheet and rows.name_key(sheet)},
+            {"source": name_key(source), "sheet": sheet and name_key(sheet)},
         ).fetchall()
         if not found:
             what = (

@@ -1,20 +1,17 @@
-"""The work on one scan, and the process that does it: jobs in on stdin, results out on stdout."""
+"""The work on one scan, as a worker does it. Whatever goes wrong fails that scan alone."""
 
-import os
-import pickle
-import signal
-import sys
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-
-import cv2
 
 from paperstruct import __version__
 from paperstruct.database.codec import Encoded, encode
-from paperstruct.database.hashing import Stamp, file_sha256
+from paperstruct.database.entry import StoredSide
+from paperstruct.database.whereabouts import find_scan
 from paperstruct.errors import PaperstructError
 from paperstruct.features import RECIPE, Region, Settings, make_signature
+from paperstruct.hashing import Stamp, file_sha256, stamped_sha256
+from paperstruct.pools import Pool, WorkerDiedError
 from paperstruct.scan import SideFile, read_side
 
 
@@ -23,7 +20,7 @@ class Job:
     file: SideFile
     settings: Settings
     region: Region | None
-    known: frozenset[str]  # a file with one of these hashes needs no signature
+    known: frozenset[str] = frozenset()  # a file with one of these hashes needs no signature
     release: tuple[str, int] = (__version__, RECIPE)  # the writer's
 
 
@@ -36,6 +33,27 @@ class Result:
     signature: Encoded | None = None
     pages: int = 1
     error: str | None = None
+    found: SideFile | None = None  # where a stored scan now lies
+
+
+Pending = Callable[[], Result]  # waits for a result
+
+
+def hand_over(pool: Pool, task: Callable[[], Result], file: Path) -> Pending:
+    """Start the work on a file."""
+    pending = pool.submit(task)
+
+    def wait() -> Result:
+        try:
+            result: Result = pending()
+        except WorkerDiedError as error:
+            return Result(
+                error=f"{file}: the worker that read it died ({error}); run the command again,"
+                " with fewer --workers if memory ran out"
+            )
+        return result
+
+    return wait
 
 
 def work(job: Job) -> Result:
@@ -50,39 +68,32 @@ def work(job: Job) -> Result:
             return Result(error=f"{path}: no such file; check the name, or the link")
         stamp = Stamp.of(path)
         settled = stamp.is_settled()
-        sha256 = _remembered_sha256(path, stamp) if settled else file_sha256(path)
+        sha256 = stamped_sha256(path, stamp)
         signature, pages = None, 1
         if sha256 not in job.known:
             scan = read_side(job.file)
             made = make_signature(scan, job.settings, region=job.region, side=job.file.side)
             signature, pages = encode(made), scan.info.pages if scan.info else 1
         if Stamp.of(path) != stamp or not (settled or file_sha256(path) == sha256):
-            return Result(error=f"{path}: changed while it was read; add it when it is complete")
+            return Result(error=f"{path}: changed while it was read; try again when it is complete")
         return Result(sha256, stamp if settled else None, signature, pages)
     except PaperstructError as error:
         return Result(error=str(error))
     except OSError as error:
         return Result(error=f"{path}: {error.strerror or error}; check the file's permissions")
     except MemoryError:
-        return Result(error=f"{path}: out of memory; add it again with fewer --workers")
+        return Result(error=f"{path}: out of memory; try again with fewer --workers")
     except Exception as error:  # a fault of ours must not end a night's build
         return Result(error=f"{path}: unexpected {error!r}; please report it, with the file")
 
 
-@lru_cache(maxsize=4)  # the pages of one file follow each other
-def _remembered_sha256(path: Path, stamp: Stamp) -> str:
-    return file_sha256(path)
-
-
-def serve() -> None:
-    """Work until stdin closes, which it also does if the parent is killed."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
-    cv2.setNumThreads(1)
-    results = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # a library that prints must not garble the results
+def work_again(job: Job, side: StoredSide, database: Path, copies: Sequence[Path]) -> Result:
+    """A new signature from the very bytes that a stored side was made from."""
     try:
-        while True:
-            pickle.dump(work(pickle.load(sys.stdin.buffer)), results)
-            results.flush()
-    except (EOFError, BrokenPipeError):
-        os._exit(0)  # nobody is left to flush to
+        found = find_scan(side, database, copies)
+    except PaperstructError as error:
+        return Result(error=str(error))
+    result = work(replace(job, file=found))
+    if not result.error and result.sha256 != side.sha256:
+        return Result(error=f"{found.file}: changed while it was read; restore it")
+    return replace(result, found=found)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import time
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,3 +38,13 @@ def file_sha256(path: str | os.PathLike[str]) -> str:
     """The SHA-256 of a file's bytes, in hexadecimal."""
     with Path(path).open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def stamped_sha256(path: Path, stamp: Stamp) -> str:
+    """As `file_sha256`, but a file that was just hashed under this stamp is not read again."""
+    return _remembered_sha256(path, stamp) if stamp.is_settled() else file_sha256(path)
+
+
+@lru_cache(maxsize=4)  # the pages of one file follow each other
+def _remembered_sha256(path: Path, stamp: Stamp) -> str:
+    return file_sha256(path)

@@ -1,0 +1,137 @@
+"""Worker processes on this machine, each with a pipe of its own for jobs and one for results.
+
+So a death at any moment closes a pipe: a worker's fails its own job, and the parent's ends the
+workers. The pools of `multiprocessing` and loky share their pipes, and can then wait for ever
+(`benchmarks/database_pool.py` measures it). Nor can they be started inside a dask worker.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+Job = Callable[[], Any]  # one that can be pickled, such as a `partial` of a module's function
+
+# One thread each: the workers already fill the cores.
+_THREAD_COUNTS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "OPENCV_FOR_THREADS_NUM",
+)
+_ENVIRONMENT = {
+    **dict.fromkeys(_THREAD_COUNTS, "1"),
+    # glibc then reuses one scan's arrays for the next, and does not fault fresh pages in for each.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+}
+# The parent decides what Ctrl-C does. pyFFTW loads SciPy and dask if it finds them, for interfaces
+# that are not used: hiding them from it saves two thirds of a worker's start.
+_START = f"""
+import signal, sys
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+sys.modules.update(scipy=None, dask=None)
+import pyfftw
+del sys.modules["scipy"], sys.modules["dask"]
+from {__name__} import serve
+serve()
+"""
+
+
+class WorkerDiedError(Exception):
+    """The process that had a job ended without its result. Other jobs go on."""
+
+
+@dataclass(frozen=True)
+class Pool:
+    """`submit` starts a job, and gives a function that waits for its result."""
+
+    submit: Callable[[Job], Callable[[], Any]]
+    workers: int
+
+
+class Workers:
+    """One process for each calling thread, started when it is first needed and after a death."""
+
+    def __init__(self) -> None:
+        self._processes: dict[int, subprocess.Popen[bytes]] = {}
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def run(self, job: Job) -> Any:
+        process = self._process()
+        assert process.stdin and process.stdout
+        try:
+            pickle.dump(job, process.stdin)
+            process.stdin.flush()
+            return pickle.load(process.stdout)
+        except (EOFError, OSError, pickle.UnpicklingError) as error:
+            process.kill()
+            raise WorkerDiedError(f"exit status {process.wait()}") from error
+
+    def kill(self) -> None:
+        with self._lock:
+            self._closed = True
+            for process in self._processes.values():
+                process.kill()
+
+    def close(self) -> None:
+        for process in self._processes.values():
+            _reap(process)
+
+    def _process(self) -> subprocess.Popen[bytes]:
+        with self._lock:
+            if self._closed:
+                raise RuntimeError("the workers were stopped")
+            process = self._processes.get(threading.get_ident())
+            if process and process.poll() is None:
+                return process
+            if process:
+                _reap(process)
+            process = self._processes[threading.get_ident()] = subprocess.Popen(
+                [sys.executable, "-P", "-c", _START],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env={**os.environ, **_ENVIRONMENT, "PYTHONPATH": os.pathsep.join(sys.path)},
+            )
+            return process
+
+
+def _reap(process: subprocess.Popen[bytes]) -> None:
+    with suppress(OSError), process:  # a job may be left in the pipe of a dead process
+        pass
+
+
+def cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def local_pool(count: int) -> Iterator[Pool]:
+    workers, threads = Workers(), ThreadPoolExecutor(count)
+    try:
+        yield Pool(lambda job: threads.submit(workers.run, job).result, count)
+    finally:
+        workers.kill()
+        threads.shutdown(cancel_futures=True)
+        workers.close()
+
+
+def serve() -> None:
+    """A worker's life: run jobs until stdin closes. A job that raises ends it."""
+    results = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # a library that prints must not garble the results
+    try:
+        while True:
+            pickle.dump(pickle.load(sys.stdin.buffer)(), results)
+            results.flush()
+    except (EOFError, BrokenPipeError):
+        os._exit(0)  # nobody is left to flush to
