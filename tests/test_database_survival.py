@@ -273,7 +273,7 @@ def test_no_scheduler_is_one_line_and_no_database(cli, scans, db, monkeypatch):
     assert not db.exists()
 
 
-def test_a_scheduler_of_another_version_is_one_line(cli, scans, db, monkeypatch):
+def test_a_scheduler_of_another_version_is_one_line(scans, db, monkeypatch):
     distributed = pytest.importorskip("distributed")
 
     def identity(self):
@@ -282,7 +282,12 @@ def test_a_scheduler_of_another_version_is_one_line(cli, scans, db, monkeypatch)
     monkeypatch.setattr(distributed.Scheduler, "identity", identity)
     options = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
     scheduler = {"cls": distributed.Scheduler, "options": options}
-    with distributed.SpecCluster(scheduler=scheduler) as cluster:
-        result = cli("add", db, scans, "--scheduler", cluster.scheduler_address)
-    assert result.exit_code == 1 and "the same versions" in result.stderr.splitlines()[-1]
+    with (
+        distributed.SpecCluster(scheduler=scheduler) as cluster,
+        start(
+            "-m", "paperstruct", "add", db, scans, "--scheduler", cluster.scheduler_address
+        ) as add,
+    ):
+        _, errors = add.communicate()
+    assert add.returncode == 1 and errors.count("\n") == 1 and "the same versions" in errors
     assert not db.exists()

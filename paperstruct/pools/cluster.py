@@ -37,12 +37,23 @@ def _connect(address: str) -> "Client":
         ) from error
     remedy = "check that it runs, and write its address as tcp://HOST:PORT"
     try:
-        get_address_host_port(address)  # a client with a malformed address hangs as it closes
+        get_address_host_port(address)
     except (ValueError, NotImplementedError) as error:
         raise PaperstructError(f"{address}: is no address ({error}); {remedy}") from error
+
+    class TidyClient(Client):
+        """One that fails to start, and is left open, holds up the exit and prints a traceback."""
+
+        def start(self, **options: Any) -> None:
+            try:
+                super().start(**options)
+            except BaseException:
+                self.close()
+                raise
+
     with _faults(address):
         try:
-            return Client(address, timeout=_CONNECT_S, set_as_default=False)
+            return TidyClient(address, timeout=_CONNECT_S, set_as_default=False)
         except OSError as error:
             raise PaperstructError(
                 f"{address}: no dask scheduler answers ({error}); {remedy}"
