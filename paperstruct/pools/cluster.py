@@ -46,14 +46,16 @@ def _connect(address: str) -> "Client":
 
         def start(self, **options: Any) -> None:
             try:
-                super().start(**options)
+                super().start(**options)  # type: ignore[no-untyped-call]
             except BaseException:
-                self.close()
+                self.close()  # type: ignore[no-untyped-call]
                 raise
 
     with _faults(address):
         try:
-            return TidyClient(address, timeout=_CONNECT_S, set_as_default=False)
+            return TidyClient(  # type: ignore[no-untyped-call]
+                address, timeout=_CONNECT_S, set_as_default=False
+            )
         except OSError as error:
             raise PaperstructError(
                 f"{address}: no dask scheduler answers ({error}); {remedy}"
