@@ -2,6 +2,7 @@
 
 from paperstruct.database.admission import Outcome
 from paperstruct.database.build import AddReport, add_scans
+from paperstruct.database.connection import is_database
 from paperstruct.database.entry import Entry, LogRecord, StoredSide
 from paperstruct.database.export import (
     ScoresReport,
@@ -12,7 +13,7 @@ from paperstruct.database.export import (
 )
 from paperstruct.database.leads import Hit, SearchResult, rank, search
 from paperstruct.database.renewal import KeptSheet, UpgradeReport, upgrade
-from paperstruct.database.schema import FORMAT_VERSION, is_database
+from paperstruct.database.schema import FORMAT_VERSION
 from paperstruct.database.store import Database
 from paperstruct.database.upkeep import relabel_sheets, remove_sheet
 from paperstruct.hashing import file_sha256

@@ -10,7 +10,9 @@ from pathlib import Path
 from paperstruct.database import rows, schema
 from paperstruct.database.admission import Offer, Outcome, Policy, admit, needs_signature
 from paperstruct.database.batches import Progress, in_batches
+from paperstruct.database.connection import WAIT_S, changing, connect, transaction
 from paperstruct.database.entry import Entry
+from paperstruct.database.faults import explained
 from paperstruct.database.rows import Db, Naming
 from paperstruct.database.upkeep import require_reason
 from paperstruct.database.worker import Job, Pending, Result, hand_over, work
@@ -65,7 +67,7 @@ def add_scans(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
-    wait_s: float = schema.WAIT_S,
+    wait_s: float = WAIT_S,
 ) -> AddReport:
     """Add scans, folders and manifests to a database, which is made if there is none.
 
@@ -92,7 +94,7 @@ def add_scans(
     with (
         open_pool(workers, scheduler) as pool,
         closing(
-            schema.connect(path, write=True, create=settings or DEFAULT_SETTINGS, wait_s=wait_s)
+            connect(path, write=True, create=settings or DEFAULT_SETTINGS, wait_s=wait_s)
         ) as db,
     ):
         stored = schema.read_settings(db, path)
@@ -101,12 +103,12 @@ def add_scans(
                 f"{path}: has other settings ({', '.join(stored.differences(settings))});"
                 " leave them out to use the database's own, or add to a new database"
             )
-        with schema.changing(db, path):
+        with changing(db, path):
             (newest,) = db.execute("SELECT max(recipe) FROM sides").fetchone()
             schema.require_known_recipe(path, newest or 0)
 
         def start(offer: Offer) -> list[Pending]:
-            with schema.transaction(db, path):
+            with transaction(db, path):
                 return [_start(db, pool, offer, file, stored, policy) for file in offer.sides]
 
         sheets: dict[str, Entry] = {}
@@ -115,7 +117,7 @@ def add_scans(
         tell = progress or (lambda done, total: None)
         tell(done, total)
         for batch in in_batches(offers, start, pool):
-            with schema.changing(db, path):
+            with changing(db, path):
                 for offer, results in batch:
                     _remember_hashes(db, offer, results)
                     new, said = admit(db, offer, results, policy)
@@ -173,7 +175,7 @@ def _start(
 
 def _upgrade_notes(db: Db, path: Path) -> list[str]:
     query = "SELECT count(DISTINCT sheet_id) FROM sides WHERE recipe < ?"
-    with schema.explained(path):
+    with explained(path):
         (count,) = db.execute(query, (RECIPE,)).fetchone()
     return [f"{path}: {count} sheet(s) have older signatures; run upgrade on it"] if count else []
 

@@ -10,7 +10,9 @@ from pathlib import Path
 
 from paperstruct.database import rows, schema
 from paperstruct.database.batches import Progress, in_batches
+from paperstruct.database.connection import WAIT_S, changing, connect
 from paperstruct.database.entry import Entry, StoredSide
+from paperstruct.database.faults import explained
 from paperstruct.database.rows import Db, Naming, Row
 from paperstruct.database.store import Database
 from paperstruct.database.worker import Job, Pending, Result, hand_over, work_again
@@ -49,7 +51,7 @@ def upgrade(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
-    wait_s: float = schema.WAIT_S,
+    wait_s: float = WAIT_S,
 ) -> UpgradeReport:
     """Make each older signature anew, from the same bytes with the same resolution and region.
 
@@ -66,7 +68,7 @@ def upgrade(
     tell = progress or (lambda done, total: None)
     with (
         open_pool(workers, scheduler) as pool,
-        closing(schema.connect(path, write=True, wait_s=wait_s)) as db,
+        closing(connect(path, write=True, wait_s=wait_s)) as db,
     ):
         copies = _copies(db, path)
 
@@ -93,7 +95,7 @@ def _older(entry: Entry) -> list[StoredSide]:
 def _copies(db: Db, path: Path) -> defaultdict[str, list[Path]]:
     """Every place in which `add` has seen each hash."""
     copies = defaultdict(list)
-    with schema.explained(path):
+    with explained(path):
         for file, sha256 in db.execute("SELECT path, sha256 FROM hashes"):
             copies[sha256].append(rows.stored_path(file))
     return copies
@@ -111,7 +113,7 @@ def _store(
         else:
             whole.append((entry, results))
     if whole:
-        with schema.changing(db, path):
+        with changing(db, path):
             schema.write_settings(db, settings)
             outcomes += [_renew(db, entry, results) for entry, results in whole]
     return outcomes

@@ -14,7 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.database import codec, rows, schema
+from paperstruct.database.connection import WAIT_S, connect, transaction
 from paperstruct.database.entry import Entry, LogRecord, StoredSide
+from paperstruct.database.faults import damaged, explained
 from paperstruct.database.recipes import TODAY
 from paperstruct.database.whereabouts import find_scan
 from paperstruct.errors import DatabaseError
@@ -32,9 +34,9 @@ class Database:
     calls, so a build can go on meanwhile. One from an earlier release is read as it is.
     """
 
-    def __init__(self, path: str | os.PathLike[str], *, wait_s: float = schema.WAIT_S) -> None:
+    def __init__(self, path: str | os.PathLike[str], *, wait_s: float = WAIT_S) -> None:
         self.path = Path(path)
-        self._db = schema.connect(self.path, wait_s=wait_s)
+        self._db = connect(self.path, wait_s=wait_s)
         self._entries: tuple[Entry, ...] | None = None
         self._newest_recipe = 0
         self._stored_settings: dict[str, object] = {}
@@ -57,7 +59,7 @@ class Database:
     def entries(self) -> tuple[Entry, ...]:
         """Every sheet, in the natural order of source and name."""
         if self._entries is None:
-            with schema.transaction(self._db, self.path):
+            with transaction(self._db, self.path):
                 sheets = self._db.execute("SELECT id, source, sheet, labels FROM sheets").fetchall()
                 table = schema.sides_table(self._db, self.path)
                 sides = self._db.execute(f"SELECT * FROM {table} ORDER BY side DESC").fetchall()
@@ -67,10 +69,10 @@ class Database:
             for side in sides:
                 by_sheet[side["sheet_id"]].append(side)
             if by_sheet.keys() != {sheet["id"] for sheet in sheets}:
-                raise schema.damaged(self.path, "its sheets and sides do not match")
+                raise damaged(self.path, "its sheets and sides do not match")
             key = cache(natural_key)
             sheets.sort(key=lambda sheet: (key(sheet["source"]), key(sheet["sheet"])))
-            with schema.explained(self.path):
+            with explained(self.path):
                 self._entries = tuple(rows.entry(s, by_sheet[s["id"]]) for s in sheets)
         return self._entries
 
@@ -117,7 +119,7 @@ class Database:
     def log(self) -> tuple[LogRecord, ...]:
         """Every change, the oldest first."""
         query = "SELECT time, user, action, source, sheet, reason, details FROM log ORDER BY id"
-        with schema.explained(self.path):
+        with explained(self.path):
             return tuple(
                 LogRecord(time, user, action, source, sheet, reason, json.loads(details))
                 for time, user, action, source, sheet, reason, details in self._db.execute(query)
@@ -137,7 +139,7 @@ class Database:
             f"SELECT id, signature_sha256, crc32, data FROM sides LEFT JOIN {part} ON id = side_id"
             f" WHERE id IN ({','.join('?' * len(sides))})"
         )
-        with schema.explained(self.path):
+        with explained(self.path):
             found = self._db.execute(query, [side.row for side in sides]).fetchall()
         stored = {(row, sha256): (crc32, data) for row, sha256, crc32, data in found}
         parts = []
@@ -149,7 +151,7 @@ class Database:
                 )
             crc32, data = stored[side.row, side.signature_sha256]
             if not isinstance(data, bytes) or zlib.crc32(data) != crc32:
-                raise schema.damaged(self.path, f"the signature of {_name(side)} fails its check")
+                raise damaged(self.path, f"the signature of {_name(side)} fails its check")
             parts.append(data)
         return parts
 

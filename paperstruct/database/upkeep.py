@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from paperstruct.database import rows, schema
+from paperstruct.database import rows
+from paperstruct.database.connection import changing, connect
 from paperstruct.database.entry import Entry
 from paperstruct.database.rows import Db, Naming, Row
 from paperstruct.errors import DatabaseError
@@ -83,7 +84,7 @@ def _spaced(name: str) -> str:
 
 @contextmanager
 def _editing(path: Path, source: str, sheet: str | None) -> Iterator[tuple[Db, list[Row]]]:
-    with closing(schema.connect(path, write=True)) as db, schema.changing(db, path):
+    with closing(connect(path, write=True)) as db, changing(db, path):
         found = db.execute(
             "SELECT * FROM sheets WHERE source_key = :source"
             " AND (:sheet IS NULL OR sheet_key = :sheet) ORDER BY sheet_key",
