@@ -229,6 +229,22 @@ def test_a_sheet_is_kept_whole_and_named_with_its_cause(db, released, cli):
         assert len(list(csv.DictReader(table))) == 55
 
 
+def test_an_upgrade_is_told_from_any_other_change(db, released):
+    def digests():
+        with Database(db) as database:
+            return database.digest(), database.digests_before_upgrades()
+
+    first, none = digests()
+    away = (released / "cropped").rename(released / "away")
+    upgrade(db)
+    second, earlier = digests()
+    away.rename(released / "cropped")
+    assert upgrade(db).renewed == 1
+    assert (none, earlier, digests()[1]) == (set(), {first}, {first, second})
+    relabel_sheets(db, "plain", labels={"brand": "Acme"}, reason="known")
+    assert digests()[1].isdisjoint({first, second})
+
+
 def test_without_any_scan_the_file_stays_as_it_is(db, released):
     for folder in ("scans", "listed", "cropped"):
         shutil.rmtree(released / folder)

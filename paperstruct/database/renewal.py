@@ -2,11 +2,12 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from uuid import uuid4
 
 from paperstruct.database import rows, schema
 from paperstruct.database.batches import Progress, in_batches
@@ -70,7 +71,7 @@ def upgrade(
         open_pool(workers, scheduler) as pool,
         closing(connect(path, write=True, wait_s=wait_s)) as db,
     ):
-        copies = _copies(db, path)
+        copies, run = _copies(db, path), uuid4().hex
 
         def start(side: StoredSide) -> Pending:
             job = Job(side.file, settings, side.region)
@@ -79,7 +80,7 @@ def upgrade(
 
         tell(0, len(outdated))
         for batch in in_batches(outdated, lambda entry: list(map(start, _older(entry))), pool):
-            outcomes += _store(db, path, settings, batch)
+            outcomes += _store(db, path, settings, batch, run)
             tell(len(outcomes), len(outdated))
     return UpgradeReport(
         tuple(outcome for outcome in outcomes if isinstance(outcome, Entry)),
@@ -102,7 +103,7 @@ def _copies(db: Db, path: Path) -> defaultdict[str, list[Path]]:
 
 
 def _store(
-    db: Db, path: Path, settings: Settings, batch: Sequence[tuple[Entry, list[Result]]]
+    db: Db, path: Path, settings: Settings, batch: Sequence[tuple[Entry, list[Result]]], run: str
 ) -> list[Entry | KeptSheet]:
     """Commit the sheets whose every side was made anew. If there is none, the file stays as is."""
     outcomes: list[Entry | KeptSheet] = []
@@ -114,12 +115,15 @@ def _store(
             whole.append((entry, results))
     if whole:
         with changing(db, path):
+            details = {"run": run, "settings_before": schema.stored_settings(db, path)}
             schema.write_settings(db, settings)
-            outcomes += [_renew(db, entry, results) for entry, results in whole]
+            outcomes += [_renew(db, entry, results, details) for entry, results in whole]
     return outcomes
 
 
-def _renew(db: Db, entry: Entry, results: Sequence[Result]) -> Entry | KeptSheet:
+def _renew(
+    db: Db, entry: Entry, results: Sequence[Result], details: Mapping[str, object]
+) -> Entry | KeptSheet:
     query = "SELECT * FROM sides WHERE id = ?"
     found = [row for side in _older(entry) if (row := rows.one(db, query, side.row))]
     if len(found) < len(results):
@@ -129,7 +133,7 @@ def _renew(db: Db, entry: Entry, results: Sequence[Result]) -> Entry | KeptSheet
         _replace(db, sheet, rows.stored_side(row), result)
         for row, result in zip(found, results, strict=True)
     ]
-    rows.log(db, "upgrade", Naming.of(sheet), "", {"recipe": RECIPE, "sides": changes})
+    rows.log(db, "upgrade", Naming.of(sheet), "", {**details, "recipe": RECIPE, "sides": changes})
     return rows.entry(sheet, rows.sides_of(db, sheet["id"]))
 
 
@@ -152,7 +156,9 @@ def _replace(db: Db, sheet: Row, old: StoredSide, result: Result) -> dict[str, o
     return {
         "side": old.file.side,
         "file": str(result.found.file),
+        "page": old.scan_key[1],
         "sha256": old.sha256,
+        "signature": result.signature.sha256,
         "before": before,
     }
 

@@ -1,6 +1,5 @@
 """Reading a database."""
 
-import hashlib
 import json
 import os
 import zlib
@@ -13,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from paperstruct.database import codec, rows, schema
+from paperstruct.database import codec, digests, rows, schema
 from paperstruct.database.connection import WAIT_S, connect, transaction
 from paperstruct.database.entry import Entry, LogRecord, StoredSide
 from paperstruct.database.faults import damaged, explained
@@ -82,12 +81,12 @@ class Database:
         It does not depend on the order of building, on where the files lie, or on the log. It
         covers what is stored, as it is stored, so every later release finds the same.
         """
-        entries = sorted(self.entries(), key=lambda entry: (entry.source, entry.sheet))
-        total = hashlib.sha256(codec.to_json(self._stored_settings).encode())
-        for entry in entries:
-            sides = [(s.file.side, *s.scan_key, s.signature_sha256) for s in entry.sides]
-            total.update(codec.to_json([entry.source, entry.sheet, entry.labels, sides]).encode())
-        return total.hexdigest()
+        entries = self.entries()
+        return digests.digest(self._stored_settings, entries)
+
+    def digests_before_upgrades(self) -> set[str]:
+        """The digest from before each run of `upgrade`, unless something else has changed since."""
+        return set(digests.digests_before_upgrades(self.entries(), self.log()))
 
     def require_readable(self) -> None:
         """Refuse signatures of a later recipe. Those of an earlier one are `Entry.outdated`."""
