@@ -81,10 +81,12 @@ def study(model: Model, sources: int, items: int, method: str, seed: int) -> Arr
     return np.array([(low <= truth) & (truth <= high), overstated, high - low])
 
 
-def main(sources: int, items: int, method: str, studies: int) -> None:
+def main(sources: int, items: int, method: str, studies: int, only: str) -> None:
     print(f"{studies} studies of {sources} x {items}, {method}")
     print(f"{'':27} held  at worst  overstated at worst  width at LR 1, at S's median")
     for name, model in MODELS.items():
+        if only not in name:
+            continue
         runs = [study(model, sources, items, method, seed) for seed in range(studies)]
         held, overstated, width = np.mean(runs, axis=0)
         even, median = np.argmin(np.abs(model.log10_lr(model.probes()))), -2
@@ -101,4 +103,5 @@ if __name__ == "__main__":
     parser.add_argument("--items", type=int, default=3)
     parser.add_argument("--method", choices=evidence.METHODS, default="logistic")
     parser.add_argument("--studies", type=int, default=100)
+    parser.add_argument("--only", default="", help="the models whose name holds this text")
     main(**vars(parser.parse_args()))

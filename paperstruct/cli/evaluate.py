@@ -72,6 +72,7 @@ def say_cross_validation(performance: "Performance | None", calibrator: str) -> 
         say()
         say(f"As LRs from a {calibrator} calibration that saw neither source of the pair:")
         say_performance(performance, only=("cllr", "cllr_min", "cllr_cal", "rmep", "rmed"))
+        say("These are for calibrations on most of the sources. One on all of them may do better.")
 
 
 def _figure(value: float) -> str:
