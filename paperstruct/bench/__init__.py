@@ -21,8 +21,8 @@ __all__ = ["BenchResult", "Task", "Timing", "run_bench"]
 
 _SHEETS = 4  # six pairs, each of which takes the exhaustive search a second
 _SIMULATED_DPI = 600
-# Methods are compared on 630 pairs: seconds for a slow one. The samples are so small that every
-# method errs, since equal costs of 0 would say nothing.
+# Methods are compared on 630 pairs, which take a slow one seconds. The samples are small because
+# on large simulated ones nearly every method has a cost of 0.
 _STUDY_SOURCES, _STUDY_SHEETS, _STUDY_SIZE_MM = 12, 3, 15.0
 
 

@@ -26,7 +26,7 @@ from paperstruct.casework.trials import (
     take_samples,
 )
 from paperstruct.casework.validation import cross_validated
-from paperstruct.database import Database, file_sha256
+from paperstruct.database import Database
 from paperstruct.errors import CalibrationError, DatabaseError, EvidenceError, SettingsError
 from paperstruct.evidence import (
     Calibration,
@@ -38,6 +38,7 @@ from paperstruct.evidence import (
 from paperstruct.evidence.storage import CALIBRATION
 from paperstruct.features import RECIPE, Settings
 from paperstruct.features.identity import is_identity
+from paperstruct.hashing import file_sha256
 from paperstruct.output import check_output
 from paperstruct.scoring import DEFAULT_METHOD, Method, MethodLike, get_method
 from paperstruct.tables import read_table

@@ -8,10 +8,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from paperstruct.database import file_sha256
 from paperstruct.errors import ScanError
 from paperstruct.features import Region, Settings, Sheet, Signature, Stages, extract
 from paperstruct.features.spectrum import Image
+from paperstruct.hashing import file_sha256
 from paperstruct.scan import PageInfo, SheetFiles, SideFile, read_side
 
 _PREVIEW_PX = 600  # along the longer edge: enough for a third of a printed page

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from paperstruct.casework.items import Item, load_item
 from paperstruct.casework.stamp import Stamp
 from paperstruct.casework.trials import Progress
-from paperstruct.database import file_sha256
 from paperstruct.errors import ScanError, SettingsError, UnusableScanError
 from paperstruct.features import DEFAULT_SETTINGS, Region, Settings
+from paperstruct.hashing import file_sha256
 from paperstruct.scan import SheetFiles, SideFile, find_sheets, read_info
 from paperstruct.scan.resolution import GivenDpi
 from paperstruct.scoring import DEFAULT_METHOD, Method, MethodLike, get_method, score_matrix

@@ -18,15 +18,16 @@ from paperstruct.casework.record import VERSION, Result, load_record, stamp_of, 
 from paperstruct.casework.stamp import Stamp
 from paperstruct.casework.trials import Progress
 from paperstruct.casework.validation import validate
-from paperstruct.database import Database, file_sha256
+from paperstruct.database import Database
 from paperstruct.errors import MethodError, PaperstructError, RecordError, SettingsError
 from paperstruct.features import Region, Settings
+from paperstruct.hashing import file_sha256
 from paperstruct.scoring import METHODS, Method, MethodLike, get_method
 
 # Processors round float32 differently. This is far below the figures that are reported.
 _TOLERANCE = 1e-4
-# The inputs' check and the stamp answer for the first two, and a time is never the same twice.
-_NOT_COMPARED = frozenset({"digest", "made_with", "seconds_per_pair"})
+# A time is never the same twice. The check of the inputs and the stamp answer for the others.
+_NOT_COMPARED = frozenset({"seconds_per_pair", "digest", "made_with"})
 # Sentences, which another release may word otherwise. It must still have them, or have none.
 _PROSE = frozenset({"no_lr_because", "problems", "reason"})
 
@@ -39,7 +40,7 @@ class Replay:
     made_by: str  # the release that wrote the record
     checked_files: int
     changed_inputs: tuple[str, ...]
-    changed_method: tuple[str, ...]  # the signatures' recipe, or the version of a method's score
+    changed_method: tuple[str, ...]  # the signatures' recipe, a method's version, an upgrade
     other_versions: tuple[str, ...]
     differences: tuple[str, ...] = ()
     not_repeated: str | None = None  # why the changed method cannot do the recorded work
@@ -76,16 +77,16 @@ def _replay(
     record: Mapping[str, Any], path: Path, given: Sequence[Method], progress: Progress
 ) -> Replay:
     kind, then, stamp = record["kind"], record["result"], stamp_of(record)
-    inputs, folders = list(_inputs(then)), (Path(record["folder"]), path.absolute().parent)
-    changed = tuple(problem for entry in inputs if (problem := _locate(entry, *folders)))
+    inputs = list(_inputs(then))
+    changed, upgraded = _check_inputs(inputs, Path(record["folder"]), path.absolute().parent)
     methods = _methods(stamp, given)
     scorers = (get_method(method, then.get("search", "polar")) for method in methods)
     found = Replay(
         kind,
         record["versions"]["paperstruct"],
         len(inputs),
-        changed,
-        tuple(stamp.changes(Stamp.of(*scorers))),
+        tuple(changed),
+        (*stamp.changes(Stamp.of(*scorers)), *upgraded),
         tuple(
             f"{name} {record['versions'].get(name)} then, {current} now"
             for name, current in versions().items()
@@ -135,18 +136,31 @@ def _inputs(result: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     yield from (result[key] for key in ("calibration", "collection") if result.get(key))
 
 
-def _locate(entry: dict[str, Any], then: Path, now: Path) -> str | None:
-    """Point `entry` at its file, or say what is wrong."""
-    recorded = Path(entry["file"])
+def _check_inputs(
+    inputs: Sequence[dict[str, Any]], then: Path, now: Path
+) -> tuple[list[str], list[str]]:
+    """Point each input at its file. Returns what is wrong, and what was only upgraded."""
+    changed, upgraded = [], []
+    for entry in inputs:
+        present = _places(Path(entry["file"]), then, now)
+        if file := next((file for file in present if _unchanged(file, entry)), None):
+            entry["file"] = str(file)
+        elif file := next((file for file in present if _only_upgraded(file, entry)), None):
+            entry["file"] = str(file)
+            upgraded.append(f"{file} was upgraded since; its scans, names and labels are as then")
+        else:
+            changed.append(
+                f"{present[-1]} has changed" if present else f"{entry['file']} is missing"
+            )
+    return changed, upgraded
+
+
+def _places(recorded: Path, then: Path, now: Path) -> list[Path]:
+    """Where a file is to be found, given where its record lay `then` and lies `now`."""
     places = [recorded]
     if recorded.anchor == then.anchor:
         places.insert(0, Path(os.path.normpath(now / os.path.relpath(recorded, then))))
-    present = [place for place in places if place.is_file()]
-    for file in present:
-        if _unchanged(file, entry):
-            entry["file"] = str(file)
-            return None
-    return f"{present[-1]} has changed" if present else f"{recorded} is missing"
+    return [place for place in places if place.is_file()]
 
 
 def _unchanged(file: Path, entry: Mapping[str, Any]) -> bool:
@@ -154,6 +168,13 @@ def _unchanged(file: Path, entry: Mapping[str, Any]) -> bool:
         return bool(file_sha256(file) == entry["sha256"])
     with Database(file) as database:
         return bool(database.digest() == entry["digest"])
+
+
+def _only_upgraded(file: Path, entry: Mapping[str, Any]) -> bool:
+    if "digest" not in entry:
+        return False
+    with Database(file) as database:
+        return entry["digest"] in database.digests_before_upgrades()
 
 
 def _redo(

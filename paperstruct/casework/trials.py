@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from paperstruct.database import Database, Entry, StoredSide, file_sha256
-from paperstruct.errors import DatabaseError, EvidenceError, ScanError, SettingsError, some_of
+from paperstruct.database import Database, Entry, StoredSide
+from paperstruct.errors import DatabaseError, EvidenceError, SettingsError, some_of
 from paperstruct.evidence import MIN_SOURCES
-from paperstruct.features import Region, Settings, Sheet, Signature, make_signature
+from paperstruct.features import Region, Sheet, Signature, make_signature
 from paperstruct.scan import read_side
 from paperstruct.scoring import Method, Stack, score_matrix
 from paperstruct.tables import column_name
@@ -167,7 +167,7 @@ def take_samples(collection: Collection, cut: Cut, progress: Progress) -> Sample
             signatures = collection.sheets[done].sides[:sides]
         else:
             progress(f"{cut.size_mm:g} mm samples: sheet {done + 1} of {len(collection.entries)}")
-            signatures = [_square(s, cut.size_mm, database.settings) for s in entry.sides[:sides]]
+            signatures = [_square(database, s, cut.size_mm) for s in entry.sides[:sides]]
         made = tuple(signature for signature in signatures if signature is not None)
         sheets.append(Sheet(entry.name, made) if len(made) == sides else None)
     return Samples(sides, tuple(sheets))
@@ -234,19 +234,13 @@ def _left_out(database: Database, outdated: Sequence[str]) -> str:
     )
 
 
-def _square(side: StoredSide, size_mm: float, settings: Settings) -> Signature | None:
-    file = side.file.file
-    if not file.is_file() or file_sha256(file) != side.sha256:
-        raise ScanError(
-            f"{file}: is {'not the scan that was added' if file.is_file() else 'missing'}, and"
-            " another sample size needs it; restore it, or add its folder again if it has moved"
-        )
-    scan = read_side(side.file)
+def _square(database: Database, side: StoredSide, size_mm: float) -> Signature | None:
+    scan = read_side(database.find_scan(side))
     whole = side.region or Region(0, 0, *scan.size_mm)
     if min(whole.width_mm, whole.height_mm) < size_mm - _SLACK_MM:
         return None
     x = whole.x_mm + max(whole.width_mm - size_mm, 0) / 2
     y = whole.y_mm + max(whole.height_mm - size_mm, 0) / 2
     return make_signature(
-        scan, settings, region=Region(x, y, size_mm, size_mm), side=side.file.side
+        scan, database.settings, region=Region(x, y, size_mm, size_mm), side=side.file.side
     )

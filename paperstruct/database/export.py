@@ -20,7 +20,7 @@ Target = str | os.PathLike[str] | TextIO
 
 _HELD = 512  # sheets in memory at once, twice over: at most 600 MB, for whole signatures
 
-_LIST_COLUMNS = [
+_LIST_COLUMNS = [  # with which every release's list starts
     *("source", "sheet", "sides", "area_mm2", "comparable", "problems", "simulated"),
     *(f"{side}_{x}" for side in ("front", "back") for x in ("file", "page", "sha256")),
 ]
@@ -102,11 +102,12 @@ def write_list(
             *(entry.source, entry.sheet, len(entry.sides), round(entry.area_mm2)),
             *(int(not entry.problems), "; ".join(entry.problems), int(entry.simulated)),
             *(*scans.get("front", [None] * 3), *scans.get("back", [None] * 3)),
+            int(entry.outdated),
             *(entry.labels.get(name) for name in labels),
         ]
 
-    named = (f"label:{name}" if name in (*_LIST_COLUMNS, "file") else name for name in labels)
-    header = [*_LIST_COLUMNS, *named]
+    ours = *_LIST_COLUMNS, "outdated"
+    header = [*ours, *(f"label:{name}" if name in (*ours, "file") else name for name in labels)]
     write_csv(target, header, map(row, entries), kind=_LIST, overwrite=overwrite)
 
 
