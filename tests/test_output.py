@@ -150,6 +150,12 @@ def test_commands_without_overwrite_lose_nothing(cli, lab, words):
     assert contents(lab) == before
 
 
+def test_upgrade_touches_no_other_kind_of_file(cli, lab):
+    before = contents(lab)
+    assert [cli("upgrade", precious).exit_code for precious in (ONE, "manifest.csv")] == [1, 1]
+    assert contents(lab) == before
+
+
 @pytest.mark.parametrize("writer", [name for name in WRITERS if name != "list"])
 def test_the_place_is_checked_before_any_input_is_read(cli, lab, writer):
     words, target, _ = WRITERS[writer]
