@@ -8,7 +8,6 @@ from itertools import repeat
 from typing import TextIO
 
 from paperstruct.database.entry import Entry
-from paperstruct.database.stacks import load_stack
 from paperstruct.database.store import Database
 from paperstruct.errors import DatabaseError
 from paperstruct.names import name_key
@@ -118,12 +117,12 @@ def pair_scores(
     chosen, entries = get_method(method), database.entries()
     for first in range(0, len(entries), _HELD):
         left = entries[first : first + _HELD]
-        a = chosen.prepare(load_stack(database, chosen.part, left))
+        a = chosen.prepare(database.stack(chosen.part, left))
         for row, scores in enumerate(later_scores(chosen, a)):
             yield from zip(repeat(left[row]), left[row + 1 :], scores.tolist())
         for second in range(first + _HELD, len(entries), _HELD):
             right = entries[second : second + _HELD]
-            b = chosen.prepare(load_stack(database, chosen.part, right))
+            b = chosen.prepare(database.stack(chosen.part, right))
             for start in range(0, len(left), chosen.sheets_per_call):
                 block = chosen.scores(a[start : start + chosen.sheets_per_call], b)
                 for row, scores in enumerate(block, start):

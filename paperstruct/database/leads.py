@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from paperstruct.database.entry import Entry
-from paperstruct.database.stacks import load_stack
 from paperstruct.database.store import Database
 from paperstruct.errors import DatabaseError, SettingsError
 from paperstruct.features import Region, Sheet, read_sheet
@@ -85,7 +84,7 @@ def rank(
     rows, scores = search_rows(
         chosen,
         lambda part: Stack.of([query], part),
-        lambda part, rows: load_stack(database, part, [entries[row] for row in rows]),
+        lambda part, rows: database.stack(part, [entries[row] for row in rows]),
         len(entries),
         top,
     )

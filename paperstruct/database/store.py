@@ -21,7 +21,7 @@ from paperstruct.database.whereabouts import find_scan
 from paperstruct.errors import DatabaseError
 from paperstruct.features import Sheet, Signature
 from paperstruct.scan import SideFile, natural_key
-from paperstruct.scoring import Part, Stack
+from paperstruct.scoring import Reads, Stack
 
 _SIDES_PER_READ = 400  # at most 40 MB, so that a writer never waits long
 
@@ -98,10 +98,14 @@ class Database:
         self.require_readable()
         return Sheet(entry.sheet, tuple(map(self._signature, entry.sides)))
 
-    def stack(self, part: Part, entries: Sequence[Entry] | None = None) -> Stack:
-        """One part of many sheets' signatures, in the order of `entries` (default: all)."""
+    def stack(self, part: Reads, entries: Sequence[Entry] | None = None) -> Stack:
+        """What a method reads of many sheets, in the order of `entries` (default: all)."""
         self.require_readable()
         entries = self.entries() if entries is None else entries
+        if isinstance(part, tuple):
+            return Stack.joined({name: self.stack(name, entries) for name in part})
+        if part == "signature":
+            return Stack.of([self.sheet(entry) for entry in entries], part)
         layout = TODAY.arrays[part]
         sides = [entry.sides[side] for entry in entries for side in (0, -1)]
         data = np.empty((len(sides), *layout.shape), layout.dtype.newbyteorder("="))

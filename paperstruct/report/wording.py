@@ -42,7 +42,7 @@ VALIDATION_KEY = (
     "Each pair's likelihood ratio comes from a calibration that saw neither of its sources. Cllr is"
     " 0 for a perfect system and 1 for a useless one, and Cllr_min is the part that no calibration"
     " could remove. Intervals are 95%, from resampling sources. Sheets that cannot be compared are"
-    " left out of the pairs."
+    " left out of the pairs. A calibration on all the sources may do better than these figures."
 )
 _POOR_SHARE = 1 / 3
 _MANY_PEAKS, _ODD_SCALE_PERCENT = 8, 2.0  # flatbeds err by about 0.6%
