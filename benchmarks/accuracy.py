@@ -1,48 +1,60 @@
-"""Cllr_min over all pairs of sheets, for all four methods, on any manifests or folders.
+"""Cllr_min over all pairs of sheets, for every method, on any manifests or folders.
 
-    python benchmarks/accuracy.py MANIFEST... [--no-clean]
+    python benchmarks/accuracy.py MANIFEST... [--no-clean] [--held-back FILE]
 
-Each goes through a database, as with `add` and `scores`. Sheets that cannot be compared stay in
-the pairs, so that refusing hard sheets improves nothing.
+Sheets that cannot be compared stay in the pairs, so that refusing hard sheets improves nothing.
+Pairs of different sources are left out if they have the same label in a column `kin`. With
+`--held-back`, a file of source names, a second row has only the pairs within those sources.
 """
 
 import argparse
-import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from labelled import Labelled
 
-from paperstruct import Database, Settings, add_scans
 from paperstruct.evidence import cllr_min
 from paperstruct.scoring import METHODS, score_matrix
 
+HEADER = ["collection", "sheets", "true pairs", "`peaks`", "in the collection"]
 
-def study(path: Path, settings: Settings) -> list[str]:
-    with tempfile.TemporaryDirectory() as folder:
-        report = add_scans(Path(folder, "study.db"), [path], settings=settings)
-        if report.failed:
-            raise SystemExit(f"{path}: {report.failed} file(s) failed; see `paperstruct add`")
-        with Database(Path(folder, "study.db")) as db:
-            sheets = [db.sheet(entry) for entry in db.entries()]
-            sources = np.array([entry.source for entry in db.entries()])
-    i, j = np.triu_indices(len(sheets), 1)
-    row = [path.parent.name if path.is_file() else path.name, str(len(sheets))]
-    for name, method in METHODS.items():
-        scores = score_matrix(sheets, name)[i, j] * (-1 if method.lower_is_alike else 1)
-        row.append(f"{cllr_min(scores, sources[i] == sources[j]):.3f}")
-    return [*row, f"{np.mean([bool(sheet.problems) for sheet in sheets]):.0%}"]
+
+def similarities(collection: Labelled) -> Iterator[np.ndarray]:
+    for method in METHODS.values():
+        matrix = score_matrix(list(collection.sheets), method, diagonal=False)
+        yield -matrix if method.lower_is_alike else matrix
+        if method.has_collection_score:
+            yield method.reference(collection.stack, collection.sources).among(matrix)
+
+
+def rows(collection: Labelled, held: list[str]) -> Iterator[list[str]]:
+    (i, j), same = collection.pairs, collection.same
+    scores = [matrix[i, j] for matrix in similarities(collection)]
+    refused = np.array([bool(sheet.problems) for sheet in collection.sheets])
+    parts = {"": np.ones(len(refused), bool), ", held back": np.isin(collection.sources, held)}
+    for name, sheets in parts.items():
+        if (pairs := sheets[i] & sheets[j]).any():
+            costs = [f"{cllr_min(values[pairs], same[pairs]):.3f}" for values in scores]
+            counts = str(sheets.sum()), str(same[pairs].sum())
+            yield [collection.name + name, *counts, *costs, f"{refused[sheets].mean():.0%}"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("paths", nargs="+", type=Path)
     parser.add_argument("--no-clean", action="store_true")
+    parser.add_argument("--held-back", type=Path, metavar="FILE")
+    parser.add_argument("--cache", type=Path, metavar="FOLDER", help="keep the databases here")
     arguments = parser.parse_args()
-    header = ["collection", "sheets", *METHODS, "cannot be compared"]
+    held = arguments.held_back.read_text("utf-8").splitlines() if arguments.held_back else []
+    header = [*HEADER, *(f"`{name}`" for name in list(METHODS)[1:]), "cannot be compared"]
     print(f"| {' | '.join(header)} |\n{'|---' * len(header)}|")
     for path in arguments.paths:
-        row = study(path.resolve(), Settings(clean=not arguments.no_clean))
-        print(f"| {' | '.join(row)} |", flush=True)
+        for row in rows(
+            Labelled.read(path, clean=not arguments.no_clean, cache=arguments.cache), held
+        ):
+            print(f"| {' | '.join(row)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -162,7 +162,7 @@ def test_a_useless_side_is_not_a_second_side(lab, tmp_path):
 
 
 def test_a_wrong_resolution_is_pointed_out(lab):
-    result = paperstruct.compare(scan(lab, 1, 1), scan(lab, 1, 2), questioned_dpi=DPI * 1.04)
+    result = paperstruct.compare(scan(lab, 1, 1), scan(lab, 1, 2), questioned_dpi=DPI * 1.03)
     assert "Check both resolutions" in " ".join(wording.comparison_notes(result))
 
 
@@ -353,8 +353,10 @@ def test_a_browser_shows_hostile_text_as_text_and_fetches_nothing(lab, tmp_path)
     assert set(requests) - {"/favicon.ico"} == {"/report.html"}
 
 
-def test_the_band_of_an_earlier_calibration_is_not_called_an_interval(cli, released):
-    scans = [released / "case" / f"{name}_front.tif" for name in ("letter", "known")]
-    shown = cli("compare", *scans, "--calibration", released / "database-calibration.json").stdout
+def test_the_band_of_an_earlier_calibration_is_not_called_an_interval(cli, lab, tmp_path):
+    document = json.loads((lab / "lab.json").read_text())
+    del document["band_kind"]
+    (earlier := tmp_path / "earlier.json").write_text(json.dumps(document))
+    shown = cli("compare", scan(lab, 1, 1), scan(lab, 1, 2), "--calibration", earlier).stdout
     assert "(refit range " in shown and "not a confidence interval" in shown
     assert "95% interval" not in shown

@@ -88,6 +88,13 @@ def test_paper_survives_banding_and_jpeg():
     assert against_its_stock(signature_of(jpeg(banded(front(1), 0.006), 75))) > ALIKE
 
 
+def test_marks_beyond_a_scans_reach_are_not_missing():
+    """At 300 dpi, JPEG leaves no mark beyond about 3 cycles/mm."""
+    compressed = signature_of(jpeg(front(1), 75))
+    assert min(p.wavelength_mm for p in compressed.peaks if p.cause == "paper") > 0.3
+    assert against_its_stock(compressed) > ALIKE
+
+
 def test_jpeg_copies_of_a_mark_are_set_aside():
     paper = front(1, strength=0)
     y, x = millimetres(paper)

@@ -63,7 +63,7 @@ def older(scans, unbroken, db):
 def recipes(path):
     """Those of each sheet's sides."""
     with Database(path) as database:
-        return [{side.recipe for side in database.sheet(e).sides} for e in database.entries()]
+        return [{side.recipe for side in e.sides} for e in database.entries()]
 
 
 def contents(path):

@@ -9,7 +9,11 @@ from scipy.special import ndtri
 
 from paperstruct.report import evidence_figures as figures
 
-PLOTS = [getattr(figures, name) for name in dir(figures) if name.startswith("plot_")]
+PLOTS = [
+    plot
+    for name, plot in vars(figures).items()
+    if name.startswith("plot_") and plot.__module__ == figures.__name__
+]
 SAME = [1, 1, 0, 0]
 
 

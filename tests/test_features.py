@@ -71,14 +71,16 @@ def test_unequal_pitches_give_the_same_frequencies():
 def test_firm_peaks_are_the_fabrics_waves():
     waves = np.concatenate([fabric.frequencies for fabric in make_stock(3)])
     peaks = signature_of(front(3, angle_deg=20, stretch=0)).peaks
-    found = np.array([p.fx + 1j * p.fy for p in peaks if p.cause == "paper" and p.strength > 8])
+    found = np.array([p.fx + 1j * p.fy for p in peaks if p.cause == "paper" and p.firmness > 8])
     planted = np.concatenate([waves, -waves]) * np.exp(1j * np.radians(20))
     assert len(found) >= 6
     assert np.abs(found[:, None] - planted).min(axis=1).max() < 0.015
 
 
 def test_signatures_repeat_to_the_last_bit():
-    assert signature_of(front(1)).digest == signature_of(front(1)).digest
+    a, b = signature_of(front(1)), signature_of(front(1))
+    for part in ("marks", "ceiling", "polar", "profile", "half_pattern"):
+        assert getattr(a, part).tobytes() == getattr(b, part).tobytes()
 
 
 def test_a_region_picks_its_paper():
@@ -119,9 +121,8 @@ def test_odd_pictures_give_a_finite_signature(seed):
     height, width = np.minimum(2 ** rng.uniform(3.5, 8, 2), shape).astype(int)
     pixels[:height, -width:] = front(0)[:height, :width]
     signature = signature_of(eight_bits(pixels), settings=Settings(clean=seed % 3 > 0))
-    assert all(
-        np.isfinite(part).all() for part in (signature.marks, signature.polar, signature.profile)
-    )
+    parts = signature.marks.view(np.float32), signature.polar, signature.profile
+    assert all(np.isfinite(part).all() for part in parts)
     assert 0 <= signature.quality.area_mm2 <= shape.prod() * (MM_PER_INCH / DPI) ** 2 * 1.001
 
 

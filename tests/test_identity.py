@@ -1,25 +1,22 @@
 """A scan is known again in another file and with other libraries, and not taken for another."""
 
 import io
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pytest
 import scipy.fft
 import tifffile
-from paper import DPI, front, signature_of
+from paper import DPI, front
 from PIL import Image
 
 from paperstruct import calibrate_database, compare
-from paperstruct.casework.calibration import load_case_calibration
 from paperstruct.casework.items import load_item
 from paperstruct.database import add_scans
 from paperstruct.errors import ScanError
 from paperstruct.features import DEFAULT_SETTINGS, extraction
 from paperstruct.features.identity import fingerprint, same_pixels
 from paperstruct.scan import scan_from_array, sheet_of
-from paperstruct.scoring import METHODS
 from paperstruct.simulate import simulate_sheet, write_scan
 from paperstruct.simulate.overprint import typescript
 
@@ -83,13 +80,6 @@ def test_sheets_of_one_stock_are_told_apart(scanned):
     assert not any(same_pixels(a, b, turned=True) for a, b in combinations(prints, 2))
 
 
-def test_a_side_without_a_fingerprint_is_known_by_its_marks():
-    first, second = (signature_of(front(0, n, size_mm=30)) for n in range(2))
-    stored = replace(first, fingerprint="", marks=np.nextafter(first.marks, 2 * first.marks))
-    assert stored.digest != first.digest
-    assert first.is_among([stored.identity]) and not second.is_among([stored.identity])
-
-
 def round_otherwise(monkeypatch):
     """As another FFT library would."""
     exact = extraction.power_spectrum
@@ -117,17 +107,6 @@ def test_a_case_scan_inside_the_collection_gets_no_lr_with_other_libraries(relea
     assert compare(released / "case/letter_front.tif", known, calibration=calibration).lr
     result = compare(resaved(released), known, calibration=calibration)
     assert result.lr is None and "part of its collection" in result.objections[0]
-
-
-def test_a_calibration_of_0_1_0_finds_its_scans_through_its_database(released, monkeypatch):
-    round_otherwise(monkeypatch)
-    calibration = load_case_calibration(released / "database-calibration.json")
-    files = resaved(released), released / "case/letter_front.tif", released / "case/known_front.tif"
-    inside, outside, known = (load_item(sheet_of(file), DEFAULT_SETTINGS) for file in files)
-    assert inside.sides[0].signature.digest not in calibration.scans
-    for item in (inside, outside):
-        objections = " ".join(calibration.objections(METHODS["peaks"], item, [known]))
-        assert ("part of its collection" in objections) == (item is inside)
 
 
 def test_a_back_that_is_a_copy_of_the_front_is_refused(tmp_path):

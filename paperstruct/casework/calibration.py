@@ -3,9 +3,7 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import asdict, dataclass
-from functools import cached_property
 from os import PathLike
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -13,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from paperstruct import __version__
+from paperstruct.casework import reference
 from paperstruct.casework.items import Item
 from paperstruct.casework.stamp import FIRST
 from paperstruct.casework.trials import (
@@ -27,7 +26,7 @@ from paperstruct.casework.trials import (
 )
 from paperstruct.casework.validation import cross_validated
 from paperstruct.database import Database
-from paperstruct.errors import CalibrationError, DatabaseError, EvidenceError, SettingsError
+from paperstruct.errors import CalibrationError, EvidenceError, SettingsError
 from paperstruct.evidence import (
     Calibration,
     VerbalScale,
@@ -36,11 +35,10 @@ from paperstruct.evidence import (
     save_calibration,
 )
 from paperstruct.evidence.storage import CALIBRATION
-from paperstruct.features import RECIPE, Settings
-from paperstruct.features.identity import is_identity
+from paperstruct.features import RECIPE, Settings, Sheet
 from paperstruct.hashing import file_sha256
 from paperstruct.output import check_output
-from paperstruct.scoring import DEFAULT_METHOD, Method, MethodLike, get_method
+from paperstruct.scoring import DEFAULT_METHOD, Method, MethodLike, Stack, get_method
 from paperstruct.tables import read_table
 
 VERSION = 2  # of what is stored beside the calibrator, under `provenance.case`
@@ -115,7 +113,8 @@ class CaseCalibration:
     verbal_scale: VerbalScale
     same_scores: Sequence[float]
     different_scores: Sequence[float]
-    scans: frozenset[str]  # "SHA-256 page" of each file, and the identity of each signature
+    scans: frozenset[str]  # "SHA-256 page" of each file, and the fingerprint of each scan
+    reference: str  # the sheets that a collection score needs: see `reference`. Or empty
     file: Path
     sha256: str
 
@@ -153,7 +152,7 @@ class CaseCalibration:
             role = "questioned" if item is questioned else "known"
             keys = [_scan_text(s.scan_key) for s in item.sides]
             if not self.scans.isdisjoint(keys) or any(
-                side.signature.is_among(self._identities) for side in item.sides
+                side.signature.is_among(self.scans) for side in item.sides
             ):
                 found.append(
                     f"the {role} {item.scan_name} is part of its collection; remove that sheet from"
@@ -191,19 +190,17 @@ class CaseCalibration:
             found.append(f"it is for {made_for}; calibrate with --method {method.option}")
         return found
 
-    @cached_property
-    def _identities(self) -> set[str]:
-        """Release 0.1.0 listed only exact hashes. Its database has more, if that is at hand."""
-        found = set(self.scans)
-        if any(map(is_identity, found)):
-            return found
-        recorded = self.collection["file"]
-        for file in (self.file.with_name(PureWindowsPath(recorded).name), Path(recorded)):
-            with suppress(DatabaseError, OSError), Database(file) as db:
-                for entry in db.entries():
-                    if any(_scan_text(side.scan_key) in self.scans for side in entry.sides):
-                        found |= {side.identity for side in db.sheet(entry).sides}
-        return found
+    def collection_scores(
+        self, method: Method, sheets: Sequence[Sheet], plain: Sequence[float]
+    ) -> list[float]:
+        """The first sheet against each of the others, for a case that raises no objection."""
+        try:
+            carried = reference.unpacked(method, self.reference)
+        except reference.DAMAGE as error:
+            raise CalibrationError(
+                f"{self.file}: is damaged ({error!r}); calibrate again"
+            ) from error
+        return [*map(float, carried.of_case(Stack.of(sheets, method.part), np.array(plain)))]
 
 
 def calibrate_database(
@@ -264,6 +261,9 @@ def calibrate_database(
             "different_scores": _thinned(trials.scores[~trials.same_source]),
             "scans": _scans(collection, cuts),
         }
+        if chosen.has_collection_score:
+            sheets, sources = list(given.usable.values()), collection.sources_of(given.usable)
+            case["reference"] = reference.packed(chosen, sheets, sources)
     provenance = {"paperstruct": __version__, "seed": seed, "case": case}
     save_calibration(fitted, out, provenance=provenance, overwrite=overwrite)
     return load_case_calibration(out)
@@ -290,6 +290,7 @@ def load_case_calibration(path: str | PathLike[str]) -> CaseCalibration:
             case["same_scores"],
             case["different_scores"],
             frozenset(case["scans"]),
+            case.get("reference", ""),
             Path(path),
             file_sha256(path),
         )
@@ -362,7 +363,7 @@ def _scans(collection: Collection, cuts: Sequence[Cut]) -> list[str]:
     held = any(cut.size_mm is None for cut in cuts)
     stored = collection.sheets if held else map(collection.database.sheet, collection.entries)
     files = {_scan_text(side.scan_key) for entry in collection.entries for side in entry.sides}
-    return sorted(files | {side.identity for sheet in stored for side in sheet.sides})
+    return sorted(files | {side.fingerprint for sheet in stored for side in sheet.sides})
 
 
 def _scan_text(scan_key: tuple[str, int]) -> str:

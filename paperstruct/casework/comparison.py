@@ -53,6 +53,7 @@ class CaseComparison:
     skipped: tuple[tuple[str, str], ...]  # other files in the known folder, and why
     calibration: CaseCalibration | None
     objections: tuple[str, ...]
+    collection_scores: tuple[float, ...] = ()  # follow `known`, if the LR rests on them
 
     @property
     def method(self) -> str:
@@ -61,6 +62,16 @@ class CaseComparison:
     @property
     def score(self) -> float:
         return best_of([c.score for c in self.comparisons], self.comparisons[0].lower_is_alike)
+
+    @property
+    def collection_score(self) -> float | None:
+        """The score in the light of the calibration's collection, if the method has one."""
+        return max(self.collection_scores, default=None)
+
+    @property
+    def calibrated_score(self) -> float:
+        """The one that the LR rests on."""
+        return self.score if self.collection_score is None else self.collection_score
 
     @property
     def closest(self) -> tuple[Item, Comparison]:
@@ -76,7 +87,7 @@ class CaseComparison:
     def lr(self) -> LikelihoodRatio | None:
         if self.calibration is None or self.objections:
             return None
-        fitted, score = self.calibration.calibration, self.score
+        fitted, score = self.calibration.calibration, self.calibrated_score
         value, (low, high) = float(fitted.apply(score)), fitted.interval(score)
         return LikelihoodRatio(
             value,
@@ -101,6 +112,8 @@ class CaseComparison:
         return {
             "method": self.method,
             "score": self.score,
+            "collection_score": self.collection_score,
+            "collection_scores": self.collection_scores,
             "lower_is_alike": closest.lower_is_alike,
             "angle_deg": self.angle_deg,
             "mirrored": closest.best.mirrored,
@@ -198,17 +211,24 @@ def compare_items(
     objections = calibration.objections(method, questioned, kept) if calibration else []
     if calibration and search != "polar":
         objections.append("it is for the polar rotation search; leave out --search")
+    comparisons, in_collection = tuple(scored(questioned, item) for item in kept), []
+    if calibration and not objections and method.has_collection_score:
+        sheets = [item.sheet for item in (questioned, *kept)]
+        in_collection = calibration.collection_scores(
+            method, sheets, [c.score for c in comparisons]
+        )
     return CaseComparison(
         questioned,
         tuple(kept),
         get_method(method, search),
         search,
-        tuple(scored(questioned, item) for item in kept),
+        comparisons,
         tuple((a.name, b.name, scored(a, b).score) for a, b in combinations(kept, 2)),
         tuple(left_out),
         tuple(skipped),
         calibration,
         tuple(objections),
+        tuple(in_collection),
     )
 
 

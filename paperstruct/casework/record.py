@@ -26,6 +26,7 @@ KINDS = {CaseComparison: "compare", PageCheck: "pages", Validation: "validate"}
 _LIBRARIES = (
     "numpy",
     "scipy",
+    "numba",
     "opencv-python-headless",
     "pyfftw",
     "tifffile",

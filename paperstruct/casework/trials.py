@@ -3,7 +3,7 @@
 import math
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,7 +16,7 @@ from paperstruct.errors import DatabaseError, EvidenceError, SettingsError, some
 from paperstruct.evidence import MIN_SOURCES
 from paperstruct.features import Region, Sheet, Signature, make_signature
 from paperstruct.scan import read_side
-from paperstruct.scoring import Method, Stack, score_matrix
+from paperstruct.scoring import Method, Scores, Stack, score_matrix
 from paperstruct.tables import column_name
 from paperstruct.tables.spelling import respelled
 
@@ -56,6 +56,9 @@ class Collection:
     @property
     def simulated(self) -> bool:
         return any(entry.simulated for entry in self.entries)
+
+    def sources_of(self, rows: Iterable[int]) -> list[str]:
+        return [self.sources[row] for row in rows]
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -180,7 +183,10 @@ def run_trials(
     method: Method,
     known_sheets: int = 1,
 ) -> Trials:
-    """Score each sheet that can be compared against `known_sheets` others of each source."""
+    """Score each sheet that can be compared against `known_sheets` others of each source.
+
+    A method that has a collection score is given the known sheets as its collection.
+    """
     asked, given = questioned.usable, known.usable
     by_source = defaultdict(list)
     for column, index in enumerate(given):
@@ -192,11 +198,7 @@ def run_trials(
             f" can be compared which each needs, and a study takes at least {MIN_SOURCES}; add more"
         )
     start = time.perf_counter()
-    if questioned is known:
-        matrix = score_matrix(list(given.values()), method, diagonal=False)
-    else:
-        a, b = (method.prepare(Stack.of(list(s.values()), method.part)) for s in (asked, given))
-        matrix = method.scores(a, b)
+    matrix = _score_all(collection, None if questioned is known else asked, given, method)
     pairs = math.comb(len(given), 2) if questioned is known else matrix.size
     seconds_per_pair = (time.perf_counter() - start) / pairs
 
@@ -216,6 +218,26 @@ def run_trials(
     scores, indices, sources = map(np.array, zip(*rows, strict=True))
     both = np.array(collection.sources)[indices], sources
     return Trials(scores, both, method.lower_is_alike, seconds_per_pair)
+
+
+def _score_all(
+    collection: Collection, asked: dict[int, Sheet] | None, given: dict[int, Sheet], method: Method
+) -> Scores:
+    """Each of `asked` against each of `given`, or those among themselves."""
+
+    def stack(sheets: dict[int, Sheet]) -> Stack:
+        return method.prepare(Stack.of(list(sheets.values()), method.part))
+
+    if asked is None:
+        plain = score_matrix(list(given.values()), method, diagonal=False)
+    else:
+        plain = method.scores(stack(asked), stack(given))
+    if not method.has_collection_score:
+        return plain
+    reference = method.reference(stack(given), collection.sources_of(given))
+    if asked is None:
+        return reference.among(plain)
+    return reference.against(stack(asked), collection.sources_of(asked), plain)
 
 
 def best_of(scores: Sequence[float] | NDArray[np.floating], lower_is_alike: bool) -> float:

@@ -92,9 +92,9 @@ def _summarise(found: "Inspection") -> None:
             say(f"  Usable, with {quality.firm_peaks} firm peaks")
         if signature.peaks:
             say_table(
-                ("  wavelength (mm)", "angle (deg)", "strength", ""),
+                ("  wavelength (mm)", "angle (deg)", "firmness", ""),
                 (
-                    (f"  {p.wavelength_mm:.4f}", f"{p.angle_deg:.1f}", f"{p.strength:.0f}", cause)
+                    (f"  {p.wavelength_mm:.4f}", f"{p.angle_deg:.1f}", f"{p.firmness:.0f}", cause)
                     for p in sorted(signature.peaks, key=lambda peak: peak.cause != "paper")
                     for cause in [wording.CAUSES[p.cause]]
                 ),

@@ -1,11 +1,15 @@
 """`paperstruct simulate`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from paperstruct.cli.options import PATH
 from paperstruct.cli.output import json_option, say, say_json
+
+if TYPE_CHECKING:
+    from paperstruct.simulate.stocks import Paper
 
 
 @click.command("simulate")
@@ -16,6 +20,13 @@ from paperstruct.cli.output import json_option, say, say_json
 @click.option("--size-mm", type=click.IntRange(10, 200), default=50, show_default=True)
 @click.option("--dpi", type=click.IntRange(300, 2540), default=600, show_default=True)
 @click.option("--printed", is_flag=True, help="Cover the sheets with typescript.")
+@click.option(
+    "--paper",
+    type=click.Choice(["dense", "sparse", "laid"]),
+    default="dense",
+    show_default=True,
+    help="Many sharp marks; a few broad and split ones, laid square; or one direction of lines.",
+)
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
 @json_option
 def command(
@@ -26,6 +37,7 @@ def command(
     size_mm: int,
     dpi: int,
     printed: bool,
+    paper: "Paper",
     seed: int,
     as_json: bool,
 ) -> None:
@@ -46,6 +58,7 @@ def command(
         dpi=dpi,
         sides=sides,
         printed=printed,
+        paper=paper,
     )
     if as_json:
         say_json({"files": files})

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.database.recipes import TODAY, Layout, Notes, form_of
-from paperstruct.features import Origin, Peak, Quality, Region, Settings, Signature
+from paperstruct.features import Cause, Origin, Peak, Quality, Region, Settings, Signature
 
 PARTS = (*TODAY.arrays, "notes")
 Read = Callable[[str], list[bytes]]  # gives a part of some sides, as the bytes in its table
@@ -80,9 +80,10 @@ def decode(recipe: int, read: Read, settings: Settings, name: str) -> Signature:
             area_mm2=quality["area_mm2"],
             firm_peaks=quality["firm_peaks"],
             problems=tuple(quality["problems"]),
+            depth=quality.get("depth", 0.0),
         ),
         peaks=tuple(
-            Peak(fx=p["fx"], fy=p["fy"], strength=p["strength"], cause=p["cause"])
+            Peak(fx=p["fx"], fy=p["fy"], firmness=p["strength"], cause=Cause(p["cause"]))
             for p in notes["peaks"]
         ),
         **{part: decode_arrays(recipe, read, part)[0].copy() for part in TODAY.arrays},
@@ -124,9 +125,10 @@ def _notes(signature: Signature) -> Notes:
             "area_mm2": quality.area_mm2,
             "firm_peaks": quality.firm_peaks,
             "problems": quality.problems,
+            "depth": quality.depth,
         },
         "peaks": [
-            {"fx": peak.fx, "fy": peak.fy, "strength": peak.strength, "cause": peak.cause}
+            {"fx": peak.fx, "fy": peak.fy, "strength": peak.firmness, "cause": peak.cause}
             for peak in signature.peaks
         ],
     }

@@ -7,15 +7,18 @@ from fnmatch import fnmatchcase
 from itertools import repeat
 from typing import TextIO
 
+import numpy as np
+
 from paperstruct.database.entry import Entry
 from paperstruct.database.store import Database
 from paperstruct.errors import DatabaseError
 from paperstruct.names import name_key
 from paperstruct.output import check_output
-from paperstruct.scoring import DEFAULT_METHOD, MethodLike, get_method, later_scores
+from paperstruct.scoring import DEFAULT_METHOD, Method, MethodLike, get_method, later_scores
 from paperstruct.tables import column_name, csv_kind, write_csv
 
 Target = str | os.PathLike[str] | TextIO
+_Scored = tuple[Entry, Entry, tuple[float, ...]]
 
 _HELD = 512  # sheets in memory at once, twice over: at most 600 MB, for whole signatures
 
@@ -24,7 +27,7 @@ _LIST_COLUMNS = [  # with which every release's list starts
     *(f"{side}_{x}" for side in ("front", "back") for x in ("file", "page", "sha256")),
 ]
 _PAIR_COLUMNS = ["source_a", "sheet_a", "source_b", "sheet_b", "same_source"]
-_VALUE_COLUMNS = ["score", "distance"]
+_VALUE_COLUMNS = ["score", "distance", "collection_score"]
 _FLAG_COLUMNS = ["comparable", "simulated", "outdated"]
 
 
@@ -129,6 +132,23 @@ def pair_scores(
                     yield from zip(repeat(left[row]), right, scores.tolist())
 
 
+def _in_collection(
+    database: Database, method: Method, scored: Iterable[_Scored]
+) -> Iterator[_Scored]:
+    """The same pairs with their collection scores too. Each needs many of the plain ones."""
+    entries = database.entries()
+    rows, plain = (
+        {id(entry): row for row, entry in enumerate(entries)},
+        np.zeros((len(entries),) * 2),
+    )
+    for a, b, (score,) in scored:
+        plain[rows[id(a)], rows[id(b)]] = plain[rows[id(b)], rows[id(a)]] = score
+    reference = method.reference(database.stack(method.part), [entry.source for entry in entries])
+    both = np.stack([plain, reference.among(plain)], axis=-1)
+    for row, entry in enumerate(entries):
+        yield from zip(repeat(entry), entries[row + 1 :], map(tuple, both[row, row + 1 :].tolist()))
+
+
 def write_scores(
     database: str | os.PathLike[str],
     target: Target,
@@ -153,15 +173,23 @@ def write_scores(
         outdated = [entry for entry in db.entries() if entry.outdated]
         older = set(map(id, outdated))  # `outdated` is too slow to ask for each pair
 
-        def lines() -> Iterator[tuple[object, ...]]:
+        def scored() -> Iterator[_Scored]:
             for done, (a, b, score) in enumerate(pair_scores(db, chosen), 1):
-                same, comparable = int(a.source == b.source), int(not (a.problems or b.problems))
-                flags = int(a.simulated or b.simulated), int(id(a) in older or id(b) in older)
-                yield a.source, a.sheet, b.source, b.sheet, same, score, comparable, *flags
+                yield a, b, (score,)
                 if progress and (done % 1000 == 0 or done == pairs):
                     progress(done, pairs)
 
-        header = *_PAIR_COLUMNS, value, *_FLAG_COLUMNS
+        found, extra = scored(), []
+        if chosen.has_collection_score:
+            found, extra = _in_collection(db, chosen, found), ["collection_score"]
+
+        def lines() -> Iterator[tuple[object, ...]]:
+            for a, b, (score, *more) in found:
+                same, comparable = int(a.source == b.source), int(not (a.problems or b.problems))
+                flags = int(a.simulated or b.simulated), int(id(a) in older or id(b) in older)
+                yield a.source, a.sheet, b.source, b.sheet, same, score, comparable, *flags, *more
+
+        header = *_PAIR_COLUMNS, value, *_FLAG_COLUMNS, *extra
         write_csv(target, header, lines(), kind=_SCORES, overwrite=overwrite)
         good = count - flagged
         simulated = any(entry.simulated for entry in db.entries())

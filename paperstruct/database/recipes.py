@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from paperstruct.database import recipe_1
 from paperstruct.features import RECIPE
 
 Notes = dict[str, Any]
@@ -41,17 +42,28 @@ class Form:
     convert_notes: Callable[[Notes], Notes] = dict
 
 
+_PUBLISHED = {
+    "profile": Layout(np.dtype("<f4"), (284,)),
+    "polar": Layout(np.dtype("<f2"), (180, 141, 2)),
+    "half_pattern": Layout(np.dtype("u1"), (284, 567), deflated=True),
+}
+_MARK_2 = ("fx", "fy", "firmness", "sd", "spread", "log_volume", "log_volume_variance", "banding")
+
 # Each holds from its recipe until the next that is listed.
 FORMS = {
     1: Form(
-        arrays={
-            # The columns: fx, fy, probability, sd, log volume, its variance, detection limit.
-            "marks": Layout(np.dtype("<f4"), (64, 7)),
-            "profile": Layout(np.dtype("<f4"), (284,)),
-            "polar": Layout(np.dtype("<f2"), (180, 141, 2)),
-            "half_pattern": Layout(np.dtype("u1"), (284, 567), deflated=True),
+        arrays={"marks": Layout(np.dtype("<f4"), (64, len(recipe_1.COLUMNS))), **_PUBLISHED},
+        conversions={
+            "marks": lambda stored: recipe_1.marks(stored("marks")),
+            "ceiling": lambda stored: recipe_1.ceilings(stored("marks")),
         },
-        conversions={},
+    ),
+    2: Form(
+        arrays={
+            "marks": Layout(np.dtype([(name, "<f4") for name in _MARK_2]), (64,)),
+            "ceiling": Layout(np.dtype("u1"), (142, 283), deflated=True),
+            **_PUBLISHED,
+        },
     ),
 }
 

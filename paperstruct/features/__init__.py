@@ -2,11 +2,12 @@
 
 from paperstruct.features.extraction import Stages, extract, make_signature, read_sheet
 from paperstruct.features.settings import DEFAULT_SETTINGS, RECIPE, Region, Settings
-from paperstruct.features.signature import Origin, Peak, Quality, Sheet, Signature
+from paperstruct.features.signature import Cause, Origin, Peak, Quality, Sheet, Signature
 
 __all__ = [
     "DEFAULT_SETTINGS",
     "RECIPE",
+    "Cause",
     "Origin",
     "Peak",
     "Quality",

@@ -1,84 +1,45 @@
 """Tell the peaks that print, the mask and the scanner made from those of the paper."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from paperstruct.features.combs import LINE_STEPS_PER_MM, on_comb
-from paperstruct.features.detection import CANDIDATE, FIRM, Candidates, separation
-from paperstruct.features.spectrum import MAX_PER_MM, Image, cells_at
+from paperstruct.features.combs import on_comb
+from paperstruct.features.detection import FIRM, Candidates, separation
+from paperstruct.features.signature import Cause
+from paperstruct.features.spectrum import Image, cells_at
+from paperstruct.features.window import Window
 
 Flags = NDArray[np.bool_]
 
-_HALO_SD = 2.0  # what the mask leaves of a stroke is within this many paper deviations
-_ECHO_MARGIN = 3.0  # a peak must be this many times the echo that is predicted for its place
-_SKIRT_PER_MM = 0.15  # a mark that wanders spreads some of its power this far...
-_SKIRT_SHARE = 0.02  # ...at up to this share of its height
-_SCREEN_PARTNER = 0.2  # a screen's peak has at least this share of itself at right angles
-_HATCH_DEPTH = 0.007  # amplitude in log brightness; few marks of real paper reach it
-_HATCH_OVERTONE = 0.05  # in power: a narrow line has far more, until the optics blur it
-_HATCH_PHASE = 0.5  # radians
-_HATCH_ORDERS = 9
-_BANDING_RATIO = 25.0  # times the median of the line means' spectrum; chance gives 15 at most
-_BANDING_REMAINS = 0.25  # of a band's power, at most, survives the subtraction
-_BANDING_PRODUCT = 0.05  # ...and of the weaker of two bands shows where they cross
-_JPEG_BLOCK_PX = 8
-_JPEG_COPY_RATIO = 2.0  # a copy is at least this much weaker than its original
-_TOLERANCE_PER_MM = 0.01  # beyond the standard errors: real peaks are not quite points
+_HALO_SD = 2.0  # chosen: what the mask leaves of a stroke is within this many paper deviations
+_ECHO_MARGIN = 3.0  # chosen: a peak must be this many times the echo predicted for its place
+_SKIRT_PER_MM = 0.15  # chosen: a mark that wanders spreads some of its power this far...
+_SKIRT_SHARE = 0.02  # chosen: ...at up to this share of its height
+_SCREEN_PARTNER = 0.2  # chosen: a screen's peak has at least this share of itself at right angles
+_HATCH_DEPTH = 0.007  # chosen: amplitude in log brightness; few marks of real paper reach it
+_HATCH_OVERTONE = 0.05  # chosen: in power; a narrow line has far more, until the optics blur it
+_HATCH_PHASE = 0.5  # chosen: radians
+_HATCH_ORDERS = 9  # chosen: overtones, beyond which the optics leave nothing to alias
+_JPEG_BLOCK_PX = 8  # derived: from the JPEG standard
+_WEAKER = 2.0  # chosen: an echo or a copy is at least this many times weaker than its original
+_TOLERANCE_PER_MM = 0.01  # derived: half a step of the spectrum, beyond the standard errors
 
 
-@dataclass(frozen=True, eq=False)
-class Window:
-    """How the paper was looked at."""
-
-    mask_power: Image  # spectrum of the weights, in the units of the paper's spectrum
-    mask_gain: float  # the same at zero frequency, had their mean been left in
-    paper_variance: float
-    block: Image  # the middle one of the blocks of cleaned paper
-    pitch_mm: tuple[float, float]
-    file_pitch_mm: tuple[float, float]
-    bands: Candidates  # periodic parts of what was subtracted from rows and columns
-
-    @property
-    def block_mm(self) -> tuple[float, float]:
-        return self.block.shape[1] * self.pitch_mm[0], self.block.shape[0] * self.pitch_mm[1]
-
-    @property
-    def resolution_per_mm(self) -> float:
-        return float((self.block_mm[0] * self.block_mm[1]) ** -0.5)
-
-
-def find_bands(lines: tuple[Image, ...], pitch_mm: tuple[float, float], gain: float) -> Candidates:
-    """The sharp frequencies in the columns' and rows' means, as peaks on the axes."""
-    bands = []
-    for means, pitch, direction in zip(lines, pitch_mm, (1, 1j), strict=False):
-        power = abs(np.fft.rfft(means, 4 * len(means)) / len(means)) ** 2
-        frequency = np.fft.rfftfreq(4 * len(means), pitch)
-        width = round(0.5 / frequency[1])  # bins in half a cycle/mm
-        for start in range(width, int(MAX_PER_MM / frequency[1]), width):
-            top = start + int(power[start : start + width].argmax())
-            around = power[top - width : top + width]
-            ratio = power[top] / max(float(np.median(around)), 1e-30)
-            tallest = power[top] >= around[width // 2 : -width // 2].max()
-            if tallest and ratio > _BANDING_RATIO and frequency[top] < MAX_PER_MM:
-                bands.append((direction * frequency[top], ratio, ratio, 0, 0, power[top] * gain))
-    return np.array(bands, CANDIDATE)
-
-
-def attribute(found: Candidates, flat: Image, window: Window) -> NDArray[np.str_]:
-    """For each candidate, "paper" or what else made it. `flat` is power over its floor."""
+def attribute(
+    found: Candidates, banding: NDArray[np.float64], flat: Image, window: Window
+) -> NDArray[np.str_]:
+    """The `Cause` of each candidate. `flat` is power over its floor."""
     echo, jpeg = _echoes(found, window), _jpeg_copies(found, window)
     causes = {
-        "print": _follows_mask(found, window),
-        "echo": echo,
-        "banding": _left_of_bands(found, window.bands),
-        "halftone": _screens(found, flat) | _hatching(found, window),
-        "line grid": _combs(found, ~echo & ~jpeg, flat, window),
-        "jpeg": jpeg,
+        Cause.PRINT: _follows_mask(found, window),
+        Cause.ECHO: echo | _crossings(found, found[banding > 0.5]),
+        Cause.HALFTONE: _screens(found) | _hatching(found, window),
+        Cause.LINE_GRID: _combs(found, ~echo & ~jpeg, flat, window),
+        Cause.JPEG: jpeg,
+        Cause.BANDING: banding > 0.5,
     }
-    return np.select(list(causes.values()), list(causes), "paper")
+    return np.select(list(causes.values()), list(causes), Cause.PAPER)
 
 
 def _read(spectrum: NDArray[np.generic], at: NDArray[np.complex128]) -> NDArray[np.float64]:
@@ -106,38 +67,31 @@ def _echoes(found: Candidates, window: Window) -> Flags:
     own = found["power"][:, None]
     skirt = _SKIRT_SHARE * (abs(offset) < _SKIRT_PER_MM)
     expected = (lobes + edges[0] * edges[1] + skirt) * parent
-    return np.asarray(((parent > 2 * own) & (_ECHO_MARGIN * expected > own)).any(axis=1))
+    return np.asarray(((parent > _WEAKER * own) & (_ECHO_MARGIN * expected > own)).any(axis=1))
 
 
-def _left_of_bands(found: Candidates, bands: Candidates) -> Flags:
-    """What uneven banding leaves on and beside its axis, and what two bands make together."""
-    at, power = found["at"], found["power"][:, None]
-    x, y = bands[bands["at"].imag == 0], bands[bands["at"].real == 0]
-    crossings = (x["at"][:, None] + np.concatenate([y["at"], -y["at"]])).ravel()
-    weaker = np.minimum(x["power"][:, None], np.tile(y["power"], 2)).ravel()
-    most = np.concatenate([_BANDING_REMAINS * bands["power"], _BANDING_PRODUCT * weaker])
-    near = separation(at, np.concatenate([bands["at"], crossings])) < 2 * _TOLERANCE_PER_MM
-    # A band that comes and goes, as the strokes of text do from line to line, has side bands.
-    turned = at[:, None] * abs(bands["at"]) / bands["at"]
-    beside = abs(abs(turned.real) - abs(bands["at"])) < _TOLERANCE_PER_MM
-    beside &= (abs(turned.imag) > LINE_STEPS_PER_MM[0]) & (abs(turned.imag) < LINE_STEPS_PER_MM[1])
-    beside &= power < bands["power"]
-    return np.asarray((near & (power < most)).any(axis=1) | beside.any(axis=1))
+def _crossings(found: Candidates, bands: Candidates) -> Flags:
+    """What two bands at right angles make together, once JPEG or clipping has mixed them."""
+    along_x = abs(bands["at"].real) > abs(bands["at"].imag)
+    x, y = bands[along_x, None], bands[~along_x]
+    places = np.ravel([x["at"] + y["at"], x["at"] - y["at"]])
+    most = np.tile(_ECHO_MARGIN * _SKIRT_SHARE * np.minimum(x["power"], y["power"]).ravel(), 2)
+    near = separation(found["at"], places) < 2 * _TOLERANCE_PER_MM
+    return np.asarray((near & (found["power"][:, None] < most)).any(axis=1))
 
 
-def _screens(found: Candidates, flat: Image) -> Flags:
-    """Halftones and squared paper: equal frequencies at right angles.
+def _screens(found: Candidates) -> Flags:
+    """Halftones, squared paper and pixel grids: like peaks at equal frequencies and right angles.
 
     A fabric's marks are seldom that square: yarn counts differ, and paper shrinks unequally.
-    Once there is such a pair, the screen's harmonics and aliases are known by the same sign.
     """
-    firm = found[found["firmness"] > FIRM]
-    tolerance = _TOLERANCE_PER_MM / 2 + 2 * np.hypot(firm["sd"][:, None], firm["sd"])
-    alike = firm["power"][:, None] > _SCREEN_PARTNER * firm["power"]
-    if not ((separation(1j * firm["at"], firm["at"]) < tolerance) & alike & alike.T).any():
+    tolerance = _TOLERANCE_PER_MM / 2 + 2 * np.hypot(found["sd"][:, None], found["sd"])
+    alike = found["power"][:, None] > _SCREEN_PARTNER * found["power"]
+    square = (separation(1j * found["at"], found["at"]) < tolerance) & alike.T
+    firm = found["firmness"] > FIRM
+    if not (square & alike)[np.ix_(firm, firm)].any():
         return np.zeros(len(found), bool)
-    own, partner = (_read(flat, turn * found["at"]) - 1 for turn in (1, 1j))
-    return np.asarray(partner > _SCREEN_PARTNER * own)
+    return np.asarray(square.any(axis=1))
 
 
 def _hatching(found: Candidates, window: Window) -> Flags:
@@ -195,7 +149,7 @@ def _jpeg_copies(found: Candidates, window: Window) -> Flags:
     firm = found["firmness"] > FIRM
     copies = (
         (np.maximum(abs(x[:, None] - x[firm]), abs(y[:, None] - y[firm])) < tolerance[:, None])
-        & (found["power"][firm] > _JPEG_COPY_RATIO * found["power"][:, None])
+        & (found["power"][firm] > _WEAKER * found["power"][:, None])
         # A weave's own mirror pairs share a radius, and copies lie further out.
         & (abs(at)[:, None] > abs(at[firm]) + 0.1)
     )

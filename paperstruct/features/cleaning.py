@@ -1,4 +1,4 @@
-"""Leave only bare paper: mask what was put on it, and remove what the scanner added."""
+"""Leave only bare paper: mask what was put on it, and weigh down what shows through."""
 
 from dataclasses import dataclass
 
@@ -8,17 +8,15 @@ import numpy as np
 from paperstruct.features.outline import CELL_MM, find_sheet, paper_level
 from paperstruct.features.spectrum import Image
 
-_DARKEST = 1 / 255  # keeps the logarithm of black finite
-_INK_SD = 4.0  # paper's own brightness strays this far in 1 pixel of 15,000
-_HOLE_SD = 6.0  # thin spots are paper, and must not count as holes
-_LEAST_SD = 1 / 255  # of white: one grey level of 8 bits
-_HIGHLIGHT = 0.988  # of white
-_LEAST_TYPICAL_SHARE = 0.1
-_HALO_MM = 0.15  # how far optics, scatter and JPEG spread a stroke
-_LOCAL_MEAN_MM = 0.4  # removes formation below about 0.4 cycles/mm, which the mask would smear
-_BUSY_MM = 0.5  # the scale on which faint show-through and folds raise the variance
-_BUSY_RATIO = 1.5  # variance beyond this multiple of the usual is weighted down
-_HALFTONE_RATIO = 8.0  # ...and beyond this one is left out
+_GREY_LEVEL = 1 / 255  # derived: of white in 8 bits; the darkest value and the least deviation
+_INK_SD = 4.0  # chosen: paper's own brightness strays this far in 1 pixel of 15,000
+_HOLE_SD = 6.0  # chosen: thin spots are paper, and must not count as holes
+_HIGHLIGHT = 252 * _GREY_LEVEL  # chosen: scanners flatten the last levels below white
+_LEAST_TYPICAL_SHARE = 0.1  # chosen: of the sheet, to judge the rest by
+_HALO_MM = 0.15  # chosen: how far optics, scatter and JPEG spread a stroke
+_LOCAL_MM = 0.4  # chosen: a local mean this wide removes formation, which the mask would smear
+_BUSY_RATIO = 1.5  # chosen: local variance beyond this multiple of the usual is weighted down...
+_HALFTONE_RATIO = 8.0  # chosen: ...and beyond this one is left out
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +27,6 @@ class Cleaned:
     weight: Image  # 1 on bare paper, 0 where masked
     sheet_px: int
     origin_px: tuple[int, int]
-    lines: tuple[Image, ...] = ()  # the columns' and the rows' means, which were subtracted
 
 
 def untouched(pixels: Image) -> Cleaned:
@@ -49,7 +46,7 @@ def clean(pixels: Image, pitch_mm: tuple[float, float], *, whole: bool = False) 
     def to_pixels(cells: Image) -> Image:
         return np.asarray(cv2.resize(cells, None, fx=cx, fy=cy), np.float32)
 
-    cells = np.log(np.maximum(to_cells(pixels), _DARKEST))
+    cells = np.log(np.maximum(to_cells(pixels), _GREY_LEVEL))
     level = paper_level(cells)
     sheet = np.ones(cells.shape, bool) if whole else find_sheet(cells, level)
     if not sheet.any():
@@ -57,7 +54,7 @@ def clean(pixels: Image, pitch_mm: tuple[float, float], *, whole: bool = False) 
         return Cleaned(nothing, nothing, 0, (0, 0))
     x, y, width, height = cv2.boundingRect(sheet.astype(np.uint8))
     sheet, level = sheet[y : y + height, x : x + width], level[y : y + height, x : x + width]
-    light = np.maximum(pixels[y * cy : (y + height) * cy, x * cx : (x + width) * cx], _DARKEST)
+    light = np.maximum(pixels[y * cy : (y + height) * cy, x * cx : (x + width) * cx], _GREY_LEVEL)
     np.log(light, out=light)
 
     on_sheet = sheet.astype(np.uint8).repeat(cx, 1).repeat(cy, 0)
@@ -66,7 +63,7 @@ def clean(pixels: Image, pitch_mm: tuple[float, float], *, whole: bool = False) 
     typical = sheet & (level < np.log(_HIGHLIGHT))
     if typical.sum() < _LEAST_TYPICAL_SHARE * sheet.sum():
         typical = sheet
-    least_sd = _LEAST_SD / float(np.exp(level[typical].mean()))
+    least_sd = _GREY_LEVEL / float(np.exp(level[typical].mean()))
     centre, sd = _paper_spread(relative[::cy, ::cx][typical], least_sd)
     bare = cv2.inRange(relative, centre - _INK_SD * sd, centre + _HOLE_SD * sd)
     halo = tuple(2 * round(_HALO_MM / pitch) + 1 for pitch in pitch_mm)
@@ -74,17 +71,16 @@ def clean(pixels: Image, pitch_mm: tuple[float, float], *, whole: bool = False) 
     weight = cv2.bitwise_and(bare, on_sheet).astype(np.float32)
 
     share = to_cells(weight)
-    light -= to_pixels(_local_mean(to_cells(light * weight), share, _LOCAL_MEAN_MM))
+    light -= to_pixels(_local_mean(to_cells(light * weight), share, _LOCAL_MM))
     light *= weight
-    variance = _local_mean(to_cells(light * light), share, _BUSY_MM)
+    variance = _local_mean(to_cells(light * light), share, _LOCAL_MM)
     typical = typical & (share > 0.5)
     if typical.any():
         busy = variance / max(float(np.median(variance[typical])), 1e-12)
         calm = to_pixels(_BUSY_RATIO / np.maximum(busy, _BUSY_RATIO) * (busy < _HALFTONE_RATIO))
         light *= calm
         weight *= calm
-    lines = tuple(_remove_lines(light, weight, axis) for axis in (0, 1))
-    return Cleaned(light, weight, int(sheet.sum()) * cx * cy, (x * cx, y * cy), lines)
+    return Cleaned(light, weight, int(sheet.sum()) * cx * cy, (x * cx, y * cy))
 
 
 def _local_mean(weighted: Image, weight: Image, sigma_mm: float) -> Image:
@@ -102,14 +98,3 @@ def _paper_spread(values: Image, least_sd: float) -> tuple[float, float]:
         sd = max(float(high - low) / 1.349, least_sd)
         kept = ordered[np.searchsorted(ordered, centre - 3 * sd) :]
     return float(centre), sd
-
-
-def _remove_lines(paper: Image, weight: Image, axis: int) -> Image:
-    """Subtract each column's or each row's mean in place, and return the means.
-
-    Sensor columns and banding follow the pixel grid exactly. A mark in the paper is skewed or
-    wanders, and most of it survives even where the sheet lies square on the glass.
-    """
-    total, norm = (a.sum(axis, keepdims=True) for a in (paper, weight))
-    paper -= weight * (total / np.maximum(norm, 1))
-    return np.asarray(total.ravel() / max(norm.mean(), 1))

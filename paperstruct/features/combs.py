@@ -8,18 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.features.detection import Candidates
-from paperstruct.features.spectrum import MAX_PER_MM, Image
+from paperstruct.features.spectrum import MAX_PER_MM, STEP_PER_MM, Image
 
-LINE_STEPS_PER_MM = (0.08, 0.33)  # lines of text and ruling lie 3 to 12 mm apart
-_CHARACTERS_PER_MM = (0.36, 0.72)  # 9 to 18 an inch; an octave, so that no half fits as well
-_SEARCH_PER_MM = 0.004
-_ON_GRID_PER_MM = 0.005
-_TEETH = np.arange(1, 5)  # on either side of a peak
-_ANCHORS = 24  # the firmest peaks, whose surroundings are averaged
-_CLIP = 5.0  # times the floor: a few strong marks must not pass for a comb
-_SIGNIFICANT_SD = 5.0  # for the mean tooth, among some 10,000 steps tried
-_DOUBTFUL_VOTE = 0.3  # for the grid, of a peak that is not clearly a tooth
-_TOWERING = 15.0  # a peak this many times the teeth around it is not one of them
+_LINE_STEPS_PER_MM = (0.08, 0.33)  # chosen: lines of text and ruling lie 3 to 12 mm apart
+_CHARACTERS_PER_MM = (0.36, 0.72)  # derived: 9 to 18 an inch; an octave, so no half fits as well
+_TEETH = np.arange(1, 5)  # chosen: on either side of a peak
+_ON_GRID_PER_MM = STEP_PER_MM / len(_TEETH)  # derived: the last tooth is then within a step
+_ANCHORS = 24  # chosen: the firmest peaks, whose surroundings are averaged
+_CLIP = 5.0  # chosen: times the floor; a few strong marks must not pass for a comb
+_SIGNIFICANT_SD = 5.0  # derived: for the mean tooth, among some 10,000 steps tried
+_TOWERING = 15.0  # chosen: a peak this many times the teeth around it is not one of them
+_GRID_TEETH = 3  # derived: a grid's two spacings can be fitted to any two peaks
 
 
 def on_comb(
@@ -27,15 +26,15 @@ def on_comb(
 ) -> NDArray[np.bool_]:
     """Which candidates are teeth. The comb is sought around those that are `eligible`."""
     scale = (len(flat) // 2) / MAX_PER_MM
-    reach = int(LINE_STEPS_PER_MM[1] * (_TEETH[-1] + 0.5) * scale) + 1
+    reach = int(_LINE_STEPS_PER_MM[1] * (_TEETH[-1] + 0.5) * scale) + 1
     at = found["at"]
     inside = np.maximum(abs(at.real), abs(at.imag)) * scale + reach < len(flat) // 2 - 1
     anchors = at[eligible & inside & (found["firmness"] > 0)][:_ANCHORS]
-    axis = np.arange(-LINE_STEPS_PER_MM[1], LINE_STEPS_PER_MM[1], _SEARCH_PER_MM)
+    axis = np.arange(-_LINE_STEPS_PER_MM[1], _LINE_STEPS_PER_MM[1], _ON_GRID_PER_MM)
     steps = (axis + 1j * axis[axis >= 0, None]).ravel()
     # A tooth must clear its neighbour's own width.
-    shortest = max(LINE_STEPS_PER_MM[0], 3 * resolution_per_mm)
-    steps = steps[(abs(steps) > shortest) & (abs(steps) < LINE_STEPS_PER_MM[1])]
+    shortest = max(_LINE_STEPS_PER_MM[0], 3 * resolution_per_mm)
+    steps = steps[(abs(steps) > shortest) & (abs(steps) < _LINE_STEPS_PER_MM[1])]
     if not len(anchors) or not len(steps):
         return np.zeros(len(found), bool)
 
@@ -54,15 +53,16 @@ def on_comb(
     teeth = _contrast(flat, at[:, None] * scale, step, np.concatenate([-_TEETH, _TEETH]), spare=2)
     modest = flat[_index(flat, at * scale)] - 1 < _TOWERING * teeth
     voters = np.flatnonzero(eligible & (found["firmness"] > 0))[:_ANCHORS]
-    if not modest[voters].any():  # the comb is only the side lobes of the marks themselves
+    clear = voters[modest[voters]]
+    # Ruling has teeth along one line only, and says nothing of the peaks beside that line.
+    beside = abs((at * abs(step) / step).imag) > _CHARACTERS_PER_MM[0] / 2
+    if beside[clear].sum() < _GRID_TEETH:
         return np.asarray(modest)
-    votes = np.where(modest[voters], 1, _DOUBTFUL_VOTE).astype(np.float32)
-    return np.asarray(modest | _on_grid(found, at[voters], votes, step / scale))
+    grid = _on_grid(found, at[clear], step / scale)
+    return np.asarray(modest | grid & ((grid & beside)[clear].sum() >= _GRID_TEETH))
 
 
-def _on_grid(
-    found: Candidates, peaks: NDArray[np.complex128], votes: Image, step: complex
-) -> NDArray[np.bool_]:
+def _on_grid(found: Candidates, peaks: NDArray[np.complex128], step: complex) -> NDArray[np.bool_]:
     """Which candidates lie on the grid of lines and characters that `peaks` vote for.
 
     A typeface favours a few of the grid's points, and they stand as tall as marks do.
@@ -71,10 +71,10 @@ def _on_grid(
     turned = (turns[:, None] * peaks).astype(np.complex64)
 
     def fit(values: Image, spacings: NDArray[np.float64]) -> tuple[Image, NDArray[np.float64]]:
-        total = np.cos(values[:, None] * (2 * np.pi / spacings[:, None]).astype(np.float32)) @ votes
+        total = np.cos(values[:, None] * (2 * np.pi / spacings[:, None]).astype(np.float32)).sum(-1)
         return total.max(axis=1), spacings[total.argmax(axis=1)]
 
-    line_votes, lines = fit(turned.real, abs(step) + np.linspace(-1, 1, 41) * _SEARCH_PER_MM)
+    line_votes, lines = fit(turned.real, abs(step) + np.linspace(-1, 1, 41) * _ON_GRID_PER_MM)
     column_votes, columns = fit(turned.imag, np.arange(*_CHARACTERS_PER_MM, 0.001))
     best = (line_votes + column_votes).argmax()
     at = found["at"] * turns[best]

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from paperstruct.features.spectrum import MAX_PER_MM, Image
+from paperstruct.features.spectrum import MAX_PER_MM, Image, cells_at
 
 CANDIDATE = np.dtype(
     [
@@ -14,24 +14,22 @@ CANDIDATE = np.dtype(
         ("firmness", "f8"),  # natural log of the odds that it is more than noise
         ("snr", "f8"),  # its log-likelihood against noise, which sets its precision
         ("sd", "f8"),  # standard error of its position, cycles/mm
-        ("strength", "f8"),  # log of its volume above a floor of 1: the same for any sample size
+        ("log_volume", "f8"),  # of its excess over a floor of 1: the same for any sample size
         ("power", "f8"),  # the height that it would have in the spectrum if it were sharp
     ]
 )
 Candidates = NDArray[np.void]
 
-FIRM = 4.0  # odds of 55 to 1; featureless paper has such a peak in a few scans of 100
+FIRM = 4.0  # chosen: odds of 55 to 1; featureless paper has such a peak in a few scans of 100
 
 # A mark that keeps step across the sample is as sharp as the spectrum. Most drift, and are broad.
-_WIDTHS_PER_MM = (0.0, 0.012, 0.025)
-_DRIFT = 0.2  # the centre of a broad peak varies over a sheet by this share of its width
-_FLOOR_SD = 0.08  # relative errors of the floor, and of a ridge's height
-_RIDGE_SD = 0.5
-_EVEN_ODDS = 15.0  # at this surprise, peaks of real paper are about as often marks as noise
-_RADIUS_PRIOR = 2.0  # marks thin out with frequency as its inverse square, about...
-_USUAL_PER_MM = 2.5  # ...this frequency
-_MOST = 200  # candidates; the grid of a typewriter alone can give a hundred
-_APART_PER_MM = 0.075  # nearer maxima are one split peak
+_WIDTHS_PER_MM = (0.0, 0.012, 0.025)  # chosen: an octave apart, from half the finest resolution
+_APART_PER_MM = 3 * _WIDTHS_PER_MM[-1]  # derived: nearer maxima are one split peak
+_FLOOR_SD = 0.08  # chosen: the relative error of the floor...
+_RIDGE_SD = 0.5  # chosen: ...and of a ridge's height
+# Marks thin out with the square of their frequency, and noise does not.
+_EVEN_ODDS = 13.17  # chosen: the surprise at which a peak at 1 cycle/mm is as often mark as noise
+_MOST = 200  # chosen: candidates; the grid of a typewriter alone can give a hundred
 
 
 def find_candidates(
@@ -68,9 +66,20 @@ def separation(a: NDArray[np.complex128], b: NDArray[np.complex128]) -> NDArray[
     return np.asarray(np.sqrt(np.maximum(squares, 0)))
 
 
-def detection_limit(resolution_per_mm: float, area_mm2: float) -> float:
-    """The strength at which a mark shows in this much paper with even odds."""
-    return math.log(_EVEN_ODDS * resolution_per_mm / math.sqrt(area_mm2))
+def spreads(
+    flat: Image, at: NDArray[np.complex128], resolution_per_mm: float
+) -> NDArray[np.float64]:
+    """How far each peak's power lies from its top, in cycles/mm: large if it is broad or split.
+
+    It is the RMS distance along an axis, weighted by the square of the excess over the floor.
+    """
+    step = MAX_PER_MM / (len(flat) // 2)
+    reach = round(max(_APART_PER_MM, 1.3 * resolution_per_mm) / step)
+    steps = np.arange(-reach, reach + 1) * step
+    offsets = (steps + 1j * steps[:, None]).ravel()
+    offsets = offsets[abs(offsets) <= reach * step]
+    weights = np.maximum(flat[cells_at(len(flat), at[:, None] + offsets)] - 1, 1e-6) ** 2
+    return np.asarray(np.sqrt(weights @ abs(offsets) ** 2 / weights.sum(axis=1) / 2))
 
 
 def _maxima(
@@ -120,10 +129,10 @@ def _maxima(
 
     found = np.zeros(len(at), CANDIDATE)
     found["at"], found["snr"] = at, snr
-    found["firmness"] = surprise - _EVEN_ODDS - _RADIUS_PRIOR * np.log(abs(at) / _USUAL_PER_MM)
+    found["firmness"] = surprise - _EVEN_ODDS - 2 * np.log(abs(at))
     # 0.39 / L is the Cramer-Rao bound on a wave's frequency over a length L, at a ratio of 1.
-    found["sd"] = np.hypot(math.hypot(0.39 * resolution, width) / np.sqrt(snr), _DRIFT * width)
-    found["strength"] = np.log(volume / mean)
+    found["sd"] = math.hypot(0.39 * resolution, width) / np.sqrt(snr)
+    found["log_volume"] = np.log(volume / mean)
     found["power"] = volume * floor[y + radius - margin, x] / resolution**2
     return found
 

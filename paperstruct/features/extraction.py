@@ -1,5 +1,6 @@
 """The recipe: from a scan to its signature."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -8,21 +9,24 @@ from numpy.typing import NDArray
 
 from paperstruct.errors import ScanError
 from paperstruct.features import pattern
-from paperstruct.features.artefacts import Window, attribute, find_bands
-from paperstruct.features.cleaning import Cleaned, clean, untouched
+from paperstruct.features.artefacts import attribute
+from paperstruct.features.banding import banding_shares
+from paperstruct.features.ceiling import ceiling_of
+from paperstruct.features.cleaning import clean, untouched
 from paperstruct.features.detection import (
     FIRM,
     Candidates,
-    detection_limit,
     find_candidates,
-    separation,
+    spreads,
 )
-from paperstruct.features.floor import noise_floor
+from paperstruct.features.floor import mean_level, noise_floor
 from paperstruct.features.identity import fingerprint
 from paperstruct.features.settings import DEFAULT_SETTINGS, RECIPE, Region, Settings
 from paperstruct.features.signature import (
-    MARK_COLUMNS,
+    MARK,
     MARKS,
+    Cause,
+    Marks,
     Origin,
     Peak,
     Quality,
@@ -31,18 +35,15 @@ from paperstruct.features.signature import (
 )
 from paperstruct.features.spectrum import (
     RADIUS,
-    STEP_PER_MM,
     Image,
-    block_starts,
     power_spectrum,
 )
+from paperstruct.features.window import Window
 from paperstruct.scan import MM_PER_INCH, Scan, SheetFiles, read_side
 
-_LEAST_SIDE_MM = 9.9  # 1 cm, less a pixel's rounding
-_LEAST_AREA_MM2 = 50.0  # half of the smallest sample
-# One wave, even with its harmonics, fits any other of its length, and may be ruling or banding.
-_CROSSING_DEG = 5.0
-_OVERSAMPLE = 2  # without it, a sharp peak between two bins is weakened and misplaced
+_LEAST_SIDE_MM = 9.9  # derived: the smallest published sample, less a pixel's rounding
+_LEAST_AREA_MM2 = 50.0  # chosen: half of that sample
+_OVERSAMPLE = 2  # derived: a power spectrum needs two samples a bin to be interpolated
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,7 @@ def extract(
     cleaned = (
         clean(pixels, pitch, whole=region is not None) if settings.clean else untouched(pixels)
     )
-    window, area_mm2 = _window(cleaned, scan)
+    window = Window.of(cleaned, scan)
     resolution = window.resolution_per_mm
 
     power = power_spectrum(cleaned.paper, pitch, oversample=_OVERSAMPLE)
@@ -79,16 +80,26 @@ def extract(
     found = find_candidates(
         flat, floor, resolution_per_mm=resolution, centre_cut_per_mm=settings.centre_cut_per_mm
     )
-    causes = attribute(found, flat, window) if settings.clean else np.full(len(found), "paper")
-    firm, paper = found["firmness"] > FIRM, causes == "paper"
-
+    causes, banding = np.array([Cause.PAPER] * len(found), str), np.zeros(len(found))
     coarse = np.s_[::_OVERSAMPLE, ::_OVERSAMPLE]
-    spectrum = pattern.log_power(power[coarse])
-    kept = _flatten(spectrum, floor[coarse], found["at"][firm & ~paper], resolution)
+    kept = spectrum = pattern.log_power(power[coarse])
+    if settings.clean:
+        banding = banding_shares(found, power - floor * mean_level(flat), cleaned, window)
+        causes = attribute(found, banding, flat, window)
+        foreign = found["at"][(found["firmness"] > FIRM) & (causes != Cause.PAPER)]
+        kept = pattern.without(spectrum, floor[coarse], foreign, resolution)
+    firm = found["firmness"] > FIRM
+    scored = np.isin(causes, (Cause.PAPER, Cause.BANDING))
+
     dilation, tophat = pattern.radii(settings, window.block_mm)
     dilated = pattern.dilate(kept, dilation)
     peak_pattern = pattern.peak_pattern(dilated, tophat, settings.centre_cut_per_mm)
+    profile = pattern.radial_profile(pattern.above_threshold(peak_pattern, settings))
+    if settings.clean:
+        peak_pattern = pattern.despeckled(peak_pattern, settings.centre_cut_per_mm)
 
+    peaks = _peaks(found[firm], causes[firm])
+    depth = math.sqrt(2 * found["power"][firm & (causes == Cause.PAPER)].sum() / window.mask_gain)
     dpi_x, dpi_y = (MM_PER_INCH / p for p in window.file_pitch_mm)
     simulated = scan.info is not None and scan.info.simulated
     signature = Signature(
@@ -96,13 +107,12 @@ def extract(
         settings=settings,
         origin=Origin(scan.name, side, dpi_x, dpi_y, scan.pitch_origin, region, simulated),
         fingerprint=fingerprint(scan.pixels),
-        quality=_judge(
-            cleaned.sheet_px * pitch[0] * pitch[1], area_mm2, found["at"][firm], paper[firm]
-        ),
-        peaks=_peaks(found[firm], causes[firm], window.bands),
-        marks=_marks(found[paper][:MARKS], detection_limit(resolution, max(area_mm2, 1e-6))),
+        quality=_judge(cleaned.sheet_px * pitch[0] * pitch[1], window.area_mm2, peaks, depth),
+        peaks=peaks,
+        marks=_marks(found[scored][:MARKS], banding[scored][:MARKS], flat, resolution),
+        ceiling=ceiling_of(flat, resolution),
         polar=pattern.polar_harmonics(pattern.softened(peak_pattern)),
-        profile=pattern.radial_profile(pattern.above_threshold(peak_pattern, settings)),
+        profile=profile,
         half_pattern=np.asarray(
             cv2.convertScaleAbs(peak_pattern[: RADIUS + 1], alpha=255 / (peak_pattern.max() or 1)),
             np.uint8,
@@ -156,82 +166,41 @@ def _crop(scan: Scan, region: Region) -> Image:
     return scan.pixels[y : y + height, x : x + width]
 
 
-def _window(cleaned: Cleaned, scan: Scan) -> tuple[Window, float]:
-    """How the paper was looked at, and the area of evenly weighted paper that would be as good."""
-    pitch_x, pitch_y = scan.pitch_x_mm, scan.pitch_y_mm
-    weight = cleaned.weight
-    xs, width = block_starts(weight.shape[1], pitch_x)
-    ys, height = block_starts(weight.shape[0], pitch_y)
-    gain = sum(cv2.sumElems(weight[y : y + height, x : x + width])[0] ** 2 for y in ys for x in xs)
-    squares = max(cv2.norm(weight, cv2.NORM_L2SQR), 1.0)
-    window = Window(
-        mask_power=power_spectrum(weight, (pitch_x, pitch_y)),
-        mask_gain=max(gain, 1.0),
-        paper_variance=cv2.norm(cleaned.paper, cv2.NORM_L2SQR) / squares,
-        block=cleaned.paper[ys[len(ys) // 2] :, xs[len(xs) // 2] :][:height, :width],
-        pitch_mm=(pitch_x, pitch_y),
-        file_pitch_mm=(pitch_x / scan.reduction[0], pitch_y / scan.reduction[1]),
-        bands=find_bands(cleaned.lines, (pitch_x, pitch_y), gain),
-    )
-    return window, cv2.sumElems(weight)[0] ** 2 / squares * pitch_x * pitch_y
-
-
-def _flatten(
-    spectrum: Image, floor: Image, peaks: NDArray[np.complex128], resolution_per_mm: float
-) -> Image:
-    """The log spectrum with these peaks cut down to the floor."""
-    if not len(peaks):
-        return spectrum
-    spots = np.zeros(spectrum.shape, np.uint8)
-    for at in np.concatenate([peaks, -peaks]) / STEP_PER_MM:
-        centre = RADIUS + round(at.real), RADIUS - round(at.imag)
-        cv2.circle(spots, centre, round(1 + 2 * resolution_per_mm / STEP_PER_MM), (1,), -1)
-    return np.where(spots, np.minimum(spectrum, np.log(floor)), spectrum)
-
-
-def _judge(
-    sheet_mm2: float, area_mm2: float, firm: NDArray[np.complex128], paper: NDArray[np.bool_]
-) -> Quality:
-    marks, others = firm[paper], int((~paper).sum())
-    crossing = abs(np.sin(np.angle(marks[:, None] / marks))) > np.sin(np.radians(_CROSSING_DEG))
+def _judge(sheet_mm2: float, area_mm2: float, peaks: tuple[Peak, ...], depth: float) -> Quality:
+    firmness = [peak.firmness for peak in peaks if peak.cause == Cause.PAPER]
     problems = []
     if area_mm2 < _LEAST_AREA_MM2:
         problems.append(
             f"only {area_mm2:.0f} mm2 of bare paper was found and {_LEAST_AREA_MM2:.0f} are needed;"
             " scan an unprinted part, or point to one with --region"
         )
-    elif not crossing.any():
+    elif sum(firmness) <= 2 * FIRM:  # noise seldom gives two firm peaks, or one as firm as two
+        others = len(peaks) - len(firmness)
         aside = f" ({others} from print or the scanner were set aside)" if others else ""
-        shown = "peaks in only one direction" if len(marks) > 1 else f"{len(marks)} firm peak(s)"
         problems.append(
-            f"too little periodic structure: {area_mm2 / 100:.1f} cm2 of bare paper shows {shown}"
-            f"{aside}, and peaks in two directions are needed;"
+            f"too little periodic structure: {area_mm2 / 100:.1f} cm2 of bare paper shows"
+            f" {'one faint peak' if firmness else 'no peak'} of its own{aside};"
             " scan a larger area, or the other side, in transmitted light"
         )
-    return Quality(sheet_mm2, area_mm2, len(marks), tuple(problems))
+    return Quality(sheet_mm2, area_mm2, len(firmness), tuple(problems), depth)
 
 
-def _peaks(firm: Candidates, causes: NDArray[np.str_], bands: Candidates) -> tuple[Peak, ...]:
-    """The firm peaks, and the bands that were subtracted without a trace."""
-    gone = bands[(separation(bands["at"], firm["at"]) > 2 * STEP_PER_MM).all(axis=1)]
-    listed = [*zip(firm, causes, strict=True), *((band, "banding") for band in gone)]
+def _peaks(firm: Candidates, causes: NDArray[np.str_]) -> tuple[Peak, ...]:
     return tuple(
-        Peak(float(peak["at"].real), float(peak["at"].imag), float(peak["firmness"]), str(cause))
-        for peak, cause in listed
+        Peak(float(peak["at"].real), float(peak["at"].imag), float(peak["firmness"]), Cause(cause))
+        for peak, cause in zip(firm, causes, strict=True)
     )
 
 
-def _marks(found: Candidates, limit: float) -> Image:
-    marks = np.zeros((MARKS, len(MARK_COLUMNS)), np.float32)
-    marks[:, -1] = limit
-    marks[: len(found), :-1] = np.column_stack(
-        [
-            found["at"].real,
-            found["at"].imag,
-            0.5 + 0.5 * np.tanh(found["firmness"] / 2),
-            found["sd"],
-            found["strength"],
-            2 / found["snr"],
-        ]
-    )
+def _marks(
+    found: Candidates, banding: NDArray[np.float64], flat: Image, resolution_per_mm: float
+) -> Marks:
+    marks = np.zeros(MARKS, MARK)
+    listed = marks[: len(found)]
+    listed["fx"], listed["fy"] = found["at"].real, found["at"].imag
+    for name in ("firmness", "sd", "log_volume"):
+        listed[name] = found[name]
+    listed["spread"] = spreads(flat, found["at"], resolution_per_mm)
+    listed["log_volume_variance"] = 2 / found["snr"]
+    listed["banding"] = banding
     return marks

@@ -5,9 +5,9 @@ import numpy as np
 
 from paperstruct.features.spectrum import MAX_PER_MM, Image
 
-_CELLS = 189  # across the spectrum: cells of 0.06 cycles/mm
-_LEAST_WIDTH_PER_MM = 0.2  # far wider than a peak, and narrower than JPEG's ripples
-_WIDTH_IN_BINS = 5  # ...and wide enough to average a small sample's few independent bins
+_CELLS = 189  # derived: a sixth of the samples across the spectrum: cells of 0.06 cycles/mm
+_LEAST_WIDTH_PER_MM = 0.2  # chosen: far wider than a peak, and narrower than JPEG's ripples
+_WIDTH_IN_BINS = 5  # chosen: ...and wide enough to average a small sample's few bins
 
 
 def noise_floor(power: Image, resolution_per_mm: float) -> Image:
@@ -34,3 +34,9 @@ def noise_floor(power: Image, resolution_per_mm: float) -> Image:
         median, high = np.quantile((rest / level)[::3, ::3], [0.5, 0.9])
         level = cv2.GaussianBlur(np.minimum(rest, float(2 * high - median) * level), (0, 0), sigma)
     return np.asarray(cv2.resize(rings * level, power.shape), np.float32)
+
+
+def mean_level(flat: Image) -> float:
+    """The mean of a spectrum over its floor, away from the peaks: the floor's constant factor."""
+    sample = flat[::5, ::5]
+    return float(np.minimum(sample, np.quantile(sample, 0.99)).mean()) or 1.0

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 Numbers = NDArray[np.floating]
 
-_PIXELS, _MARKS = "pixels ", "marks "
+_PIXELS = "pixels "
 
 # Half waves across the scan. Longer ones are the lamp's, and shorter ones drown in pixel noise.
 _ORDERS = np.arange(5, 11)
@@ -51,29 +51,15 @@ def same_pixels(a: str, b: str, *, turned: bool = False) -> bool:
     return bool(apart <= min(_SAME_LEVELS, _SAME_SHARE * _rms(ours)))
 
 
-def mark_list(radii_per_mm: Numbers, log_volumes: Numbers) -> str:
-    """The identity of a side by its marks, which need not be square on the glass or whole."""
-    return _MARKS + " ".join(
-        f"{radius:.4f} {volume:.3f}"
-        for radius, volume in zip(radii_per_mm, log_volumes, strict=True)
-    )
-
-
-def same_marks(a: str, b: str) -> bool:
-    """Whether two mark lists of one recipe are of the very same piece of paper.
+def same_marks(ours: NDArray[np.void], theirs: NDArray[np.void]) -> bool:
+    """Whether two sides' marks are of the very same piece of paper, even if turned or trimmed.
 
     Two sheets of a stock share their marks' places, but not their volumes or their noise.
     """
-    if not (a.startswith(_MARKS) and b.startswith(_MARKS)):
-        return False
-    ours, theirs = (_numbers(text).reshape(-1, 2) for text in (a, b))
-    close = abs(ours[:, None] - theirs) < (_TWIN_PER_MM, _TWIN_LOG_VOLUME)
-    twins = (close[..., 0] & close[..., 1]).any(axis=1).sum()
-    return bool(twins > _TWIN_SHARE * max(len(ours), len(theirs), _TWIN_LEAST))
-
-
-def is_identity(text: str) -> bool:
-    return text.startswith((_PIXELS, _MARKS))
+    radii = [np.hypot(marks["fx"], marks["fy"]) for marks in (ours, theirs)]
+    twins = abs(radii[0][:, None] - radii[1]) < _TWIN_PER_MM
+    twins &= abs(ours["log_volume"][:, None] - theirs["log_volume"]) < _TWIN_LOG_VOLUME
+    return bool(twins.any(axis=1).sum() > _TWIN_SHARE * max(len(ours), len(theirs), _TWIN_LEAST))
 
 
 def _cosines(length: int) -> Numbers:

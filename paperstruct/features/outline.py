@@ -6,18 +6,17 @@ from numpy.typing import NDArray
 
 from paperstruct.features.spectrum import Image
 
-CELL_MM = 0.25  # slowly varying quantities are computed on cells of about this size
+CELL_MM = 0.25  # chosen: slowly varying quantities are computed on cells of about this size
 
-_STROKE_MM = 3.0  # dark things narrower than this are print or folds, not the sheet's edge
-_EDGE_STEP = 0.04  # least change of log brightness, over 2 mm, that is an edge
-_EDGE_OVER_FORMATION = 4.0  # ...and it must be this many times the usual change
-_LEVEL_TOLERANCE = 0.08  # parts of one sheet agree this well in log brightness
-_TEXTURE_TOLERANCE = 1.6  # ...and within this factor in cloudiness
-_BARE_TEXTURE = 0.0007  # a fifth of a grey level: bare glass or a clipped area, never paper
+_STROKE_MM = 3.0  # chosen: dark things narrower than this are print or folds, not the sheet's edge
+_EDGE_STEP = 0.04  # chosen: the least change of log brightness, over 2 mm, that is an edge...
+_EDGE_OVER_FORMATION = 4.0  # chosen: ...and it must be this many times the usual change
+_LEVEL_TOLERANCE = 2 * _EDGE_STEP  # derived: in log brightness, across a fold's two edges
+_TEXTURE_TOLERANCE = 1.6  # chosen: parts of one sheet agree within this factor in cloudiness
+_BARE_TEXTURE = 0.0007  # chosen: a fifth of a grey level is bare glass or clipping, never paper
 # Paper is cloudy: its variation over millimetres is a good share of that between cells.
-# Sensor noise and cloth reach 0.2; real paper has 0.25 or more, even in reflected light.
-_CLOUDY_RATIO = (0.22, 0.3)
-_BRIGHTNESS_POWER = 3  # of two cloudy parts, the darker is likelier to be print or the table
+_CLOUDY_RATIO = (0.22, 0.3)  # chosen: sensor noise and cloth reach 0.2, and real paper has 0.25
+_BRIGHTNESS_POWER = 3  # chosen: of two cloudy parts, the darker is likelier print or the table
 
 
 def paper_level(cells: Image) -> Image:

@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 from paperstruct.features.settings import Settings
 from paperstruct.features.spectrum import BLOCK_MM, RADIUS, STEP_PER_MM, Image, grid_radius
 
-PROFILE_LENGTH = RADIUS + 1  # one sample a step holds all of a profile blurred by one step
-_RING_STEP = 2  # grid steps between polar rings; the narrowest blob is 7 across
-RINGS = RADIUS // _RING_STEP
-HARMONICS = 180  # around half a turn: enough for such a blob, once it is softened
-_SOFTENING = 0.75  # steps: the least that keeps the polar and exhaustive scores within 0.02
-_COARSEST = 7.0  # times the radii, for the least paper that can be compared
-_RAYS = 720
-_SUBSTEPS = 16  # radii are binned this finely before the Gaussian of equation 1
+PROFILE_LENGTH = RADIUS + 1  # derived: one sample a step holds a profile blurred by one step
+_RING_STEP = 2  # derived: grid steps between polar rings; the narrowest blob is 7 across
+RINGS = RADIUS // _RING_STEP  # derived
+HARMONICS = 180  # derived: around half a turn, one for each published angle
+_RAYS = 4 * HARMONICS  # derived: twice the fewest that hold them
+_SOFTENING = 0.75  # chosen: steps; the least that the harmonics can follow, to 0.02 in a score
+_COARSEST = 7.0  # derived: times the radii, for the least paper that can be compared
+_RIDGE_STEPS = 15  # derived: the widest top-hat; a ridge is level this far, and a peak is not
+_SUBSTEPS = 16  # derived: radii are binned this finely to keep equation 1 within 1%
 
 
 def radii(settings: Settings, block_mm: tuple[float, float]) -> tuple[int, int]:
@@ -28,6 +29,23 @@ def radii(settings: Settings, block_mm: tuple[float, float]) -> tuple[int, int]:
 
 def log_power(power: Image) -> Image:
     return np.asarray(np.log(np.maximum(power, 1e-14 * power.max() + 1e-30)), np.float32)
+
+
+def without(
+    spectrum: Image, floor: Image, peaks: NDArray[np.complex128], resolution_per_mm: float
+) -> Image:
+    """A log spectrum without the scanner's ridges along the axes, and with `peaks` cut down."""
+    reach = round(1 + 2 * resolution_per_mm / STEP_PER_MM)
+    log_floor, kept = np.log(floor), spectrum.copy()
+    near_axis = slice(max(RADIUS - reach, 0), RADIUS + reach + 1)
+    for image, base in ((kept, log_floor), (kept.T, log_floor.T)):
+        excess = np.pad((image - base)[near_axis], ((0, 0), (_RIDGE_STEPS,) * 2), "reflect")
+        around = np.lib.stride_tricks.sliding_window_view(excess, 2 * _RIDGE_STEPS + 1, axis=1)
+        image[near_axis] -= np.maximum(np.median(around, axis=2), 0)
+    spots = np.zeros(spectrum.shape, np.uint8)
+    for at in np.concatenate([peaks, -peaks]) / STEP_PER_MM:
+        cv2.circle(spots, (RADIUS + round(at.real), RADIUS - round(at.imag)), reach, (1,), -1)
+    return np.where(spots, np.minimum(kept, log_floor), kept)
 
 
 def dilate(spectrum: Image, radius: int) -> Image:
@@ -45,8 +63,14 @@ def peak_pattern(dilated: Image, radius: int, centre_cut_per_mm: float) -> Image
     return np.asarray(pattern * in_band(centre_cut_per_mm), np.float32)
 
 
+def despeckled(pattern: Image, centre_cut_per_mm: float) -> Image:
+    """The pattern less its mean. Noise gives every pattern that much, so any two would share it."""
+    mean = cv2.mean(pattern, mask=in_band(centre_cut_per_mm).view(np.uint8))[0]
+    return np.asarray(np.maximum(pattern - mean, 0), np.float32)
+
+
 def softened(pattern: Image) -> Image:
-    """The pattern slightly blurred, as the 2D method takes it.
+    """The pattern slightly blurred, as the polar search of the 2D method takes it.
 
     Turning a hard-edged pattern blurs it, except by quarter turns, which a search would favour.
     """

@@ -8,7 +8,7 @@ from typing import Any, Self
 from paperstruct.errors import SettingsError
 
 # Raised whenever a change to the code alters signatures. Each signature is stamped with it.
-RECIPE = 1
+RECIPE = 2
 
 _RETIRED = frozenset({"recipe"})  # what earlier releases stored among the settings
 

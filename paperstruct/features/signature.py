@@ -1,20 +1,48 @@
 """All that is kept of a side, and of a sheet."""
 
-import hashlib
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from enum import StrEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
-from paperstruct.features.identity import mark_list, same_marks, same_pixels
+from paperstruct.features.identity import same_marks, same_pixels
 from paperstruct.features.settings import Region, Settings
 from paperstruct.features.spectrum import RADIUS, Image
 
-MARKS = 64  # candidates kept for scoring: the far face's marks are among the faint ones
-MARK_COLUMNS = ("fx", "fy", "probability", "sd", "strength", "strength_variance", "limit")
+MARKS = 64  # chosen: candidates that are kept, with room for a camera's peaks among them
+MARK = np.dtype(
+    [
+        ("fx", "f4"),  # cycles/mm, to the right
+        ("fy", "f4"),  # cycles/mm, up
+        ("firmness", "f4"),  # natural log of the odds that it is more than noise
+        ("sd", "f4"),  # standard error of its position, cycles/mm
+        ("spread", "f4"),  # its width, cycles/mm
+        ("log_volume", "f4"),  # of its excess over a floor of 1, in (cycles/mm)^2
+        ("log_volume_variance", "f4"),
+        ("banding", "f4"),  # from 0 to 1: how exactly it follows the pixel rows or columns
+    ]
+)
+Marks = NDArray[np.void]
+
+
+def is_listed(marks: Marks) -> NDArray[np.bool_]:
+    """Which records hold a mark."""
+    return np.asarray(marks["sd"] > 0)
+
+
+class Cause(StrEnum):
+    """What made a peak."""
+
+    PAPER = "paper"
+    PRINT = "print"  # what the mask left of text or ruling
+    ECHO = "echo"  # a side lobe of a stronger peak
+    BANDING = "banding"  # the scanner's, or a mark that lies too square to be told from it
+    HALFTONE = "halftone"  # a screen, a tint or squared paper
+    LINE_GRID = "line grid"  # lines and characters too faint to mask
+    JPEG = "jpeg"
 
 
 @dataclass(frozen=True)
@@ -23,8 +51,8 @@ class Peak:
 
     fx: float
     fy: float
-    strength: float  # how far it stands above the noise: the log of the odds that it is not noise
-    cause: str = "paper"  # or what set it aside: print, halftone, line grid, echo, banding, jpeg
+    firmness: float  # natural log of the odds that it is more than noise
+    cause: Cause = Cause.PAPER
 
     @property
     def wavelength_mm(self) -> float:
@@ -44,6 +72,7 @@ class Quality:
     area_mm2: float  # bare paper, counted by its weight
     firm_peaks: int
     problems: tuple[str, ...]
+    depth: float = 0.0  # RMS of the firm marks in log brightness; 0 if recipe 1 made the side
 
     @property
     def masked_share(self) -> float:
@@ -65,7 +94,7 @@ class Origin:
 
 @dataclass(frozen=True, eq=False)
 class Signature:
-    """One side. `marks`, `polar` and `profile` have fixed shapes, and are what methods read."""
+    """One side. Its arrays have fixed shapes, and are what the built-in methods read."""
 
     recipe: int  # the `RECIPE` of the release that made it
     settings: Settings
@@ -73,24 +102,15 @@ class Signature:
     fingerprint: str  # of the whole scan: see `identity`. Empty if release 0.1.0 stored it
     quality: Quality
     peaks: tuple[Peak, ...]
-    marks: Image  # [MARKS, MARK_COLUMNS], firmest first; unused rows have probability 0
+    marks: Marks  # MARKS records of MARK, firmest first; unused ones are all zero
+    ceiling: NDArray[np.uint8]  # the strongest mark that each place could hold: see `ceiling`
     polar: NDArray[np.float16]
     profile: Image
     half_pattern: NDArray[np.uint8]  # the upper half of the peak pattern, its top scaled to 255
 
-    @property
-    def identity(self) -> str:
-        """A line of text by which `is_among` knows this scan again."""
-        return self.fingerprint or self._mark_list
-
-    def is_among(self, identities: Iterable[str]) -> bool:
+    def is_among(self, fingerprints: Iterable[str]) -> bool:
         """Whether one of them is this scan's, even if it was turned or saved in another format."""
-        return any(
-            same_pixels(self.fingerprint, other, turned=True)
-            or same_marks(self._mark_list, other)
-            or self.digest == other
-            for other in identities
-        )
+        return any(same_pixels(self.fingerprint, other, turned=True) for other in fingerprints)
 
     def same_pixels(self, other: "Signature") -> bool:
         """Whether both were made from one scan, whatever file it came in."""
@@ -98,17 +118,8 @@ class Signature:
 
     def same_spot(self, other: "Signature") -> bool:
         """Whether both show the very same piece of paper, even if turned, mirrored or trimmed."""
-        return self.same_pixels(other) or same_marks(self._mark_list, other._mark_list)
-
-    @cached_property
-    def digest(self) -> str:
-        """What calibrations of release 0.1.0 list. Other libraries or processors give another."""
-        return hashlib.sha256(self.marks.tobytes() + self.half_pattern.tobytes()).hexdigest()
-
-    @cached_property
-    def _mark_list(self) -> str:
-        fx, fy, _, _, log_volume, *_ = self.marks[self.marks[:, 2] > 0].T
-        return mark_list(np.hypot(fx, fy), log_volume)
+        ours, theirs = (side.marks[is_listed(side.marks)] for side in (self, other))
+        return self.same_pixels(other) or same_marks(ours, theirs)
 
     @property
     def pattern(self) -> Image:

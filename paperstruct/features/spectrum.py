@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 Image = NDArray[np.float32]
 
-BLOCK_MM = 50.0  # the published sample; a larger area is averaged over blocks of this size
-STEP_PER_MM = 1 / BLOCK_MM
-RADIUS = 283  # grid steps: 5.66 cycles/mm, the published band, which 300 dpi just holds
-SIZE = 2 * RADIUS + 1
-MAX_PER_MM = RADIUS * STEP_PER_MM
+BLOCK_MM = 50.0  # derived: the published sample; a larger area is averaged over such blocks
+STEP_PER_MM = 1 / BLOCK_MM  # derived
+RADIUS = 283  # derived: grid steps in the published band, 5.66 cycles/mm, which 300 dpi just holds
+SIZE = 2 * RADIUS + 1  # derived
+MAX_PER_MM = RADIUS * STEP_PER_MM  # derived
 
 
 @lru_cache(maxsize=1)

@@ -115,15 +115,15 @@ def _reference(result: CaseComparison) -> Markup | None:
     evidence_figures.plot_histograms(
         figure.subplots(),
         {"reference": (scores, np.arange(len(scores)) < len(same))},
-        label=f"{result.method} score",
-        mark=result.score,
+        label=wording.calibrated_name(result.scorer),
+        mark=result.calibrated_score,
     )
     return _embedded(figure)
 
 
 def _studies(result: Validation) -> dict[str, tuple[Markup, Markup]]:
     """For each sample size, each method's histograms and then the methods overlaid."""
-    studies = {}
+    studies, methods = {}, {method.name: method for method in result.methods}
     for size in dict.fromkeys(r.size_mm for r in result.results):
         done = [(r, r.trials) for r in result.results if r.size_mm == size and r.trials]
         if not done:
@@ -132,7 +132,9 @@ def _studies(result: Validation) -> dict[str, tuple[Markup, Markup]]:
         for index, (r, trials) in enumerate(done, 1):
             ax = histograms.add_subplot(-(-len(done) // 2), 2, index)
             system = {r.method: (trials.scores, trials.same_source)}
-            evidence_figures.plot_histograms(ax, system, label=f"{r.method} score")
+            evidence_figures.plot_histograms(
+                ax, system, label=wording.calibrated_name(methods[r.method])
+            )
         lrs = {r.method: (np.asarray(r.log10_lrs), t.same_source) for r, t in done}
         curves = Figure((10, 7.2), layout="constrained")
         axes = curves.subplot_mosaic("ab;cc", height_ratios=(4, 3))

@@ -58,7 +58,7 @@ def plot_peaks(ax: Axes, signature: Signature) -> None:
         (False, "set aside", {"marker": "x", "color": _QUESTIONED, "linewidths": 0.8}),
     ):
         peaks = [peak for peak in signature.peaks if (peak.cause == "paper") == is_paper]
-        sizes = [8 * np.log(peak.strength) for peak in peaks] * 2
+        sizes = [8 * np.log(peak.firmness) for peak in peaks] * 2
         _scatter(ax, [(peak.fx, peak.fy) for peak in peaks], s=sizes, label=label, **look)
     _legend(ax)
     _frequency_axes(ax)

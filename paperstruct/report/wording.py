@@ -35,7 +35,7 @@ CAUSES = {
     "echo": "set aside: echo of a stronger peak",
     "halftone": "set aside: print (screen or hatching)",
     "line grid": "set aside: print (faint text or ruling)",
-    "banding": "set aside: scanner (banding, or a mark exactly along the pixels)",
+    "banding": "in doubt: banding, or a mark exactly along the pixels",
     "jpeg": "set aside: scanner (JPEG)",
 }
 VALIDATION_KEY = (
@@ -59,6 +59,10 @@ def ratio(log10_lr: float) -> str:
 
 def score(method: "Method", value: float) -> str:
     return format(value, method.score_format)
+
+
+def calibrated_name(method: "Method") -> str:
+    return f"{method.name} {'collection score' if method.has_collection_score else 'score'}"
 
 
 def method_name(name: str, version: int | str) -> str:
@@ -190,8 +194,9 @@ def conclusion(result: "CaseComparison") -> list[str]:
         likelier = "as probable if H1 as if H2"
     neutral = times == "1.0" or lr.verbal == "no support"
     fitted = calibration.calibration
-    interval = f"{fitted.interval_name} {fitted.interval_text(result.score, ratio)}"
+    interval = f"{fitted.interval_name} {fitted.interval_text(result.calibrated_score, ratio)}"
     lines = [
+        *_collection_score(result),
         f"H1: the questioned sheet has the same {source} as the known {known}.",
         f"H2: it has another {source}, from the population that the collection represents.",
         f"A score like this is about {likelier},"
@@ -204,6 +209,16 @@ def conclusion(result: "CaseComparison") -> list[str]:
     if lr.in_gap:
         lines.append("No reference pair scored like this, so the figure rests on the fitted curve.")
     return [*lines, fitted.interval_note]
+
+
+def _collection_score(result: "CaseComparison") -> list[str]:
+    if result.collection_score is None:
+        return []
+    value = score(result.scorer, result.collection_score)
+    return [
+        f"In the light of the collection the score is {value}: peaks that its scanner adds are"
+        " dropped, and a pattern counts for less the more other sources share it."
+    ]
 
 
 def calibration_facts(calibration: "CaseCalibration") -> dict[str, str]:

@@ -1,243 +1,238 @@
-"""Lay one side's marks on another's, for many pairs of sides at once.
+"""Lay one side's marks on another's.
 
-Two marks of about one wavelength suggest a rotation. From there the leading side's marks are
-taken firmest first. Each is looked for where the distortion fitted so far puts it, and each that
-is found sharpens the fit (a Kalman filter). The evidence for a mark is counted before the fit
-learns from it, so a flexible fit earns nothing by chance.
+Two marks of about one wavelength suggest a rotation. From there the leading side's marks are taken
+firmest first. Each is looked for where the distortion fitted so far puts it, and each that is found
+sharpens the fit (a Kalman filter). The evidence for a mark is counted before the fit learns from
+it, so a flexible fit earns nothing by chance.
 """
 
 import math
-from dataclasses import dataclass, fields
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from paperstruct.features.signature import MARKS
-from paperstruct.features.spectrum import Image
-from paperstruct.scoring.stretch import SEARCH_ALPHA_SD, SEARCH_BETA_SD, plausibility
+from paperstruct.features.signature import Marks, is_listed
+from paperstruct.features.spectrum import MAX_PER_MM
+from paperstruct.scoring.compiled import compiled
+from paperstruct.scoring.distortion import SEARCH_ALPHA_SD, SEARCH_BETA_SD, Shifts
+from paperstruct.scoring.model import Model
 
-# Two accounts of how a mark of one sheet shows in another of its stock: with the same face up,
-# and with the other face up or in a poorer scan.
-SHARED = np.array([0.85, 0.7], np.float32)  # the chance that it is there at all
-STRENGTH_SD = np.array([0.7, 1.6], np.float32)  # how far its log strength differs
-_UNRELATED_STRENGTH_VARIANCE = 3.0
-_POOR_SCAN_RANKS = 1.3  # in the second account, times the marks that the other side shows
-_ODD_STRENGTH = 0.1  # the share of agreeing marks whose strength says nothing
+# A mark as the model sees it. Unused records come last, and have no probability.
+WEIGHED = np.dtype(
+    [
+        ("at", "c16"),  # fx + i fy
+        ("radius", "f8"),
+        ("probability", "f8"),
+        ("variance", "f8"),  # of its position, along each axis
+        ("log_volume", "f8"),
+        ("log_volume_variance", "f8"),
+        ("banding", "f8"),
+        ("row", "i8"),  # in the signature's marks
+    ]
+)
+Weighed = NDArray[np.void]
 
-_SD_FACTOR = 1.3  # the Cramer-Rao bound is not reached
-_WANDER_PER_MM = 0.0025  # a mark's position varies over a sheet by this much...
-_WANDER_SHARE = 0.001  # ...and by this share of its frequency
-_SPLIT_SHARE = 0.15  # this share of marks is broad or split, and strays...
-_SPLIT_VARIANCE = 9.0  # ...with this many times the variance
+# A rotation as a unit number, and the evidence that the firmest marks give for it.
+TURN = np.dtype([("turn", "c16"), ("merit", "f8")])
+Turns = NDArray[np.void]
 
-_BAND_AREA = 50.0  # (cycles/mm)^2 in half of the band
-_UNSEEN_MARKS = 8.0  # added to a side's count, so that sparse paper is not thought unique
-_MEAN_DENSITY_AT_PER_MM = 2.8  # chance agreement is likelier at low frequencies, as 1/f
-
-_ANCHOR_RANKS = 32  # marks suggest a rotation if the product of their ranks is at most this
-_ANCHOR_TOLERANCE = 0.05  # ...and their wavelengths differ by at most this share
-_PRUNE = {10: 4, 24: 2}  # after so many marks, so many rotations go on, each way up
-
-
-@dataclass(frozen=True, eq=False)
-class Marks:
-    """The columns of many sides' mark tables, each as [side, mark]."""
-
-    at: NDArray[np.complex64]
-    probability: Image
-    variance: Image
-    strength: Image
-    strength_variance: Image
-    limit: Image
-
-    @classmethod
-    def of(cls, tables: Image) -> "Marks":
-        fx, fy, probability, sd, *rest = np.ascontiguousarray(np.moveaxis(tables, -1, 0))
-        wander = _WANDER_PER_MM**2 + _WANDER_SHARE**2 * (fx**2 + fy**2)
-        return cls(fx + 1j * fy, probability, (_SD_FACTOR * sd) ** 2 + wander, *rest)
-
-    def missing_from(self, other: "Marks") -> Image:
-        """The chance that `other` lacks each mark though of one stock: [account, side, mark]."""
-        sd = np.sqrt(STRENGTH_SD[:, None, None] ** 2 + self.strength_variance + 0.2)
-        visible = 0.5 + 0.5 * np.tanh(0.85 * (self.strength - other.limit) / sd)  # normal CDF
-        # A poor scan that shows n marks can only be expected to show about the firmest n.
-        shown = _POOR_SCAN_RANKS * other.probability.sum(axis=1, keepdims=True)
-        visible[1] *= 0.5 + 0.5 * np.tanh((shown - np.arange(MARKS, dtype=np.float32)) / 2)
-        return np.asarray(1 - self.probability * SHARED[:, None, None] * visible)
-
-    def chance_density(self, other: "Marks") -> Image:
-        count = np.maximum(self.probability.sum(axis=1), other.probability.sum(axis=1))
-        return np.asarray((count + _UNSEEN_MARKS) / _BAND_AREA)
+SCORED = 32  # chosen: of a side's firmest marks; the rest are nearly all noise
+_TRIED = 12  # chosen: marks by which rotations are ranked
+_ANCHOR_RANKS = 2 * _TRIED  # derived: two marks suggest a rotation up to this product of ranks
+_TURNS = 2  # chosen: rotations that are followed to the end, each way up
+_GATE = 30.0  # chosen: a squared distance in variances, where a mark's density is down 200 times
+_FREEDOM = 4.0  # chosen: Student's t with this many degrees, since real marks have outliers
 
 
-def rarity(at: NDArray[np.complex64]) -> Image:
-    """How much rarer than on average a mark is at this frequency."""
-    return np.asarray(np.maximum(abs(at), 1) / _MEAN_DENSITY_AT_PER_MM)
+class Alignment(NamedTuple):
+    """After the turn, the leading side's frequency z lies at z + alpha z + beta conj(z)."""
+
+    alpha: complex
+    beta: complex
+    variance: float  # of each real part of alpha
+    shifts: Shifts
+    same_face: float  # log-likelihood of the agreeing marks, against chance
+    other_face: float  # the same, if their volumes hardly correspond
+    gain: float  # how much stronger the other side's marks are, in log volume
 
 
-@dataclass(frozen=True, eq=False)
-class Fits:
-    """The alignments that were followed to the end, sorted by pair."""
-
-    pair: NDArray[np.intp]
-    mirrored: NDArray[np.bool_]
-    turn: NDArray[np.complex64]
-    distortion: NDArray[np.complex128]  # [fit, (alpha, beta)], applied after the turn
-    distortion_variance: NDArray[np.float64]
-    partner: NDArray[np.int8]  # [fit, leading mark]: the mark that it agrees with, or -1
-    stock: NDArray[np.float64]  # [account, fit]: log-likelihood of one stock, against chance
-    lookalike: NDArray[np.float64]  # the same for another fabric of one design
-    unaligned: NDArray[np.float64]  # [account, pair]: the same if no mark agrees
-
-
-@dataclass(eq=False)
-class _Tracks:
-    """Alignments under way. The last axis of each array counts them."""
-
-    pair: NDArray[np.intp]
-    mirrored: NDArray[np.bool_]
-    turn: NDArray[np.complex64]
-    fit: NDArray[np.complex64]  # alpha, beta
-    variance: Image  # of alpha and of beta
-    covariance: NDArray[np.complex64]
-    gain: Image  # by account
-    sums: NDArray[np.complex128]
-    partner: NDArray[np.int8]
-
-    def best(self, count: int) -> "_Tracks":
-        group = 2 * self.pair + self.mirrored
-        order = np.lexsort((-self.gain.max(axis=0), group))
-        rank = np.arange(len(order)) - np.searchsorted(group[order], group[order])
-        kept = order[rank < count]
-        return _Tracks(*(getattr(self, f.name).take(kept, axis=-1) for f in fields(self)))
-
-
-def align(a: Marks, b: Marks) -> Fits:
-    """Align each side of `a`, which leads, with the side of `b` in the same row."""
-    missing_a, missing_b = a.missing_from(b), b.missing_from(a)
-    prior = rarity(a.at) * a.probability / a.chance_density(b)[:, None]
-    shares = SHARED[:, None, None] * prior / missing_a, b.probability / missing_b
-    tracks = _anchors(a, b)
-    for stop in sorted({*_PRUNE, MARKS}):
-        start = max((step for step in _PRUNE if step < stop), default=0)
-        _follow(tracks, a, b, shares, range(start, stop))
-        tracks = tracks.best(_PRUNE.get(stop, min(_PRUNE.values())))
-
-    unaligned = (np.log(missing_a) + np.log(missing_b)).sum(axis=2, dtype=float)
-    # The search took the rotation as known to within its sd; it could have been any of 180 degrees.
-    any_turn = math.log(math.sqrt(2 * math.pi) * SEARCH_ALPHA_SD / math.pi)
-    evidence = tracks.gain + unaligned[:, tracks.pair] + any_turn
-    judged = plausibility(tracks.sums)
-    return Fits(
-        tracks.pair,
-        tracks.mirrored,
-        tracks.turn,
-        judged.distortion,
-        judged.variance,
-        tracks.partner.T,
-        evidence + judged.stock,
-        evidence + judged.lookalike,
-        unaligned,
+def weighed(marks: Marks, model: Model, ignored: NDArray[np.bool_] | None = None) -> Weighed:
+    """The firmest marks of any number of sides, [..., mark], without those that are `ignored`."""
+    counts = is_listed(marks) if ignored is None else is_listed(marks) & ~ignored
+    rows = np.argsort(~counts, axis=-1, kind="stable")[..., :SCORED]
+    marks, counts = np.take_along_axis(marks, rows, -1), np.take_along_axis(counts, rows, -1)
+    out = np.zeros(marks.shape, WEIGHED)
+    out["row"], out["at"] = rows, marks["fx"] + 1j * marks["fy"]
+    out["radius"] = abs(out["at"])
+    log_odds = (marks["firmness"].astype(float) - model.even_firmness) / model.firmness_scale
+    out["probability"] = counts * np.maximum(0.5 + 0.5 * np.tanh(log_odds / 2), 1e-9)
+    out["variance"] = (
+        (model.error_factor * marks["sd"].astype(float)) ** 2
+        + (model.spread_factor * marks["spread"].astype(float)) ** 2
+        + (model.wander_share * out["radius"]) ** 2
     )
+    for name in ("log_volume", "log_volume_variance", "banding"):
+        out[name] = marks[name]
+    return out
 
 
-def _anchors(a: Marks, b: Marks) -> _Tracks:
-    ranks = np.arange(1, MARKS + 1)
-    i, j = np.nonzero(np.outer(ranks, ranks) <= _ANCHOR_RANKS)
-    radius_a, radius_b = abs(a.at)[:, i], abs(b.at)[:, j]
-    tolerance = _ANCHOR_TOLERANCE * radius_a + 2 * np.sqrt(a.variance[:, i] + b.variance[:, j])
-    real = a.probability[:, i] * b.probability[:, j] > 0
-    pair, which = np.nonzero((abs(radius_a - radius_b) < tolerance) & real)
-    source, target = a.at[pair, i[which]], b.at[pair, j[which]]
-    turn = np.concatenate([target / source, target / source.conj()])
-    count = len(turn)
-    return _Tracks(
-        pair=np.tile(pair, 2),
-        mirrored=np.arange(count) >= len(pair),
-        turn=turn / abs(turn),
-        fit=np.zeros((2, count), np.complex64),
-        variance=np.float32([[SEARCH_ALPHA_SD], [SEARCH_BETA_SD]]).repeat(count, axis=1) ** 2,  # type: ignore[arg-type]
-        covariance=np.zeros(count, np.complex64),
-        gain=np.zeros((2, count), np.float32),
-        sums=np.zeros((4, count), np.complex128),
-        partner=np.full((MARKS, count), -1, np.int8),
+def workspace() -> tuple[NDArray[np.intp], Turns]:
+    """The `partners` and `turns` that the compiled loops write to, since they allocate nothing."""
+    return np.empty(SCORED, np.intp), np.empty((2, _TURNS), TURN)
+
+
+@compiled
+def expected_count(marks: Weighed) -> float:
+    total = 0.0
+    for mark in marks:
+        total += mark.probability * (1 - mark.banding)
+    return total
+
+
+@compiled
+def find_turns(
+    lead: Weighed, other: Weighed, model: Model, partners: NDArray[np.intp], turns: Turns
+) -> float:
+    """Fill `turns` with the best rotations, as [mirrored, rank], and return the highest merit."""
+    chance, best = chance_density(lead, other, model), 0.0
+    firmest, candidates = lead[:_TRIED], other[:_ANCHOR_RANKS]
+    for mirrored in range(2):
+        kept = turns[mirrored]
+        for rotation in kept:
+            rotation.merit = 0.0
+        for i in range(_ANCHOR_RANKS):
+            for j in range(_ANCHOR_RANKS // (i + 1)):
+                a, b = lead[i], other[j]
+                slack = (SEARCH_ALPHA_SD**2 + SEARCH_BETA_SD**2 / 2) * a.radius * b.radius
+                apart = (a.radius - b.radius) ** 2 > 4 * (slack + a.variance + b.variance)
+                if apart or a.probability * b.probability == 0:
+                    continue
+                turn = b.at * (a.at if mirrored else a.at.conjugate()) * (1 / a.radius / b.radius)
+                found = follow(firmest, candidates, turn, mirrored, chance, model, partners)
+                merit = max(found.same_face, found.other_face)
+                fitted = turn * (1 + found.alpha) * _square(1 + found.alpha) ** -0.5
+                _keep(fitted, merit, kept)
+                best = max(best, merit)
+    return best
+
+
+@compiled
+def _keep(turn: complex, merit: float, kept: Turns) -> None:
+    """Put a rotation in place of the same one, or else of the worst, if it is better."""
+    slot = 0
+    for k in range(len(kept)):
+        if kept[k].merit > 0 and abs((turn * kept[k].turn.conjugate()).imag) < SEARCH_ALPHA_SD:
+            slot = k
+            break
+        if kept[k].merit < kept[slot].merit:
+            slot = k
+    if merit > kept[slot].merit:
+        kept[slot].turn, kept[slot].merit = turn, merit
+
+
+@compiled
+def chance_density(a: Weighed, b: Weighed, model: Model) -> float:
+    """Marks of unrelated paper per (cycle/mm)^2 at 1 cycle/mm. It falls with the frequency."""
+    count = max(expected_count(a), expected_count(b)) + model.chance_marks
+    return count / (math.pi * MAX_PER_MM)
+
+
+@compiled
+def follow(
+    lead: Weighed,
+    other: Weighed,
+    turn: complex,
+    mirrored: int,
+    chance: float,
+    model: Model,
+    partners: NDArray[np.intp],
+) -> Alignment:
+    """Fit the distortion from one rotation. `partners` gets each leading mark's, or -1."""
+    alpha = beta = covariance = shape = pull_alpha = pull_beta = 0j
+    alpha_variance, beta_variance = SEARCH_ALPHA_SD**2, SEARCH_BETA_SD**2
+    same_face = other_face = size = gain = 0.0
+    gain_variance = model.gain_sd**2
+    taken = 0  # a bit for each of the other side's marks, which agrees with one mark at most
+    for i in range(len(lead)):
+        a = lead[i]
+        partners[i] = -1
+        z = (a.at.conjugate() if mirrored else a.at) * turn
+        expected = z + alpha * z + beta * z.conjugate()
+        with_alpha = alpha_variance * z.conjugate() + covariance * z  # covariances of `expected`
+        with_beta = beta_variance * z + (covariance * z).conjugate()
+        fit_variance = (z * with_alpha + z.conjugate() * with_beta).real
+        j, seen, odds = _nearest(a, expected, fit_variance, other, taken)
+        if odds == 0:
+            continue
+
+        b = other[j]
+        odds *= model.shared * max(a.radius, 1.0) / chance
+        louder, noise = b.log_volume - a.log_volume, a.log_volume_variance + b.log_volume_variance
+        same_variance = model.same_face_sd**2 + noise + gain_variance
+        same = odds * _volume_ratio(louder, gain, same_variance, model)
+        unlike = odds * _volume_ratio(louder, 0.0, model.other_face_sd**2 + noise, model)
+        # Bands agree with bands because one scanner made both, so they are no evidence.
+        paper = 1 - a.banding * b.banding
+        same_face += paper * math.log1p(same)
+        other_face += paper * math.log1p(unlike)
+        odds = max(same, unlike)
+        if odds <= 1 or paper == 0:
+            continue
+
+        # A doubtful mark pulls less on the fit, and so does one that strays.
+        error, noise = seen - expected, a.variance + b.variance
+        strayed = _square(error) / (fit_variance + noise)
+        trust = paper * (odds - 1) / (odds + 1)
+        noise *= (_FREEDOM + strayed) / (_FREEDOM + 2) / trust
+        weight = 1 / (fit_variance + noise)
+        alpha += with_alpha * error * weight
+        beta += with_beta * error * weight
+        alpha_variance -= _square(with_alpha) * weight
+        beta_variance -= _square(with_beta) * weight
+        covariance -= with_alpha * with_beta.conjugate() * weight
+        size += _square(z) / noise
+        shape += z.conjugate() * z.conjugate() * (1 / noise)
+        pull_alpha += z.conjugate() * (seen - z) * (1 / noise)
+        pull_beta += z * (seen - z) * (1 / noise)
+        step = trust * gain_variance / same_variance
+        gain += step * (louder - gain)
+        gain_variance *= 1 - step
+        partners[i] = j
+        taken |= 1 << j
+    shifts = Shifts(size, shape, pull_alpha, pull_beta)
+    return Alignment(alpha, beta, alpha_variance, shifts, same_face, other_face, gain)
+
+
+@compiled
+def _nearest(
+    a: np.record, expected: complex, fit_variance: float, other: Weighed, taken: int
+) -> tuple[int, complex, float]:
+    """The free mark that is likeliest to be `a`'s twin, its place, and its density there."""
+    best, place, highest = -1, 0j, 0.0
+    square = _square(expected)
+    for j in range(len(other)):
+        b = other[j]
+        along = expected.real * b.at.real + expected.imag * b.at.imag  # z and -z are one wave
+        variance = fit_variance + a.variance + b.variance
+        distance = square + b.radius**2 - 2 * abs(along)
+        if distance < _GATE * variance and not taken >> j & 1:
+            density = b.probability / variance / (1 + distance / variance / _FREEDOM) ** 3
+            if density > highest:
+                best, place, highest = j, b.at if along > 0 else -b.at, density
+    return best, place, a.probability * highest / (2 * math.pi)
+
+
+@compiled
+def _volume_ratio(difference: float, expected: float, variance: float, model: Model) -> float:
+    """How much likelier this difference in log volume is within a stock than by chance."""
+    unrelated = variance + model.unrelated_sd**2
+    fall = (_FREEDOM + difference**2 / unrelated) / (
+        _FREEDOM + (difference - expected) ** 2 / variance
     )
+    return math.sqrt(unrelated / variance * fall) * fall**2
 
 
-def _follow(t: _Tracks, a: Marks, b: Marks, shares: tuple[Image, Image], steps: range) -> None:
-    """Look for these marks of `a` in `b`, and update the tracks."""
-    rows = np.arange(len(t.pair))
-    x, y, b_variance = b.at.real[t.pair], b.at.imag[t.pair], b.variance[t.pair]
-    half_square = (x * x + y * y) / 2
-    doubt = -np.log(b.probability + np.float32(1e-30))[t.pair]
-    mark, track = np.nonzero(t.partner >= 0)
-    doubt[track, t.partner[mark, track]] = np.inf  # a mark agrees with one other at most
-
-    for step in steps:
-        z = a.at[t.pair, step]
-        z = np.where(t.mirrored, z.conj(), z) * t.turn
-        expected = z + t.fit[0] * z + t.fit[1] * z.conj()
-        lever = np.stack(
-            [
-                t.variance[0] * z.conj() + t.covariance * z,
-                t.variance[1] * z + (t.covariance * z).conj(),
-            ]
-        )
-        unsure = (z * lever[0] + z.conj() * lever[1]).real
-        own_variance = a.variance[t.pair, step]
-
-        cost = x * expected.real[:, None]
-        cost += y * expected.imag[:, None]
-        np.subtract(half_square, np.abs(cost, out=cost), out=cost)
-        cost += (_square(expected) / 2)[:, None]
-        cost /= b_variance + (unsure + own_variance)[:, None]
-        cost += doubt
-        j = cost.argmin(axis=1)
-        # Most marks have nothing near, even for a split peak, and change nothing.
-        k = rows[cost[rows, j] - doubt[rows, j].clip(None, 1e6) < 10 * _SPLIT_VARIANCE]
-        j, z, pair, unsure = j[k], z[k], t.pair[k], unsure[k]
-
-        seen = b.at[pair, j]
-        seen *= np.sign((seen * expected[k].conj()).real)
-        error = seen - expected[k]
-        noise = own_variance[k] + b.variance[pair, j]
-        sharp = (1 - _SPLIT_SHARE) * _density(error, unsure + noise)
-        split = _SPLIT_SHARE * _density(error, unsure + _SPLIT_VARIANCE * noise)
-        odds = (sharp + split) * shares[0][:, pair, step] * shares[1][:, pair, j]
-        odds *= _strength_ratio(
-            a.strength[pair, step] - b.strength[pair, j],
-            a.strength_variance[pair, step] + b.strength_variance[pair, j],
-        )
-        t.gain[:, k] += np.log1p(odds)
-
-        best = odds.max(axis=0)
-        agrees = best > 1
-        k, j, z, error, best = k[agrees], j[agrees], z[agrees], error[agrees], best[agrees]
-        # A doubtful or straying mark pulls less on the fit.
-        noise = (noise * (sharp + split) / (sharp + split / _SPLIT_VARIANCE + 1e-30))[agrees]
-        noise *= 1 + 1 / best
-        step_size = lever[:, k] / (unsure[agrees] + noise)
-        t.fit[:, k] += step_size * error
-        t.variance[:, k] -= (step_size * lever[:, k].conj()).real
-        t.covariance[k] -= step_size[0] * lever[1, k].conj()
-        shift = seen[agrees] - z
-        t.sums[:, k] += np.stack([_square(z), z.conj() ** 2, z.conj() * shift, z * shift]) / noise
-        t.partner[step, k] = j
-        doubt[k, j] = np.inf
-
-
-def _square(z: NDArray[np.complex64]) -> NDArray[Any]:
+@compiled
+def _square(z: complex) -> float:
     return z.real**2 + z.imag**2
-
-
-def _density(error: NDArray[np.complex64], variance: Image) -> Image:
-    return np.asarray(np.exp(-_square(error) / (2 * variance)) / (2 * math.pi * variance))
-
-
-def _strength_ratio(difference: Image, noise: Image) -> Image:
-    """How much likelier this difference in strength is within a stock than by chance."""
-    within = STRENGTH_SD[:, None] ** 2 + noise
-    between = within + _UNRELATED_STRENGTH_VARIANCE
-    ratio = np.sqrt(between / within) * np.exp(difference**2 / 2 * (1 / between - 1 / within))
-    return np.asarray(_ODD_STRENGTH + (1 - _ODD_STRENGTH) * ratio)

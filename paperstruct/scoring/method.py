@@ -1,15 +1,18 @@
 """What every method offers, and what it returns."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.features import Sheet
 
-Part = Literal["marks", "polar", "profile"]
+if TYPE_CHECKING:
+    from paperstruct.scoring.collection import Reference
+
+Part = Literal["marks", "ceiling", "polar", "profile"]
 Reads = Part | tuple[Part, ...] | Literal["signature"]  # one array, several, or all that is kept
 Scores = NDArray[np.floating]
 
@@ -139,6 +142,8 @@ class Method:
     lists_peaks: bool = False  # whether `pairings` gives the peaks that agree and disagree
     link_at: float | None = None  # pages that are more alike than this score are linked
 
+    has_collection_score: bool = False  # then `reference` gives it, and LRs rest on it
+
     shortlist: Shortlist | None = None
     sheets_per_read: int = 64  # that a search holds in memory at once
     sheets_per_call: int = 1  # in `a`, among all pairs: more suit matrix products, but repeat pairs
@@ -165,6 +170,10 @@ class Method:
         """One pair in detail. The best pairing has the score that `scores` gives."""
         stack = self.prepare(Stack.of([questioned, known], self.part))
         return [Pairing(float(self.scores(stack[:1], stack[1:])[0, 0]), ())]
+
+    def reference(self, stack: Stack, sources: Sequence[Hashable]) -> "Reference":
+        """A collection, in whose light pairs are scored."""
+        raise NotImplementedError(f"method {self.name} has no collection score")
 
 
 CORRELATION = "A correlation from 0 to 1. Higher is more alike, and unrelated sheets score above 0."

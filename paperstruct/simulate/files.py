@@ -15,6 +15,7 @@ from paperstruct.output import Kind, Output, first_bytes, write_outputs
 from paperstruct.scan import SIMULATOR
 from paperstruct.simulate.overprint import typescript
 from paperstruct.simulate.paper import simulate_sheet
+from paperstruct.simulate.stocks import Paper
 
 _DESCRIPTION = "Simulated paper. Not evidence."
 _SCAN = Kind("simulated scan", lambda path: _DESCRIPTION.encode() in first_bytes(path))
@@ -37,6 +38,7 @@ def write_collection(
     dpi: float = 600,
     sides: int = 2,
     printed: bool = False,
+    paper: Paper = "dense",
 ) -> list[Path]:
     """Write `simulated-NN/sheetN_SIDE.tif` into a new or empty folder, and return the files."""
     folder = Path(folder)
@@ -49,6 +51,7 @@ def write_collection(
             stock,
             sheet,
             seed=seed,
+            paper=paper,
             size_mm=size_mm,
             dpi=dpi,
             angle_deg=0.0 if printed else None,  # a page lies square, and a cut sample anyhow

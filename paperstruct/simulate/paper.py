@@ -1,45 +1,19 @@
-"""Artificial paper in transmitted light. Its strengths are guesses: it tests code, not science."""
+"""Scans of an artificial sheet in transmitted light."""
 
 import math
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.scan import MM_PER_INCH
+from paperstruct.simulate.stocks import KINDS, Paper, make_stock
 
 Field = NDArray[np.float32]
 
 _MODEL_DPI = 400  # holds everything that the model draws; scans are resampled from it
 _FAR_FACE = 0.4  # how much of the other face's mark shows through the sheet
 _FORMATION = 0.05  # RMS of the cloudiness, in log transmittance
-_WANDER_MM = 0.02  # how far uneven drying moves the marks
-_STRETCH_SD = 0.006  # between sheets of a stock, across the machine
-
-
-@dataclass(frozen=True, eq=False)
-class Fabric:
-    """The waves that one forming fabric leaves, with x across the machine."""
-
-    frequencies: NDArray[np.complex128]  # fx + i fy in cycles/mm
-    amplitudes: NDArray[np.float64]  # in log transmittance
-
-
-def make_stock(stock: int, seed: int = 0) -> tuple[Fabric, Fabric]:
-    """The two fabrics of a stock: twills with a random repeat and random knuckles."""
-    rng = np.random.default_rng([seed, stock])
-
-    def fabric() -> Fabric:
-        shafts = int(rng.integers(3, 6))
-        across, along = rng.uniform(2.0, 3.2), rng.uniform(3.3, 4.4)  # yarns per mm
-        m, n = np.meshgrid(np.arange(-2 * shafts, 2 * shafts + 1), np.arange(2 * shafts + 1))
-        waves = (m * across + 1j * n * along) / shafts
-        waves = waves[((m - n) % shafts == 0) & ((n > 0) | (m > 0)) & (abs(waves) < 5.5)]
-        amplitudes = rng.lognormal(0, 0.5, len(waves)) * np.exp(-abs(waves) / 2)
-        return Fabric(waves, amplitudes * rng.uniform(0.007, 0.012) / np.linalg.norm(amplitudes))
-
-    return fabric(), fabric()
 
 
 def simulate_sheet(
@@ -47,6 +21,8 @@ def simulate_sheet(
     sheet: int = 0,
     *,
     seed: int = 0,
+    paper: Paper = "dense",
+    like: int | None = None,
     size_mm: float | tuple[float, float] = 50.0,
     dpi: float = 600,
     angle_deg: float | None = None,
@@ -60,9 +36,14 @@ def simulate_sheet(
     on `dpi`. It is turned anticlockwise by `angle_deg` and lengthened across the machine by the
     share `stretch`; both are random unless given. `strength` scales the marks, and 0 gives
     featureless paper. `ink` is the share of light that print takes at each pixel of the front.
+    `paper` and `like` are those of `make_stock`. Sparse and laid paper lie square unless turned.
     """
+    fabrics, kind = make_stock(stock, seed, paper=paper, like=like), KINDS[paper]
     rng = np.random.default_rng([seed, stock, sheet + 1])
-    drawn = rng.uniform(0, 180), rng.normal(0, _STRETCH_SD)
+    drawn = rng.uniform(0, 180), rng.normal(0, kind.stretch_sd)
+    if kind.skew_sd_deg is not None:
+        drawn = rng.normal(0, kind.skew_sd_deg), drawn[1]
+    shear = rng.normal(0, kind.shear_sd) if kind.shear_sd else 0.0
     turn = np.exp(1j * math.radians(drawn[0] if angle_deg is None else angle_deg))
     stretch = drawn[1] if stretch is None else stretch
     shape, scan_shape = pixel_shape(size_mm, _MODEL_DPI), pixel_shape(size_mm, dpi)
@@ -70,14 +51,17 @@ def simulate_sheet(
     pitch_y, pitch_x = (s / n * MM_PER_INCH / dpi for s, n in zip(scan_shape, shape, strict=True))
 
     marks = []
-    for fabric in make_stock(stock, seed):
-        waves = (fabric.frequencies.real / (1 + stretch) + 1j * fabric.frequencies.imag) * turn
+    for fabric in fabrics:
+        across, along = fabric.frequencies.real, fabric.frequencies.imag
+        waves = (across / (1 + stretch) + (shear + 1j) * along) * turn
         weights = strength * fabric.amplitudes * np.exp(2j * np.pi * rng.random(len(waves)))
         down = np.exp(-2j * np.pi * np.outer(np.arange(shape[0]) * pitch_y, waves.imag))
         right = np.exp(2j * np.pi * np.outer(waves.real, np.arange(shape[1]) * pitch_x))
         marks.append(((down * weights) @ right).real.astype(np.float32))
+    if fabrics[0] is fabrics[1]:  # one fabric marks the sheet right through
+        marks = [marks[0] / np.float32(1 + _FAR_FACE)] * 2
     y, x = np.indices(shape, np.float32)
-    x, y = (v + _clouds(rng, shape, 8.0) * np.float32(_WANDER_MM / pitch_x) for v in (x, y))
+    x, y = (v + _clouds(rng, shape, 8.0) * np.float32(kind.wander_mm / pitch_x) for v in (x, y))
     marks = [cv2.remap(m, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT) for m in marks]
     formation = _formation(rng, shape)
 

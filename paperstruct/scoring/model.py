@@ -1,0 +1,72 @@
+"""The constants of the default method's score. `benchmarks/fit_model.py` fits them."""
+
+from typing import NamedTuple
+
+
+class Model(NamedTuple):
+    """How marks differ between two sheets of one stock, and between unrelated sheets.
+
+    Every value is fitted. Frequencies are in cycles/mm, distortions are shares of a length, and
+    volumes and odds are natural logarithms.
+    """
+
+    # Whether a candidate is a mark: its odds are exp((firmness - even_firmness) / firmness_scale).
+    even_firmness: float = 0.516
+    firmness_scale: float = 1.32
+
+    # How far a mark strays from where the fitted distortion puts it. The parts add as variances.
+    error_factor: float = 0.863  # times the standard error of its position
+    spread_factor: float = 0.78  # times its width
+    wander_share: float = 0.00436  # times its frequency
+
+    # Whether another sheet of the stock has the mark too, and how strongly.
+    shared: float = 0.954
+    gain_sd: float = 0.544  # by which all of a scan's marks are stronger or weaker
+    same_face_sd: float = 1.05  # of one mark's volume
+    other_face_sd: float = 1.48
+    unrelated_sd: float = 0.944  # that marks add if they only happen to lie at one place
+    odd_face: float = 0.136  # the weight of a like face in a mirror, or an unlike one without
+
+    # A mark is missing where it should rise above the other scan's ceiling.
+    missing_margin: float = 1.04
+    missing_sd: float = 0.633
+    missing_limit: float = 18.0  # beyond which more of them add little, since they go together
+    missing_share_weight: float = 0.673  # for the share of the whole pattern that is missing
+    short_reach: float = 0.2  # the chance that a scan has lost all beyond its finest mark...
+    least_reach: float = 2.5  # ...or beyond this frequency, if that is higher
+
+    # Added to a side's count of marks, so that sparse paper is not thought unique.
+    chance_marks: float = 13.8
+
+    # Distortion within a stock, in the machine's frame. Three grades of it run from neighbouring
+    # sheets to the middle of a reel against its edge; each is wider and rarer than the last.
+    along_sd: float = 0.000953
+    across_sd: float = 0.00617
+    shear_sd: float = 0.00213
+    stretch_growth: float = 1.66
+    shear_growth: float = 6.53
+    grade_weight: float = 0.679
+    # Beside those: a pair from two scanners, and one that differs as much as look-alikes do.
+    two_scanners: float = 0.0401
+    two_scanners_sd: float = 0.00314
+    any_distortion: float = 1.88e-05
+
+    # A look-alike: another fabric of the same design.
+    lookalike_odds: float = -2.27
+    lookalike_scale_sd: float = 0.0269
+    lookalike_shape_sd: float = 0.0366
+    lookalike_agreement: float = 0.921  # the share of the agreeing marks' evidence that it explains
+    lookalike_missing: float = 0.328  # and the share of the missing marks' that counts against it
+
+    # Two pairs of sides, which are not independent, and should show one distortion.
+    side_weight: float = 0.454
+    sides_sd: float = 0.00223
+    sides_disagree_weight: float = 0.61
+
+    # Typicality in a collection: see `collection`.
+    typicality_weight: float = 0.596
+    typicality_softness: float = 1.48
+    usual_score: float = -2.6
+
+
+MODEL = Model()
