@@ -78,7 +78,7 @@ def test_the_signatures_of_0_1_0_are_read_whole(released):
     with Database(released / "reference.db") as database:
         assert (database.format_version, database.digest()) == (1, DIGEST)
         sheets = {entry.name: database.sheet(entry) for entry in database.entries()}
-        for part in recipes.TODAY.arrays:
+        for part in (name for name, layout in recipes.TODAY.arrays.items() if layout.shape):
             expected = [[getattr(s.sides[i], part) for i in (0, -1)] for s in sheets.values()]
             assert np.array_equal(database.stack(part).data, np.array(expected))
     (side,) = sheets["pack-e/sheet2"].sides

@@ -15,7 +15,7 @@ from paperstruct.casework.items import load_item
 from paperstruct.database import add_scans
 from paperstruct.errors import ScanError
 from paperstruct.features import DEFAULT_SETTINGS, extraction
-from paperstruct.features.identity import fingerprint, same_pixels
+from paperstruct.features.fingerprint import fingerprint, same_pixels
 from paperstruct.scan import scan_from_array, sheet_of
 from paperstruct.simulate import simulate_sheet, write_scan
 from paperstruct.simulate.overprint import typescript
@@ -98,7 +98,7 @@ def resaved(released):
 
 def test_a_case_scan_inside_the_collection_gets_no_lr_with_other_libraries(released, monkeypatch):
     add_scans(released / "new.db", [released / "scans", released / "listed/manifest.csv"])
-    write_scan(released / "scans/pack-d/sheet2.tif", front(3, 2, size_mm=30, angle_deg=5), DPI)
+    write_scan(released / "scans/pack-d/sheet2.tif", front(3, 7, size_mm=30, angle_deg=5), DPI)
     add_scans(released / "new.db", released / "scans/pack-d")
     calibrate_database(released / "new.db", released / "new.json")
     (released / "new.db").unlink()

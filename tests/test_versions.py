@@ -28,8 +28,8 @@ PINS = Path(__file__).with_name("pinned.json")
 PACKAGE = Path(paperstruct.__file__).parent
 # The modules whose constants shape a signature, and the default method's score.
 RECIPE_MODULES = (
-    "artefacts banding ceiling cleaning combs detection extraction floor outline pattern signature"
-    " spectrum"
+    "artefacts banding ceiling cleaning combs detection extraction floor formation outline pattern"
+    " signature spectrum"
 )
 SCORE_MODULES = "absence alignment collection distortion instrument sides"
 

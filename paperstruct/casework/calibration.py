@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from paperstruct import __version__
-from paperstruct.casework import reference
+from paperstruct.casework import known_pieces, reference
 from paperstruct.casework.items import Item
 from paperstruct.casework.stamp import FIRST
 from paperstruct.casework.trials import (
@@ -36,6 +36,7 @@ from paperstruct.evidence import (
 )
 from paperstruct.evidence.storage import CALIBRATION
 from paperstruct.features import RECIPE, Settings, Sheet
+from paperstruct.features.identity import Piece, same_piece_pairs
 from paperstruct.hashing import file_sha256
 from paperstruct.output import check_output
 from paperstruct.scoring import DEFAULT_METHOD, Method, MethodLike, Stack, get_method
@@ -114,6 +115,7 @@ class CaseCalibration:
     same_scores: Sequence[float]
     different_scores: Sequence[float]
     scans: frozenset[str]  # "SHA-256 page" of each file, and the fingerprint of each scan
+    pieces: Sequence[Piece]  # by which a new scan of a reference sheet is known
     reference: str  # the sheets that a collection score needs: see `reference`. Or empty
     file: Path
     sha256: str
@@ -151,8 +153,10 @@ class CaseCalibration:
         for item in items:
             role = "questioned" if item is questioned else "known"
             keys = [_scan_text(s.scan_key) for s in item.sides]
-            if not self.scans.isdisjoint(keys) or any(
-                side.signature.is_among(self.scans) for side in item.sides
+            if (
+                not self.scans.isdisjoint(keys)
+                or any(side.signature.is_among(self.scans) for side in item.sides)
+                or same_piece_pairs([item.sheet], self.pieces)
             ):
                 found.append(
                     f"the {role} {item.scan_name} is part of its collection; remove that sheet from"
@@ -260,6 +264,9 @@ def calibrate_database(
             "same_scores": _thinned(trials.scores[trials.same_source]),
             "different_scores": _thinned(trials.scores[~trials.same_source]),
             "scans": _scans(collection, cuts),
+            "pieces": known_pieces.packed(
+                db.pieces([*collection.entries, *(repeat.entry for repeat in collection.repeats)])
+            ),
         }
         if chosen.has_collection_score:
             sheets, sources = list(given.usable.values()), collection.sources_of(given.usable)
@@ -290,6 +297,7 @@ def load_case_calibration(path: str | PathLike[str]) -> CaseCalibration:
             case["same_scores"],
             case["different_scores"],
             frozenset(case["scans"]),
+            known_pieces.unpacked(case["pieces"]) if case["version"] > 1 else (),
             case.get("reference", ""),
             Path(path),
             file_sha256(path),
@@ -309,7 +317,7 @@ def _current(path: str | PathLike[str], case: dict[str, Any]) -> dict[str, Any]:
         )
     if case["version"] == 1:
         case["conditions"] |= {"recipe": FIRST, "method_version": FIRST}
-        case["collection"]["outdated"] = []
+        case["collection"] |= {"outdated": [], "same_piece": []}
     return case
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from paperstruct.errors import ScanError
 from paperstruct.features import Region, Settings, Sheet, Signature, Stages, extract
+from paperstruct.features.identity import same_piece_pairs
 from paperstruct.features.spectrum import Image
 from paperstruct.hashing import file_sha256
 from paperstruct.scan import PageInfo, SheetFiles, SideFile, read_side
@@ -79,10 +80,10 @@ class Item:
     def shares_scan(self, other: "Item") -> bool:
         """Whether a side of each shows the same piece of paper, whatever file holds it."""
         return any(
-            a.scan_key == b.scan_key or a.signature.same_spot(b.signature)
+            a.scan_key == b.scan_key or a.signature.same_pixels(b.signature)
             for a in self.sides
             for b in other.sides
-        )
+        ) or bool(same_piece_pairs([self.sheet], [other.sheet]))
 
     def describe(self) -> dict[str, Any]:
         return {

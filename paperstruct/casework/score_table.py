@@ -107,18 +107,21 @@ def read_scores(
     """
     if kind is not None and kind not in KINDS:
         raise SettingsError(f"unknown kind {kind!r}: use {', '.join(KINDS)}")
-    table = open_scores(path, column)
+    table, left_out = _each_piece_once(open_scores(path, column))
     same = read_labels(table)
     for label, rows in (("same", same), ("different", ~same)):
         if not rows.any():
-            raise TableError(f"{table.path}: no {label}-source pairs; both classes are needed")
+            raise TableError(
+                f"{table.path}: no {label}-source pairs; both classes are needed"
+                + "".join(f". {note}" for note in left_out)
+            )
     values = read_values(table, same, column, kind)
     if finite and (infinite := np.isinf(values.numbers)).any():
         raise table.error(
             int(np.argmax(infinite)), f"{values.column} is infinite; a fit needs a number"
         )
     sources = _sources(table, same)
-    notes = _notes(table, sources) + values.notes
+    notes = left_out + _notes(table, sources) + values.notes
     return ScoreTable(table.path, values.column, values.kind, values.numbers, same, sources, notes)
 
 
@@ -227,6 +230,19 @@ def _cross_validated(
     return log10_lrs, assess(
         log10_lrs, same, sources=sources, are_log10_lrs=True, resamples=resamples, seed=seed
     )
+
+
+def _each_piece_once(table: Table) -> tuple[Table, tuple[str, ...]]:
+    """Without the rows that `scores` marked, and a note that says so."""
+    marked = [table.flags(name) for name in ("same_piece", "repeated_piece") if table.has(name)]
+    again = np.any(marked, axis=0)
+    if not again.any():
+        return table, ()
+    note = (
+        f"{again.sum()} of the {len(table)} rows are left out, since they have a sheet that is the"
+        " same piece of paper as another."
+    )
+    return table.rows(np.flatnonzero(~again).tolist()), (note,)
 
 
 def _sources(table: Table, same: NDArray[np.bool_]) -> tuple[Names, Names] | None:

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from paperstruct.database import Database, Entry, StoredSide
+from paperstruct.database import Database, Entry, Repeat, StoredSide
+from paperstruct.database.repeats import repeats
 from paperstruct.errors import DatabaseError, EvidenceError, SettingsError, some_of
 from paperstruct.evidence import MIN_SOURCES
 from paperstruct.features import Region, Sheet, Signature, make_signature
@@ -47,6 +48,7 @@ class Collection:
     entries: tuple[Entry, ...]
     sources: tuple[str, ...]
     outdated: tuple[str, ...] = ()  # sheets that are left out, since a case's would differ
+    repeats: tuple[Repeat, ...] = ()  # and those that are another's piece of paper again
 
     @cached_property
     def sheets(self) -> tuple[Sheet, ...]:
@@ -69,11 +71,15 @@ class Collection:
             "sources": len(set(self.sources)),
             "simulated": self.simulated,
             "outdated": self.outdated,
+            "same_piece": [(repeat.entry.name, repeat.of.name) for repeat in self.repeats],
         }
 
     def refusal(self, error: EvidenceError) -> EvidenceError:
         """Why these sheets support no study, and what else the database could give."""
         more = f". {_left_out(self.database, self.outdated)}" if self.outdated else ""
+        if self.repeats:
+            twins = [f"{repeat.entry.name} (as {repeat.of.name})" for repeat in self.repeats]
+            more += f". Left out as the same piece of paper as another sheet: {some_of(twins)}"
         return EvidenceError(f"{self.database.path}: {error}{more}")
 
 
@@ -146,14 +152,16 @@ def choose(
     names = sorted(set(sources))
     kept = {names[i] for i in np.random.default_rng(seed).permutation(len(names))[:max_sources]}
     rows = [i for i, source in enumerate(sources) if source in kept]
+    again = repeats(database, [entries[i] for i in rows])
+    left_out = {repeat.entry for repeat in again}
+    rows = [i for i in rows if entries[i] not in left_out]
     if len(rows) > MAX_SHEETS:
         raise DatabaseError(
             f"{database.path}: a study takes at most {MAX_SHEETS} sheets, not {len(rows)};"
             " draw fewer sources with --max-sources"
         )
-    return Collection(
-        database, column, tuple(entries[i] for i in rows), tuple(sources[i] for i in rows), outdated
-    )
+    chosen = tuple(entries[i] for i in rows), tuple(sources[i] for i in rows)
+    return Collection(database, column, *chosen, outdated, again)
 
 
 def sides_of(collection: Collection, cut: Cut) -> int:

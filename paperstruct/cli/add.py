@@ -11,7 +11,7 @@ from paperstruct.cli.output import json_option, say, say_json, warn
 from paperstruct.cli.progress import progress_bar
 
 if TYPE_CHECKING:
-    from paperstruct.database import AddReport
+    from paperstruct.database import AddReport, Repeat
     from paperstruct.features import Region
 
 _SKIPS = {
@@ -96,6 +96,8 @@ def command(
         )
     for note in report.notes:
         warn(f"Note: {note}")
+    for repeat in report.repeats:
+        warn(f"Note: {_same_piece(repeat)}")
     for outcome in report.outcomes:
         if outcome.kind == "failed":
             warn(f"Failed: {outcome.message}")
@@ -105,6 +107,13 @@ def command(
         _summarise(report)
     if report.failed:
         raise click.exceptions.Exit(1)
+
+
+def _same_piece(repeat: "Repeat") -> str:
+    advice = "validation and calibration count it once"
+    if repeat.entry.source != repeat.of.source:
+        advice = "it cannot be of both sources, so remove or relabel one"
+    return f"{repeat.entry.name} is the same piece of paper as {repeat.of.name}; {advice}"
 
 
 def _document(report: "AddReport") -> dict[str, Any]:
@@ -119,6 +128,14 @@ def _document(report: "AddReport") -> dict[str, Any]:
         "flagged": [
             {"source": entry.source, "sheet": entry.sheet, "problems": entry.problems}
             for entry in report.flagged
+        ],
+        "same_piece": [
+            {
+                "source": repeat.entry.source,
+                "sheet": repeat.entry.sheet,
+                "as": {"source": repeat.of.source, "sheet": repeat.of.sheet},
+            }
+            for repeat in report.repeats
         ],
         "failures": [vars(outcome) for outcome in report.outcomes if outcome.kind == "failed"],
         "files": [vars(outcome) for outcome in report.outcomes],

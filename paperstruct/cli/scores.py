@@ -1,5 +1,6 @@
 """`paperstruct scores`."""
 
+import math
 from pathlib import Path
 
 import click
@@ -30,10 +31,13 @@ def command(database: Path, out: Path, method: str, overwrite: bool, as_json: bo
         return
     say(f"Wrote {out}. Method: {report.method}. Sheets: {report.sheets}. Pairs: {report.pairs}.")
     if report.flagged_sheets:
+        theirs = report.pairs - math.comb(report.sheets - report.flagged_sheets, 2)
         say(
             f"Sheets that cannot be compared: {report.flagged_sheets}. Their pairs"
-            f" ({report.pairs - report.comparable_pairs}) have 0 under comparable."
+            f" ({theirs}) have 0 under comparable."
         )
+    for names in report.same_pieces:
+        say(f"The same piece of paper, with 1 under same_piece: {', '.join(names)}.")
     for line in wording.older_signatures(
         report.outdated, "their pairs have 1 under outdated", database
     ):

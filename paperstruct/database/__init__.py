@@ -13,6 +13,7 @@ from paperstruct.database.export import (
 )
 from paperstruct.database.leads import Hit, SearchResult, rank, search
 from paperstruct.database.renewal import KeptSheet, UpgradeReport, upgrade
+from paperstruct.database.repeats import Repeat, same_pieces
 from paperstruct.database.schema import FORMAT_VERSION
 from paperstruct.database.store import Database
 from paperstruct.database.upkeep import relabel_sheets, remove_sheet
@@ -27,6 +28,7 @@ __all__ = [
     "KeptSheet",
     "LogRecord",
     "Outcome",
+    "Repeat",
     "ScoresReport",
     "SearchResult",
     "StoredSide",
@@ -38,6 +40,7 @@ __all__ = [
     "rank",
     "relabel_sheets",
     "remove_sheet",
+    "same_pieces",
     "search",
     "select",
     "upgrade",

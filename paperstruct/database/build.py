@@ -13,7 +13,9 @@ from paperstruct.database.batches import Progress, in_batches
 from paperstruct.database.connection import WAIT_S, changing, connect, transaction
 from paperstruct.database.entry import Entry
 from paperstruct.database.faults import explained
+from paperstruct.database.repeats import Repeat, repeats_among_new
 from paperstruct.database.rows import Db, Naming
+from paperstruct.database.store import Database
 from paperstruct.database.upkeep import require_reason
 from paperstruct.database.worker import Job, Pending, Result, hand_over, work
 from paperstruct.errors import DatabaseError, ScanError, SettingsError
@@ -36,6 +38,7 @@ class AddReport:
     outcomes: tuple[Outcome, ...]
     sheets: tuple[Entry, ...]  # that gained a scan, as they now stand
     notes: tuple[str, ...]
+    repeats: tuple[Repeat, ...] = ()  # those of `sheets` that are another sheet's piece of paper
 
     @property
     def added(self) -> int:
@@ -129,7 +132,15 @@ def add_scans(
                     done += len(new)
             tell(done, total)
         notes += _upgrade_notes(db, path)
-    return AddReport(tuple(outcomes), tuple(sheets.values()), tuple(notes))
+    entries = tuple(sheets.values())
+    return AddReport(tuple(outcomes), entries, tuple(notes), _repeats(path, entries, wait_s))
+
+
+def _repeats(path: Path, new: Sequence[Entry], wait_s: float) -> tuple[Repeat, ...]:
+    if not new:
+        return ()
+    with Database(path, wait_s=wait_s) as database:
+        return repeats_among_new(database, new)
 
 
 def _offers(found: Found, given: Sequence[Path]) -> list[Offer]:

@@ -4,6 +4,7 @@ The keys of the notes are spelled out here, so that renaming a field changes not
 """
 
 import hashlib
+import io
 import json
 import zlib
 from collections.abc import Callable, Mapping
@@ -86,7 +87,7 @@ def decode(recipe: int, read: Read, settings: Settings, name: str) -> Signature:
             Peak(fx=p["fx"], fy=p["fy"], firmness=p["strength"], cause=Cause(p["cause"]))
             for p in notes["peaks"]
         ),
-        **{part: decode_arrays(recipe, read, part)[0].copy() for part in TODAY.arrays},
+        **{part: decode_array(recipe, read, part) for part in TODAY.arrays},
     )
 
 
@@ -95,17 +96,27 @@ def decode_notes(recipe: int, data: bytes) -> Notes:
 
 
 def decode_arrays(recipe: int, read: Read, part: str) -> NDArray[Any]:
-    """One of today's arrays for many sides of one recipe, as [side, ...]. It may be read-only."""
+    """One of today's arrays for many sides of one recipe, as [side, ...]. It may be read-only.
+
+    An array whose shape is each side's own can be had for one side at a time.
+    """
     form = form_of(recipe)
 
     def stored(part: str) -> NDArray[Any]:
         layout, found = form.arrays[part], read(part)
         data = b"".join(map(zlib.decompress, found) if layout.deflated else found)
+        if layout.shape is None:
+            return np.asarray(np.load(io.BytesIO(data), allow_pickle=False)[None])
         return np.frombuffer(data, layout.dtype).reshape(len(found), *layout.shape)
 
     arrays = form.conversions[part](stored) if part in form.conversions else stored(part)
     _require_layout(part, TODAY.arrays[part], arrays[0])
     return arrays
+
+
+def decode_array(recipe: int, read: Read, part: str) -> NDArray[Any]:
+    """One of today's arrays for one side."""
+    return np.array(decode_arrays(recipe, read, part)[0])
 
 
 def _notes(signature: Signature) -> Notes:
@@ -136,11 +147,14 @@ def _notes(signature: Signature) -> Notes:
 
 def _array_bytes(part: str, layout: Layout, array: NDArray[Any]) -> bytes:
     _require_layout(part, layout, array)
+    if layout.shape is None:
+        np.save(file := io.BytesIO(), array.astype(layout.dtype, order="C"), allow_pickle=False)
+        return file.getvalue()
     return array.astype(layout.dtype).tobytes()
 
 
 def _require_layout(part: str, layout: Layout, array: NDArray[Any]) -> None:
-    if (array.dtype.newbyteorder("<"), array.shape) != (layout.dtype, layout.shape):
+    if (array.dtype.newbyteorder("<"), array.shape) != (layout.dtype, layout.shape or array.shape):
         raise ValueError(
             f"{part} is {array.dtype} of shape {array.shape}, and database.recipes has {layout}"
         )

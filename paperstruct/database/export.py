@@ -1,5 +1,6 @@
 """Choose sheets, and write them or all their pairs' scores as CSV."""
 
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import TextIO
 import numpy as np
 
 from paperstruct.database.entry import Entry
+from paperstruct.database.repeats import same_pieces
 from paperstruct.database.store import Database
 from paperstruct.errors import DatabaseError
 from paperstruct.names import name_key
@@ -29,6 +31,7 @@ _LIST_COLUMNS = [  # with which every release's list starts
 _PAIR_COLUMNS = ["source_a", "sheet_a", "source_b", "sheet_b", "same_source"]
 _VALUE_COLUMNS = ["score", "distance", "collection_score"]
 _FLAG_COLUMNS = ["comparable", "simulated", "outdated"]
+_PIECE_COLUMNS = ["same_piece", "repeated_piece"]
 
 
 def _is_list(header: list[str]) -> bool:
@@ -40,7 +43,9 @@ def _is_list(header: list[str]) -> bool:
 def _is_score_table(header: list[str]) -> bool:
     """A user's own table lacks the flags, or has a column that no release writes."""
     always = {*_PAIR_COLUMNS, "comparable", "simulated"}
-    return always < set(header) <= {*_PAIR_COLUMNS, *_VALUE_COLUMNS, *_FLAG_COLUMNS}
+    return (
+        always < set(header) <= {*_PAIR_COLUMNS, *_VALUE_COLUMNS, *_FLAG_COLUMNS, *_PIECE_COLUMNS}
+    )
 
 
 _LIST = csv_kind("list of sheets", _is_list)
@@ -59,6 +64,7 @@ class ScoresReport:
     simulated: bool
     digest: str
     outdated: tuple[str, ...]  # the sheets whose signatures are of an earlier recipe
+    same_pieces: tuple[tuple[str, ...], ...]  # each group of sheets that is one piece of paper
 
 
 def select(
@@ -172,6 +178,9 @@ def write_scores(
         pairs = count * (count - 1) // 2
         outdated = [entry for entry in db.entries() if entry.outdated]
         older = set(map(id, outdated))  # `outdated` is too slow to ask for each pair
+        groups = same_pieces(db)
+        piece = {id(entry): number for number, group in enumerate(groups) for entry in group}
+        repeated = {id(entry) for group in groups for entry in group[1:]}
 
         def scored() -> Iterator[_Scored]:
             for done, (a, b, score) in enumerate(pair_scores(db, chosen), 1):
@@ -185,13 +194,16 @@ def write_scores(
 
         def lines() -> Iterator[tuple[object, ...]]:
             for a, b, (score, *more) in found:
-                same, comparable = int(a.source == b.source), int(not (a.problems or b.problems))
+                one = id(a) in piece and piece[id(a)] == piece.get(id(b))
+                same, comparable = int(a.source == b.source), not (a.problems or b.problems or one)
                 flags = int(a.simulated or b.simulated), int(id(a) in older or id(b) in older)
-                yield a.source, a.sheet, b.source, b.sheet, same, score, comparable, *flags, *more
+                pair = a.source, a.sheet, b.source, b.sheet, same
+                again = id(a) in repeated or id(b) in repeated
+                yield *pair, score, int(comparable), *flags, *more, int(one), int(again)
 
-        header = *_PAIR_COLUMNS, value, *_FLAG_COLUMNS, *extra
+        header = *_PAIR_COLUMNS, value, *_FLAG_COLUMNS, *extra, *_PIECE_COLUMNS
         write_csv(target, header, lines(), kind=_SCORES, overwrite=overwrite)
-        good = count - flagged
+        within = sum(math.comb(sum(not e.problems for e in group), 2) for group in groups)
         simulated = any(entry.simulated for entry in db.entries())
         names = tuple(entry.name for entry in outdated)
         return ScoresReport(
@@ -199,8 +211,9 @@ def write_scores(
             count,
             pairs,
             flagged,
-            good * (good - 1) // 2,
+            math.comb(count - flagged, 2) - within,
             simulated,
             db.digest(),
             names,
+            tuple(tuple(entry.name for entry in group) for group in groups),
         )

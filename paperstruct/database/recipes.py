@@ -24,7 +24,7 @@ class Layout:
     """One side's array, in C order. The type may have named columns, and is little-endian."""
 
     dtype: np.dtype[Any]
-    shape: tuple[int, ...]
+    shape: tuple[int, ...] | None  # None if each side has its own: it is then stored as .npy
     deflated: bool = False  # not worth it for floats, which hardly shrink and are read in bulk
 
 
@@ -48,6 +48,9 @@ _PUBLISHED = {
     "half_pattern": Layout(np.dtype("u1"), (284, 567), deflated=True),
 }
 _MARK_2 = ("fx", "fy", "firmness", "sd", "spread", "log_volume", "log_volume_variance", "banding")
+_LANDMARK_2 = np.dtype(
+    [("x", "<f4"), ("y", "<f4"), ("bearing", "<f4"), ("even", "i1", 32), ("odd", "i1", 32)]
+)
 
 # Each holds from its recipe until the next that is listed.
 FORMS = {
@@ -56,12 +59,16 @@ FORMS = {
         conversions={
             "marks": lambda stored: recipe_1.marks(stored("marks")),
             "ceiling": lambda stored: recipe_1.ceilings(stored("marks")),
+            "formation": lambda stored: np.zeros((len(stored("marks")), 0, 0), "i1"),
+            "landmarks": lambda stored: np.zeros((len(stored("marks")), 0), _LANDMARK_2),
         },
     ),
     2: Form(
         arrays={
             "marks": Layout(np.dtype([(name, "<f4") for name in _MARK_2]), (64,)),
             "ceiling": Layout(np.dtype("u1"), (142, 283), deflated=True),
+            "formation": Layout(np.dtype("i1"), None, deflated=True),
+            "landmarks": Layout(_LANDMARK_2, None),
             **_PUBLISHED,
         },
     ),

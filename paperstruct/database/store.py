@@ -4,7 +4,8 @@ import json
 import os
 import zlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self
@@ -20,10 +21,27 @@ from paperstruct.database.recipes import TODAY
 from paperstruct.database.whereabouts import find_scan
 from paperstruct.errors import DatabaseError
 from paperstruct.features import Sheet, Signature
+from paperstruct.features.formation import Formation, Landmarks
+from paperstruct.features.identity import Piece
 from paperstruct.scan import SideFile, natural_key
 from paperstruct.scoring import Reads, Stack
 
 _SIDES_PER_READ = 400  # at most 40 MB, so that a writer never waits long
+
+
+@dataclass(frozen=True, eq=False)
+class _Side:
+    landmarks: Landmarks
+    read_formation: Callable[[], Formation]
+
+    @property
+    def formation(self) -> Formation:
+        return self.read_formation()
+
+
+@dataclass(frozen=True, eq=False)
+class _Piece:
+    sides: tuple[_Side, ...]
 
 
 class Database:
@@ -107,6 +125,7 @@ class Database:
         if part == "signature":
             return Stack.of([self.sheet(entry) for entry in entries], part)
         layout = TODAY.arrays[part]
+        assert layout.shape is not None
         sides = [entry.sides[side] for entry in entries for side in (0, -1)]
         data = np.empty((len(sides), *layout.shape), layout.dtype.newbyteorder("="))
         for start in range(0, len(sides), _SIDES_PER_READ):
@@ -114,6 +133,17 @@ class Database:
             self._fill(data[chunk], part, sides[chunk])
         two_sided = np.array([len(entry.sides) == 2 for entry in entries], bool)
         return Stack(data.reshape(len(entries), 2, *layout.shape), two_sided)
+
+    def pieces(self, entries: Sequence[Entry] | None = None) -> Sequence[Piece]:
+        """Sheets for `same_piece_pairs`, with no more read than it needs while this is open."""
+        self.require_readable()
+
+        def side(stored: StoredSide) -> _Side:
+            read = partial(codec.decode_array, stored.recipe, partial(self._read, [stored]))
+            return _Side(read("landmarks"), partial(read, "formation"))
+
+        entries = self.entries() if entries is None else entries
+        return [_Piece(tuple(map(side, entry.sides))) for entry in entries]
 
     def find_scan(self, side: StoredSide) -> SideFile:
         """A side's scan, with its hash checked, even if it has moved along with the database."""

@@ -19,8 +19,9 @@ from paperstruct.features.detection import (
     find_candidates,
     spreads,
 )
+from paperstruct.features.fingerprint import fingerprint
 from paperstruct.features.floor import mean_level, noise_floor
-from paperstruct.features.identity import fingerprint
+from paperstruct.features.formation import formation_of, landmarks_of
 from paperstruct.features.settings import DEFAULT_SETTINGS, RECIPE, Region, Settings
 from paperstruct.features.signature import (
     MARK,
@@ -102,6 +103,8 @@ def extract(
     depth = math.sqrt(2 * found["power"][firm & (causes == Cause.PAPER)].sum() / window.mask_gain)
     dpi_x, dpi_y = (MM_PER_INCH / p for p in window.file_pitch_mm)
     simulated = scan.info is not None and scan.info.simulated
+    bare = cleaned if settings.clean else clean(pixels, pitch, whole=True)  # print is never a piece
+    formation = formation_of(bare.paper, bare.weight, pitch)
     signature = Signature(
         recipe=RECIPE,
         settings=settings,
@@ -110,6 +113,8 @@ def extract(
         quality=_judge(cleaned.sheet_px * pitch[0] * pitch[1], window.area_mm2, peaks, depth),
         peaks=peaks,
         marks=_marks(found[scored][:MARKS], banding[scored][:MARKS], flat, resolution),
+        formation=formation,
+        landmarks=landmarks_of(formation),
         ceiling=ceiling_of(flat, resolution),
         polar=pattern.polar_harmonics(pattern.softened(peak_pattern)),
         profile=profile,

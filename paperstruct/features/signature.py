@@ -8,7 +8,7 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from paperstruct.features.identity import same_marks, same_pixels
+from paperstruct.features.fingerprint import same_pixels
 from paperstruct.features.settings import Region, Settings
 from paperstruct.features.spectrum import RADIUS, Image
 
@@ -94,12 +94,12 @@ class Origin:
 
 @dataclass(frozen=True, eq=False)
 class Signature:
-    """One side. Its arrays have fixed shapes, and are what the built-in methods read."""
+    """One side. The arrays that the built-in methods read have fixed shapes."""
 
     recipe: int  # the `RECIPE` of the release that made it
     settings: Settings
     origin: Origin
-    fingerprint: str  # of the whole scan: see `identity`. Empty if release 0.1.0 stored it
+    fingerprint: str  # of the whole scan: see `fingerprint`. Empty if release 0.1.0 stored it
     quality: Quality
     peaks: tuple[Peak, ...]
     marks: Marks  # MARKS records of MARK, firmest first; unused ones are all zero
@@ -107,6 +107,8 @@ class Signature:
     polar: NDArray[np.float16]
     profile: Image
     half_pattern: NDArray[np.uint8]  # the upper half of the peak pattern, its top scaled to 255
+    formation: NDArray[np.int8]  # the paper's clouds, by which a piece is known: see `formation`
+    landmarks: NDArray[np.void]  # by which that is looked up. Both are empty for recipe 1
 
     def is_among(self, fingerprints: Iterable[str]) -> bool:
         """Whether one of them is this scan's, even if it was turned or saved in another format."""
@@ -115,11 +117,6 @@ class Signature:
     def same_pixels(self, other: "Signature") -> bool:
         """Whether both were made from one scan, whatever file it came in."""
         return same_pixels(self.fingerprint, other.fingerprint)
-
-    def same_spot(self, other: "Signature") -> bool:
-        """Whether both show the very same piece of paper, even if turned, mirrored or trimmed."""
-        ours, theirs = (side.marks[is_listed(side.marks)] for side in (self, other))
-        return self.same_pixels(other) or same_marks(ours, theirs)
 
     @property
     def pattern(self) -> Image:

@@ -84,8 +84,14 @@ def older_signatures(names: Sequence[str], consequence: str, database: object = 
     return [line] if names else []
 
 
-def left_out_as_older(collection: dict[str, Any]) -> list[str]:
-    return older_signatures(collection["outdated"], "are left out", _file_name(collection))
+def left_out_of_study(collection: dict[str, Any]) -> list[str]:
+    lines = older_signatures(collection["outdated"], "are left out", _file_name(collection))
+    if twins := [f"{name} (as {other})" for name, other in collection["same_piece"]]:
+        lines.append(
+            f"{len(twins)} sheet(s) are the same piece of paper as another, and are left out:"
+            f" {some_of(twins)}."
+        )
+    return lines
 
 
 def figure(results: dict[str, Any], name: str) -> str:
@@ -231,7 +237,7 @@ def calibration_facts(calibration: "CaseCalibration") -> dict[str, str]:
         f" different-source, by method {method_name(made.method, made.method_version)} on"
         f" signatures of recipe {made.recipe}, with {made.known_sheets} known sheet(s)",
     }
-    for line in left_out_as_older(calibration.collection):
+    for line in left_out_of_study(calibration.collection):
         facts["Left out"] = line
     for role, covered in (("questioned", made.questioned), ("known", made.known)):
         samples, dpis = calibration.samples[role], (covered.least_dpi, covered.most_dpi)
@@ -303,7 +309,7 @@ def validation_rows(result: "Validation") -> list[tuple[str, ...]]:
 
 
 def validation_notes(result: "Validation") -> list[str]:
-    notes = left_out_as_older(result.collection)
+    notes = left_out_of_study(result.collection)
     for r in result.results:
         name = sample_name(r.size_mm).capitalize()
         if r.samples["left_out"]:

@@ -75,7 +75,10 @@ class Table:
 
     def filled(self, column: str) -> "Table":
         """Only the rows that have something in `column`."""
-        kept = [index for index, cell in enumerate(self.text(column)) if cell]
+        return self.rows([index for index, cell in enumerate(self.text(column)) if cell])
+
+    def rows(self, kept: Sequence[int]) -> "Table":
+        """Only the rows at these indices."""
         cells = {name: [values[i] for i in kept] for name, values in self.cells.items()}
         return replace(self, cells=cells, row_numbers=[self.row_numbers[i] for i in kept])
 

@@ -1,0 +1,67 @@
+"""Whether two scans are one, whatever file holds them and whatever library read them.
+
+A hash cannot tell: two JPEG decoders differ by a grey level, and two FFTs in their last bits. So a
+fingerprint is a few dozen measurements that are compared with a tolerance. It is a line of text,
+which databases and calibrations keep, so its definition is no part of a recipe and never changes.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+Numbers = NDArray[np.floating]
+
+_PIXELS = "pixels "
+
+# Half waves across the scan. Longer ones are the lamp's, and shorter ones drown in pixel noise.
+_ORDERS = np.arange(5, 11)
+# Waves are measured in grey levels of 255: pixel noise of one level's SD gives each an SD of 1.
+_LEVELS = 255
+# A decoder moves them by under 1, and saving as JPEG by 2 or 3. No two scans of 240 of real paper
+# came nearer than 9, and another sheet's flocs show even under the very same print.
+_SAME_LEVELS = 4.0
+_SAME_SHARE = 0.25  # of their own size, for a scan so dark that all its flocs are under 4 levels
+
+
+def fingerprint(pixels: Numbers) -> str:
+    """The identity of a scan: its number of pixels, and 36 long waves of its cosine transform.
+
+    They hold the paper's cloudy formation, which no two sheets share. `pixels` run from 0 to 1.
+    """
+    down, across = (_cosines(length) for length in pixels.shape)
+    waves = down @ (pixels @ across.T.astype(pixels.dtype)) * _LEVELS
+    return f"{_PIXELS}{pixels.size} {' '.join(f'{wave:.1f}' for wave in waves.flat)}"
+
+
+def same_pixels(a: str, b: str, *, turned: bool = False) -> bool:
+    """Whether two fingerprints are of one scan. `turned` allows for right angles and mirroring."""
+    if not (a.startswith(_PIXELS) and b.startswith(_PIXELS)):
+        return False
+    ours, theirs = _numbers(a), _numbers(b)
+    fewest = min(ours[0], theirs[0])  # one may be a reduced copy
+    ours, theirs = (
+        n[1:].reshape(len(_ORDERS), -1) * math.sqrt(fewest / n[0]) for n in (ours, theirs)
+    )
+    apart = _rms(ours - (_orientations(theirs) if turned else theirs)).min()
+    return bool(apart <= min(_SAME_LEVELS, _SAME_SHARE * _rms(ours)))
+
+
+def _cosines(length: int) -> Numbers:
+    """Rows of the orthonormal DCT-II."""
+    phases = np.pi * np.outer(_ORDERS, np.arange(length) + 0.5) / length
+    return np.asarray(np.cos(phases) * math.sqrt(2 / length))
+
+
+def _orientations(waves: Numbers) -> Numbers:
+    """Mirroring a scan changes the sign of its odd orders, and transposing it transposes them."""
+    signs = np.ones(len(_ORDERS)), (-1.0) ** _ORDERS
+    return np.array([w * np.outer(y, x) for w in (waves, waves.T) for y in signs for x in signs])
+
+
+def _numbers(identity: str) -> Numbers:
+    return np.array(identity.split()[1:], float)
+
+
+def _rms(waves: Numbers) -> Numbers:
+    return np.asarray(np.sqrt(np.square(waves).mean(axis=(-2, -1))))
