@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import threading
+from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -19,7 +20,7 @@ import paperstruct
 from paperstruct import Cut, Region
 from paperstruct.errors import CalibrationError, DatabaseError, EvidenceError, ScanError
 from paperstruct.report import wording
-from paperstruct.simulate import write_collection, write_scan
+from paperstruct.simulate import simulate_sheet, write_collection, write_scan
 
 SOURCES = 8
 OPTIONS = {"size_mm": 30, "dpi": DPI, "sheets": 3}
@@ -161,9 +162,41 @@ def test_a_useless_side_is_not_a_second_side(lab, tmp_path):
         paperstruct.compare(sheet, scan(lab, 1, 2))
 
 
-def test_a_wrong_resolution_is_pointed_out(lab):
-    result = paperstruct.compare(scan(lab, 1, 1), scan(lab, 1, 2), questioned_dpi=DPI * 1.03)
+@pytest.mark.parametrize("error", [1.04, 635 / 600, 1.2, 4 / 3, 2])
+def test_a_wrong_resolution_is_named_and_excludes_nothing(lab, error):
+    result = paperstruct.compare(
+        scan(lab, 1, 1), scan(lab, 1, 2), questioned_dpi=DPI * error, calibration=lab / "lab.json"
+    )
+    assert result.lr is None
+    assert result.other_scale.factor == pytest.approx(1 / error, rel=0.015)
     assert "Check both resolutions" in " ".join(wording.comparison_notes(result))
+
+
+def test_a_resolution_outside_the_collections_gets_no_lr(lab, tmp_path):
+    for side, pixels in zip(
+        ("front", "back"), simulate_sheet(40, 0, dpi=400, size_mm=30), strict=True
+    ):
+        write_scan(tmp_path / f"x_{side}.tif", pixels, 400)
+    result = paperstruct.compare(
+        tmp_path / "x_front.tif", scan(lab, 1, 2), calibration=lab / "lab.json"
+    )
+    assert "scanned at 300 dpi, and x_front.tif has 400" in result.objections[0]
+
+
+@pytest.mark.parametrize(
+    ("peaks", "depth", "cause"), [(1, 1, ""), (6, 1, "up to"), (1, 6, "deep"), (1, 1 / 6, "deep")]
+)
+def test_marks_unlike_the_collections_are_not_covered(lab, peaks, depth, cause):
+    result = paperstruct.compare(scan(lab, 1, 1), scan(lab, 1, 2), calibration=lab / "lab.json")
+
+    def unlike(side):
+        was = side.signature.quality
+        quality = replace(was, firm_peaks=was.firm_peaks * peaks, depth=was.depth * depth)
+        return replace(side, signature=replace(side.signature, quality=quality))
+
+    item = replace(result.questioned, sides=tuple(map(unlike, result.questioned.sides)))
+    found = result.calibration.conditions.questioned.objections("questioned", item)
+    assert [cause in reason for reason in found] == [True] * bool(cause)
 
 
 @pytest.mark.parametrize("change", [np.copy, np.rot90, np.fliplr, lambda a: a[2:, 2:]])

@@ -1,7 +1,6 @@
 """A calibration made from a reference collection, with the conditions that it holds for."""
 
 import json
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from os import PathLike
@@ -12,13 +11,13 @@ import numpy as np
 
 from paperstruct import __version__
 from paperstruct.casework import known_pieces, reference
+from paperstruct.casework.coverage import Coverage
 from paperstruct.casework.items import Item
 from paperstruct.casework.stamp import FIRST
 from paperstruct.casework.trials import (
     Collection,
     Cut,
     Progress,
-    Samples,
     choose,
     run_trials,
     sides_of,
@@ -44,41 +43,7 @@ from paperstruct.tables import read_table
 
 VERSION = 2  # of what is stored beside the calibrator, under `provenance.case`
 
-# A sample is covered from the collection's 5th to its 95th percentile of area, and this factor
-# beyond: a fifth in length, well inside the steps from 1 to 2, 3 and 5 cm at which accuracy moves.
-_AREA_MARGIN = 1.5
-_PEAKS_MARGIN = 2  # a scan with fewer peaks than that 5th percentile over this is a poor one
 _REFERENCE_SCORES = 2000  # evenly spaced order statistics of each class, for the report's figure
-
-
-@dataclass(frozen=True)
-class Coverage:
-    """The sheets that a calibration holds for, on one side of the comparison."""
-
-    sides: int
-    least_area_mm2: float
-    most_area_mm2: float
-    least_firm_peaks: int  # on all sides together
-    blank_sides: bool  # whether sheets took part that have a side without any firm peak
-    least_dpi: float
-    most_dpi: float
-
-    @classmethod
-    def of(cls, samples: Samples) -> "Coverage":
-        sheets = samples.usable.values()
-        sides = [side for sheet in sheets for side in sheet.sides]
-        low, high = np.quantile([sheet.area_mm2 for sheet in sheets], [0.05, 0.95])
-        peaks = np.quantile([sheet.firm_peaks for sheet in sheets], 0.05)
-        dpis = [dpi for side in sides for dpi in (side.origin.dpi_x, side.origin.dpi_y)]
-        return cls(
-            samples.sides,
-            float(low) / _AREA_MARGIN,
-            float(high) * _AREA_MARGIN,
-            int(peaks / _PEAKS_MARGIN),
-            any(not side.quality.firm_peaks for side in sides),
-            min(dpis),
-            max(dpis),
-        )
 
 
 @dataclass(frozen=True)
@@ -148,8 +113,8 @@ class CaseCalibration:
                 f"it is for {made.known_sheets} known sheet(s) and the case has {len(known)};"
                 f" calibrate with --known-sheets {len(known)}"
             )
-        found += _uncovered("questioned", questioned, made.questioned)
-        found += [reason for item in known for reason in _uncovered("known", item, made.known)]
+        found += made.questioned.objections("questioned", questioned)
+        found += [reason for item in known for reason in made.known.objections("known", item)]
         for item in items:
             role = "questioned" if item is questioned else "known"
             keys = [_scan_text(s.scan_key) for s in item.sides]
@@ -250,9 +215,9 @@ def calibrate_database(
             )
         except EvidenceError as error:
             raise collection.refusal(error) from error
-        covered = Coverage.of(asked), Coverage.of(given)
+        covered = [Coverage.of(list(party.usable.values())) for party in (asked, given)]
         conditions = Conditions(
-            chosen.name, chosen.version, RECIPE, db.settings, *covered, known_sheets
+            chosen.name, chosen.version, RECIPE, db.settings, covered[0], covered[1], known_sheets
         )
         case = {
             "version": VERSION,
@@ -328,42 +293,6 @@ def read_verbal_scale(path: str | PathLike[str]) -> VerbalScale:
     if len(edges) < 2 or edges[0] != 1 or (np.diff(edges) <= 0).any():
         raise CalibrationError(f"{path}: needs two bands or more, with `above` rising from 1")
     return VerbalScale(tuple(edges[1:].tolist()), tuple(table.text("label")))
-
-
-def _uncovered(role: str, item: Item, covered: Coverage) -> list[str]:
-    found, area = [], item.sheet.area_mm2
-    if len(item.sides) != covered.sides:
-        found.append(
-            f"it is for {role} sheets with {covered.sides} side(s), and {item.scan_name} has"
-            f" {len(item.sides)}; calibrate with --{role}-sides {len(item.sides)}"
-        )
-    if not covered.least_area_mm2 <= area <= covered.most_area_mm2:
-        remedy = (
-            f"calibrate with --{role}-size-mm {max(10, math.sqrt(area)):.0f}"
-            if area < covered.least_area_mm2
-            else f"use less of it with --{role}-region, or calibrate on larger scans"
-        )
-        found.append(
-            f"it is for {role} sheets with {covered.least_area_mm2 / 100:.1f} to"
-            f" {covered.most_area_mm2 / 100:.1f} cm2 of bare paper, and {item.scan_name} has"
-            f" {area / 100:.1f}; {remedy}"
-        )
-    if found:  # less paper shows fewer peaks, and that is no further fault
-        return found
-    blank = [side.file.side for side in item.sides if not side.signature.quality.firm_peaks]
-    if blank and not covered.blank_sides:
-        found.append(
-            f"no reference sheet had a side that shows as little as the {blank[0]} of"
-            f" {item.scan_name}; rescan it, or give the other side alone and calibrate with"
-            f" --{role}-sides 1"
-        )
-    elif item.sheet.firm_peaks < covered.least_firm_peaks:
-        found.append(
-            f"it is for {role} sheets with {covered.least_firm_peaks} firm peaks or more, and"
-            f" {item.scan_name} has {item.sheet.firm_peaks}; rescan it sharply and without JPEG,"
-            " or calibrate on scans of this quality"
-        )
-    return found
 
 
 def _scans(collection: Collection, cuts: Sequence[Cut]) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from itertools import combinations
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from paperstruct.casework.calibration import CaseCalibration, load_case_calibration
 from paperstruct.casework.items import Item, load_item
@@ -25,6 +25,9 @@ from paperstruct.scoring import (
     get_method,
     require_sufficient,
 )
+
+if TYPE_CHECKING:
+    from paperstruct.scoring.scale import OtherScale
 
 MAX_KNOWN_SHEETS = 50  # all their pairs are reported
 
@@ -54,6 +57,7 @@ class CaseComparison:
     calibration: CaseCalibration | None
     objections: tuple[str, ...]
     collection_scores: tuple[float, ...] = ()  # follow `known`, if the LR rests on them
+    other_scale: "OtherScale | None" = None
 
     @property
     def method(self) -> str:
@@ -121,6 +125,7 @@ class CaseComparison:
             "log10_lr": self.log10_lr,
             "likelihood_ratio": self.lr and asdict(self.lr),
             "no_lr_because": self.objections,
+            "other_scale": self.other_scale and asdict(self.other_scale),
             "demonstration": self.simulated,
             "closest_known": item.name,
             "questioned": self.questioned.describe(),
@@ -185,6 +190,8 @@ def compare_items(
     search: Search,
     skipped: Sequence[tuple[str, str]],
 ) -> CaseComparison:
+    from paperstruct.scoring.scale import other_scale  # loads Numba
+
     require_sufficient(questioned.sheet)
     kept: list[Item] = []
     left_out = []
@@ -211,6 +218,13 @@ def compare_items(
     objections = calibration.objections(method, questioned, kept) if calibration else []
     if calibration and search != "polar":
         objections.append("it is for the polar rotation search; leave out --search")
+    scale = other_scale(questioned.sheet, [[item.sheet] for item in kept])
+    if calibration and scale:
+        objections.append(
+            f"the sheets would agree well if the questioned one's resolution were"
+            f" {scale.factor:.3g} times what is stated; check both resolutions, and give the right"
+            " one with --questioned-dpi or --known-dpi"
+        )
     comparisons, in_collection = tuple(scored(questioned, item) for item in kept), []
     if calibration and not objections and method.has_collection_score:
         sheets = [item.sheet for item in (questioned, *kept)]
@@ -229,6 +243,7 @@ def compare_items(
         calibration,
         tuple(objections),
         tuple(in_collection),
+        scale,
     )
 
 

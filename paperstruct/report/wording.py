@@ -45,7 +45,6 @@ VALIDATION_KEY = (
     " left out of the pairs. A calibration on all the sources may do better than these figures."
 )
 _POOR_SHARE = 1 / 3
-_MANY_PEAKS, _ODD_SCALE_PERCENT = 8, 2.0  # flatbeds err by about 0.6%
 _ORIGINS = {"tag": "from the file", "manifest": "from the manifest", "--dpi": "given"}
 
 
@@ -157,20 +156,20 @@ def comparison_notes(result: "CaseComparison") -> list[str]:
     notes += [f"Skipped: {name}: {why}." for name, why in result.skipped]
     if any(result.questioned.shares_scan(item) for item in result.known):
         notes.append("The questioned and the known sheet are one piece of paper.")
-    known, closest = result.closest
+    known = result.closest[0]
     counts = sorted(item.sheet.firm_peaks / len(item.sides) for item in (result.questioned, known))
     if counts[0] < _POOR_SHARE * counts[1]:
         notes.append(
             "One sheet shows far fewer peaks than the other. A small, blurred or compressed scan"
             " does that too, and lowers the score."
         )
-    best = closest.best
-    scale, stretch = best.scale_percent or 0, best.stretch_percent or 0
-    many = len(best.agreeing) >= max(_MANY_PEAKS, 2 * len(best.disagreeing))
-    if many and abs(scale) > _ODD_SCALE_PERCENT and scale * stretch > 0:
+    if result.other_scale:
+        factor, stated = result.other_scale.factor, result.questioned.sides[0].signature.origin
         notes.append(
-            "Many peaks agree, but only after a change of size in both directions. Check both"
-            " resolutions: a wrong one does that, and lowers the score."
+            f"The sheets would agree well at another scale, by a factor of {factor:.3g}: as if the"
+            f" questioned scan had {stated.dpi_x * factor:.0f} dpi, or the known"
+            f" {known.sides[0].signature.origin.dpi_x / factor:.0f}. Check both resolutions. Until"
+            " then, the score says nothing against one source."
         )
     if not result.questioned.sheet.settings.clean:
         notes.append("Cleaning was off: print and the scanner may have made this score.")
@@ -241,10 +240,16 @@ def calibration_facts(calibration: "CaseCalibration") -> dict[str, str]:
         facts["Left out"] = line
     for role, covered in (("questioned", made.questioned), ("known", made.known)):
         samples, dpis = calibration.samples[role], (covered.least_dpi, covered.most_dpi)
+        peaks = f"at least {covered.least_firm_peaks} firm peaks"
+        if covered.most_depth is not None:
+            peaks = (
+                f"{covered.least_firm_peaks} to {covered.most_firm_peaks} firm peaks,"
+                f" {covered.least_depth:.2%} to {covered.most_depth:.2%} deep"
+            )
         facts[f"Covers, as {role}"] = (
             f"{covered.sides} side(s) with {covered.least_area_mm2 / 100:.1f} to"
-            f" {covered.most_area_mm2 / 100:.1f} cm2 of bare paper and at least"
-            f" {covered.least_firm_peaks} firm peaks. The reference sheets were scanned at"
+            f" {covered.most_area_mm2 / 100:.1f} cm2 of bare paper and"
+            f" {peaks}. The reference sheets were scanned at"
             f" {' to '.join(dict.fromkeys(f'{d:.0f}' for d in dpis))} dpi;"
             f" {samples['not_comparable']} could not be compared and {samples['left_out']} were"
             " too small or lacked a side"
