@@ -37,7 +37,6 @@ START = Model(
     missing_limit=20.0,
     missing_share_weight=1.0,
     short_reach=0.2,
-    least_reach=2.5,
     chance_marks=8.0,
     along_sd=0.001,
     across_sd=0.007,

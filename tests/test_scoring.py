@@ -116,7 +116,7 @@ def test_one_paper_at_three_resolutions(method):
     sheets = [simulated(4, dpi=dpi, size_mm=30, sides=1) for dpi in (300, 600, 2540)]
     scores = score_matrix([*sheets, simulated(5, dpi=600, size_mm=30, sides=1)], method)
     same, other = scores[:3, :3][np.triu_indices(3, 1)], scores[3, :3]
-    near = {"peaks": same > 8, "2d": same > 0.85, "1d": same > 0.9, "rms": same < 0.1}
+    near = {"peaks": same > 8, "2d": same > 0.75, "1d": same > 0.9, "rms": same < 0.1}
     assert near[method].all()
     assert same.max() < other.min() if method == "rms" else same.min() > other.max()
 

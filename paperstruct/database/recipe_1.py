@@ -41,7 +41,7 @@ def ceilings(stored: NDArray[Any]) -> NDArray[np.uint8]:
         inside = (row >= 0) & (row < found.shape[1]) & (column >= 0) & (column < found.shape[2])
         heights = ceiling.encoded(listed["log_volume"][inside])
         np.maximum.at(found, (side[inside], row[inside], column[inside]), heights)
-    found[:, 0] = found[:, :, ceiling.REACH] = np.iinfo(np.uint8).max
+    found[:, 0] = found[:, :, ceiling.REACH] = ceiling.UNSEEN
     return found
 
 

@@ -47,7 +47,7 @@ _PUBLISHED = {
     "polar": Layout(np.dtype("<f2"), (180, 141, 2)),
     "half_pattern": Layout(np.dtype("u1"), (284, 567), deflated=True),
 }
-_MARK_2 = ("fx", "fy", "firmness", "sd", "spread", "log_volume", "log_volume_variance", "banding")
+_MARK_2 = ("fx", "fy", "firmness", "sd", "spread", "log_volume", "log_volume_variance", "artefact")
 _LANDMARK_2 = np.dtype(
     [("x", "<f4"), ("y", "<f4"), ("bearing", "<f4"), ("even", "i1", 32), ("odd", "i1", 32)]
 )
@@ -61,6 +61,7 @@ FORMS = {
             "ceiling": lambda stored: recipe_1.ceilings(stored("marks")),
             "formation": lambda stored: np.zeros((len(stored("marks")), 0, 0), "i1"),
             "landmarks": lambda stored: np.zeros((len(stored("marks")), 0), _LANDMARK_2),
+            "tint": lambda stored: np.zeros((len(stored("marks")), 64), "<c8"),
         },
     ),
     2: Form(
@@ -69,6 +70,7 @@ FORMS = {
             "ceiling": Layout(np.dtype("u1"), (142, 283), deflated=True),
             "formation": Layout(np.dtype("i1"), None, deflated=True),
             "landmarks": Layout(_LANDMARK_2, None),
+            "tint": Layout(np.dtype("<c8"), (64,)),
             **_PUBLISHED,
         },
     ),

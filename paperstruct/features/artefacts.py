@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 
 from paperstruct.features.combs import on_comb
 from paperstruct.features.detection import FIRM, Candidates, separation
+from paperstruct.features.jpeg import folded
+from paperstruct.features.overtones import is_dense_print, on_print_lattice
 from paperstruct.features.signature import Cause
 from paperstruct.features.spectrum import Image, cells_at
 from paperstruct.features.window import Window
@@ -17,29 +19,30 @@ _ECHO_MARGIN = 3.0  # chosen: a peak must be this many times the echo predicted 
 _SKIRT_PER_MM = 0.15  # chosen: a mark that wanders spreads some of its power this far...
 _SKIRT_SHARE = 0.02  # chosen: ...at up to this share of its height
 _SCREEN_PARTNER = 0.2  # chosen: a screen's peak has at least this share of itself at right angles
-_HATCH_DEPTH = 0.007  # chosen: amplitude in log brightness; few marks of real paper reach it
-_HATCH_OVERTONE = 0.05  # chosen: in power; a narrow line has far more, until the optics blur it
-_HATCH_PHASE = 0.5  # chosen: radians
-_HATCH_ORDERS = 9  # chosen: overtones, beyond which the optics leave nothing to alias
-_JPEG_BLOCK_PX = 8  # derived: from the JPEG standard
 _WEAKER = 2.0  # chosen: an echo or a copy is at least this many times weaker than its original
 _TOLERANCE_PER_MM = 0.01  # derived: half a step of the spectrum, beyond the standard errors
 
 
 def attribute(
-    found: Candidates, banding: NDArray[np.float64], flat: Image, window: Window
+    found: Candidates, banding: NDArray[np.float64], flat: Image, noise: Image, window: Window
 ) -> NDArray[np.str_]:
-    """The `Cause` of each candidate. `flat` is power over its floor."""
+    """The `Cause` of each candidate. `flat` is power over its floor, and `noise` that floor."""
     echo, jpeg = _echoes(found, window), _jpeg_copies(found, window)
+    bands = found[banding > 0.5]
     causes = {
+        Cause.TINT: on_print_lattice(found, ~echo & ~jpeg, window),
         Cause.PRINT: _follows_mask(found, window),
-        Cause.ECHO: echo | _crossings(found, found[banding > 0.5]),
-        Cause.HALFTONE: _screens(found) | _hatching(found, window),
+        Cause.ECHO: echo | _crossings(found, bands) | _resampled(found, bands, window),
+        Cause.HALFTONE: _screens(found),
         Cause.LINE_GRID: _combs(found, ~echo & ~jpeg, flat, window),
         Cause.JPEG: jpeg,
         Cause.BANDING: banding > 0.5,
     }
-    return np.select(list(causes.values()), list(causes), Cause.PAPER)
+    named = np.select(list(causes.values()), list(causes), Cause.PAPER)
+    left = np.isin(named, (Cause.PAPER, Cause.BANDING))
+    if is_dense_print(found[left & (found["firmness"] > FIRM)], noise, window):
+        named[left] = Cause.TINT
+    return named
 
 
 def _read(spectrum: NDArray[np.generic], at: NDArray[np.complex128]) -> NDArray[np.float64]:
@@ -80,6 +83,15 @@ def _crossings(found: Candidates, bands: Candidates) -> Flags:
     return np.asarray((near & (found["power"][:, None] < most)).any(axis=1))
 
 
+def _resampled(found: Candidates, bands: Candidates, window: Window) -> Flags:
+    """The alias that interpolation leaves of a band, when it turns the pixel grid onto another."""
+    along = bands["at"] / abs(bands["at"])
+    axis = np.round(along.real) + 1j * np.round(along.imag)
+    rate = 1 / np.where(axis.real, *window.file_pitch_mm)
+    near = separation(found["at"], bands["at"] + rate * (axis - along)) < 3 * _TOLERANCE_PER_MM
+    return np.asarray((near & (_WEAKER * found["power"][:, None] < bands["power"])).any(axis=1))
+
+
 def _screens(found: Candidates) -> Flags:
     """Halftones, squared paper and pixel grids: like peaks at equal frequencies and right angles.
 
@@ -94,41 +106,6 @@ def _screens(found: Candidates) -> Flags:
     return np.asarray(square.any(axis=1))
 
 
-def _hatching(found: Candidates, window: Window) -> Flags:
-    """Tints of fine lines, in one or two directions: deep waves with the overtone of a sharp line.
-
-    Fabrics can mark as deeply, but softly, or with thin places that are bright.
-    """
-    at, power = found["at"], found["power"]
-    tolerance = 2 * (_TOLERANCE_PER_MM + found["sd"][:, None])
-    deep = 2 * np.sqrt(power / window.mask_gain) > _HATCH_DEPTH
-    overtones = (separation(at, 2 * at[deep]) < tolerance) & (
-        power[:, None] > _HATCH_OVERTONE * power[deep]
-    )
-    lines = np.array([z for z in at[deep][overtones.any(axis=0)] if _dark_lines(z, window)])
-    if not len(lines):
-        return np.zeros(len(found), bool)
-    lines = lines[np.argsort(abs(lines))]
-    crossing = lines[abs(np.sin(np.angle(lines / lines[0]))) > 0.1]
-    orders = np.arange(-_HATCH_ORDERS, _HATCH_ORDERS + 1)
-    grid = orders[:, None] * lines[0] + orders * (crossing[0] if len(crossing) else 0)
-    rate_x, rate_y = (1 / pitch for pitch in window.file_pitch_mm)
-    folded = _wrap(grid.real, rate_x) + 1j * _wrap(grid.imag, rate_y)  # as the pixels alias them
-    return np.asarray((separation(at, folded.ravel()) < tolerance).any(axis=1))
-
-
-def _dark_lines(at: complex, window: Window) -> bool:
-    """Whether a wave's troughs and its overtone's coincide."""
-    y, x = (
-        np.arange(n) * p for n, p in zip(window.block.shape, window.pitch_mm[::-1], strict=True)
-    )
-    first, second = (
-        np.exp(2j * np.pi * z.imag * y) @ window.block @ np.exp(-2j * np.pi * z.real * x)
-        for z in (at, 2 * at)
-    )
-    return bool(abs(np.angle(-first * first * np.conj(second))) < _HATCH_PHASE)
-
-
 def _combs(found: Candidates, eligible: Flags, flat: Image, window: Window) -> Flags:
     """Up to two combs, since a form has lines both ways and a sheet has print on both sides."""
     first = on_comb(found, eligible, flat, window.resolution_per_mm)
@@ -138,13 +115,9 @@ def _combs(found: Candidates, eligible: Flags, flat: Image, window: Window) -> F
 
 
 def _jpeg_copies(found: Candidates, window: Window) -> Flags:
-    """JPEG's grid at k/8 cycles a pixel, and the copies that it throws of a peak f to k/8 +- f.
-
-    Every scan is checked, because saving a JPEG as TIFF does not take them out.
-    """
-    grid_x, grid_y = (1 / (_JPEG_BLOCK_PX * pitch) for pitch in window.file_pitch_mm)
+    """JPEG's grid, and the weaker copies that it throws of a peak."""
     at = found["at"]
-    x, y = abs(_wrap(at.real, grid_x)), abs(_wrap(at.imag, grid_y))
+    x, y = (folded(at, window).real, folded(at, window).imag)
     tolerance = _TOLERANCE_PER_MM + 2 * found["sd"]
     firm = found["firmness"] > FIRM
     copies = (
@@ -154,7 +127,3 @@ def _jpeg_copies(found: Candidates, window: Window) -> Flags:
         & (abs(at)[:, None] > abs(at[firm]) + 0.1)
     )
     return np.asarray(copies.any(axis=1) | (np.hypot(x, y) < tolerance))
-
-
-def _wrap(values: NDArray[np.float64], period: float) -> NDArray[np.float64]:
-    return np.asarray(values - period * np.rint(values / period))

@@ -20,6 +20,7 @@ SHAPE = (REACH + 1, 2 * REACH + 1)  # derived
 # A cell holds the natural log of a volume, in steps from the lowest.
 LOWEST = -12.0  # derived: below the noise of an A3 page
 LOG_STEP = 0.25  # derived: under a third of the difference between two sheets of a stock
+UNSEEN = 255  # derived: the highest step, which no mark reaches
 
 _BLUR_PER_MM = 0.015  # chosen: gathers a drifting mark's power
 _NOISE_SD = 2.0  # chosen: a mark that is fainter than this can hide anywhere
@@ -41,4 +42,4 @@ def ceiling_of(flat: Image, resolution_per_mm: float) -> NDArray[np.uint8]:
 
 
 def encoded(log_volumes: NDArray[np.floating]) -> NDArray[np.uint8]:
-    return np.asarray(np.rint((log_volumes - LOWEST) / LOG_STEP).clip(0, 255), np.uint8)
+    return np.asarray(np.rint((log_volumes - LOWEST) / LOG_STEP).clip(0, UNSEEN), np.uint8)

@@ -1,35 +1,20 @@
 """The recipe: from a scan to its signature."""
 
-import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from paperstruct.errors import ScanError
 from paperstruct.features import pattern
-from paperstruct.features.artefacts import attribute
-from paperstruct.features.banding import banding_shares
-from paperstruct.features.ceiling import ceiling_of
 from paperstruct.features.cleaning import clean, untouched
-from paperstruct.features.detection import (
-    FIRM,
-    Candidates,
-    find_candidates,
-    spreads,
-)
 from paperstruct.features.fingerprint import fingerprint
-from paperstruct.features.floor import mean_level, noise_floor
+from paperstruct.features.floor import noise_floor
 from paperstruct.features.formation import formation_of, landmarks_of
 from paperstruct.features.settings import DEFAULT_SETTINGS, RECIPE, Region, Settings
 from paperstruct.features.signature import (
-    MARK,
-    MARKS,
     Cause,
-    Marks,
     Origin,
-    Peak,
     Quality,
     Sheet,
     Signature,
@@ -39,11 +24,11 @@ from paperstruct.features.spectrum import (
     Image,
     power_spectrum,
 )
+from paperstruct.features.survey import survey
 from paperstruct.features.window import Window
 from paperstruct.scan import MM_PER_INCH, Scan, SheetFiles, read_side
 
 _LEAST_SIDE_MM = 9.9  # derived: the smallest published sample, less a pixel's rounding
-_LEAST_AREA_MM2 = 50.0  # chosen: half of that sample
 _OVERSAMPLE = 2  # derived: a power spectrum needs two samples a bin to be interpolated
 
 
@@ -77,21 +62,13 @@ def extract(
 
     power = power_spectrum(cleaned.paper, pitch, oversample=_OVERSAMPLE)
     floor = noise_floor(power, resolution)
-    flat = power / floor
-    found = find_candidates(
-        flat, floor, resolution_per_mm=resolution, centre_cut_per_mm=settings.centre_cut_per_mm
-    )
-    causes, banding = np.array([Cause.PAPER] * len(found), str), np.zeros(len(found))
+    found = survey(power, floor, cleaned, window, settings)
+
     coarse = np.s_[::_OVERSAMPLE, ::_OVERSAMPLE]
     kept = spectrum = pattern.log_power(power[coarse])
     if settings.clean:
-        banding = banding_shares(found, power - floor * mean_level(flat), cleaned, window)
-        causes = attribute(found, banding, flat, window)
-        foreign = found["at"][(found["firmness"] > FIRM) & (causes != Cause.PAPER)]
-        kept = pattern.without(spectrum, floor[coarse], foreign, resolution)
-    firm = found["firmness"] > FIRM
-    scored = np.isin(causes, (Cause.PAPER, Cause.BANDING))
-
+        foreign = [complex(p.fx, p.fy) for p in found.peaks if p.cause != Cause.PAPER]
+        kept = pattern.without(spectrum, floor[coarse], np.array(foreign, complex), resolution)
     dilation, tophat = pattern.radii(settings, window.block_mm)
     dilated = pattern.dilate(kept, dilation)
     peak_pattern = pattern.peak_pattern(dilated, tophat, settings.centre_cut_per_mm)
@@ -99,8 +76,8 @@ def extract(
     if settings.clean:
         peak_pattern = pattern.despeckled(peak_pattern, settings.centre_cut_per_mm)
 
-    peaks = _peaks(found[firm], causes[firm])
-    depth = math.sqrt(2 * found["power"][firm & (causes == Cause.PAPER)].sum() / window.mask_gain)
+    sheet_mm2 = cleaned.sheet_px * pitch[0] * pitch[1]
+    firm_peaks = sum(peak.cause == Cause.PAPER for peak in found.peaks)
     dpi_x, dpi_y = (MM_PER_INCH / p for p in window.file_pitch_mm)
     simulated = scan.info is not None and scan.info.simulated
     bare = cleaned if settings.clean else clean(pixels, pitch, whole=True)  # print is never a piece
@@ -110,12 +87,13 @@ def extract(
         settings=settings,
         origin=Origin(scan.name, side, dpi_x, dpi_y, scan.pitch_origin, region, simulated),
         fingerprint=fingerprint(scan.pixels),
-        quality=_judge(cleaned.sheet_px * pitch[0] * pitch[1], window.area_mm2, peaks, depth),
-        peaks=peaks,
-        marks=_marks(found[scored][:MARKS], banding[scored][:MARKS], flat, resolution),
+        quality=Quality(sheet_mm2, window.area_mm2, firm_peaks, found.problems, found.depth),
+        peaks=found.peaks,
+        marks=found.marks,
+        ceiling=found.ceiling,
+        tint=found.tint,
         formation=formation,
         landmarks=landmarks_of(formation),
-        ceiling=ceiling_of(flat, resolution),
         polar=pattern.polar_harmonics(pattern.softened(peak_pattern)),
         profile=profile,
         half_pattern=np.asarray(
@@ -169,43 +147,3 @@ def _crop(scan: Scan, region: Region) -> Image:
     x, width = (round(mm / scan.pitch_x_mm) for mm in (region.x_mm, region.width_mm))
     y, height = (round(mm / scan.pitch_y_mm) for mm in (region.y_mm, region.height_mm))
     return scan.pixels[y : y + height, x : x + width]
-
-
-def _judge(sheet_mm2: float, area_mm2: float, peaks: tuple[Peak, ...], depth: float) -> Quality:
-    firmness = [peak.firmness for peak in peaks if peak.cause == Cause.PAPER]
-    problems = []
-    if area_mm2 < _LEAST_AREA_MM2:
-        problems.append(
-            f"only {area_mm2:.0f} mm2 of bare paper was found and {_LEAST_AREA_MM2:.0f} are needed;"
-            " scan an unprinted part, or point to one with --region"
-        )
-    elif sum(firmness) <= 2 * FIRM:  # noise seldom gives two firm peaks, or one as firm as two
-        others = len(peaks) - len(firmness)
-        aside = f" ({others} from print or the scanner were set aside)" if others else ""
-        problems.append(
-            f"too little periodic structure: {area_mm2 / 100:.1f} cm2 of bare paper shows"
-            f" {'one faint peak' if firmness else 'no peak'} of its own{aside};"
-            " scan a larger area, or the other side, in transmitted light"
-        )
-    return Quality(sheet_mm2, area_mm2, len(firmness), tuple(problems), depth)
-
-
-def _peaks(firm: Candidates, causes: NDArray[np.str_]) -> tuple[Peak, ...]:
-    return tuple(
-        Peak(float(peak["at"].real), float(peak["at"].imag), float(peak["firmness"]), Cause(cause))
-        for peak, cause in zip(firm, causes, strict=True)
-    )
-
-
-def _marks(
-    found: Candidates, banding: NDArray[np.float64], flat: Image, resolution_per_mm: float
-) -> Marks:
-    marks = np.zeros(MARKS, MARK)
-    listed = marks[: len(found)]
-    listed["fx"], listed["fy"] = found["at"].real, found["at"].imag
-    for name in ("firmness", "sd", "log_volume"):
-        listed[name] = found[name]
-    listed["spread"] = spreads(flat, found["at"], resolution_per_mm)
-    listed["log_volume_variance"] = 2 / found["snr"]
-    listed["banding"] = banding
-    return marks

@@ -22,10 +22,12 @@ MARK = np.dtype(
         ("spread", "f4"),  # its width, cycles/mm
         ("log_volume", "f4"),  # of its excess over a floor of 1, in (cycles/mm)^2
         ("log_volume_variance", "f4"),
-        ("banding", "f4"),  # from 0 to 1: how exactly it follows the pixel rows or columns
+        ("artefact", "f4"),  # from 0 to 1: how far it is suspected to be banding or print
     ]
 )
 Marks = NDArray[np.void]
+UNDER_TINT = 0.4  # chosen: the least `artefact` of a mark beside periodic print, which has remnants
+TINT_WAVES = MARKS  # derived: as many waves of periodic print as could show on the other face
 
 
 def is_listed(marks: Marks) -> NDArray[np.bool_]:
@@ -40,7 +42,8 @@ class Cause(StrEnum):
     PRINT = "print"  # what the mask left of text or ruling
     ECHO = "echo"  # a side lobe of a stronger peak
     BANDING = "banding"  # the scanner's, or a mark that lies too square to be told from it
-    HALFTONE = "halftone"  # a screen, a tint or squared paper
+    TINT = "tint"  # periodic print of any design
+    HALFTONE = "halftone"  # a screen or squared paper
     LINE_GRID = "line grid"  # lines and characters too faint to mask
     JPEG = "jpeg"
 
@@ -104,6 +107,7 @@ class Signature:
     peaks: tuple[Peak, ...]
     marks: Marks  # MARKS records of MARK, firmest first; unused ones are all zero
     ceiling: NDArray[np.uint8]  # the strongest mark that each place could hold: see `ceiling`
+    tint: NDArray[np.complex64]  # fx + i fy of the longest waves of periodic print, and then zeros
     polar: NDArray[np.float16]
     profile: Image
     half_pattern: NDArray[np.uint8]  # the upper half of the peak pattern, its top scaled to 255

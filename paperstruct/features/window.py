@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import cv2
+import numpy as np
 
 from paperstruct.features.cleaning import Cleaned
 from paperstruct.features.spectrum import Image, block_starts, power_spectrum
@@ -16,6 +17,7 @@ class Window:
     area_mm2: float  # of evenly weighted paper that would be as good
     paper_variance: float
     block: Image  # the middle one of the blocks of cleaned paper
+    block_weight: Image
     pitch_mm: tuple[float, float]
     file_pitch_mm: tuple[float, float]
 
@@ -27,12 +29,15 @@ class Window:
         ys, height = block_starts(weight.shape[0], pitch_y)
         sums = (cv2.sumElems(weight[y : y + height, x : x + width])[0] for y in ys for x in xs)
         squares = max(cv2.norm(weight, cv2.NORM_L2SQR), 1.0)
+        x, y = xs[len(xs) // 2], ys[len(ys) // 2]
+        middle = np.s_[y : y + height, x : x + width]
         return cls(
             mask_power=power_spectrum(weight, (pitch_x, pitch_y)),
             mask_gain=max(sum(total**2 for total in sums), 1.0),
             area_mm2=cv2.sumElems(weight)[0] ** 2 / squares * pitch_x * pitch_y,
             paper_variance=cv2.norm(cleaned.paper, cv2.NORM_L2SQR) / squares,
-            block=cleaned.paper[ys[len(ys) // 2] :, xs[len(xs) // 2] :][:height, :width],
+            block=cleaned.paper[middle],
+            block_weight=weight[middle],
             pitch_mm=(pitch_x, pitch_y),
             file_pitch_mm=(pitch_x / scan.reduction[0], pitch_y / scan.reduction[1]),
         )

@@ -14,6 +14,7 @@ from paperstruct.scoring.model import Model
 Ceiling = NDArray[np.uint8]
 
 _LOGISTIC_PER_SD = 1.7  # derived: a logistic curve this steep is within 0.01 of the normal CDF
+_LEAST_REACH_PER_MM = 3.0  # chosen: what ordinary JPEG leaves at 300 dpi, the least that is read
 _FADING_PER_MM = 0.5  # chosen: beyond a scan's reach, marks fade out over this distance
 
 
@@ -38,14 +39,14 @@ def absence(
     `gain` is how much stronger that side's marks are, and `noise` the poorer side's noise. Blur and
     JPEG take the finest marks first, so the other scan may reach no further than its finest mark.
     """
-    reach = model.least_reach
+    reach = _LEAST_REACH_PER_MM
     for mark in other.marks:
-        reach = max(reach, mark.radius * mark.probability * (1 - mark.banding))
+        reach = max(reach, mark.radius * mark.probability * (1 - mark.artefact))
     likelihood, if_short, missing, pattern = 1.0, 1.0, 0.0, 0.0
     for mark in marks:
         at = u * mark.at + v * mark.at.conjugate()
         level = noise if u == v == 0 else ceiling_at(other.ceiling, at)
-        paper = mark.probability * (1 - mark.banding)  # another scanner lacks this one's bands
+        paper = mark.probability * (1 - mark.artefact)  # another scanner lacks this one's bands
         should_show = paper * model.shared * chance_to_show(mark, level - gain, model)
         in_reach = min(max(1 + (reach - mark.radius) / _FADING_PER_MM, 0.0), 1.0)
         likelihood *= 1 - should_show

@@ -27,7 +27,7 @@ WEIGHED = np.dtype(
         ("variance", "f8"),  # of its position, along each axis
         ("log_volume", "f8"),
         ("log_volume_variance", "f8"),
-        ("banding", "f8"),
+        ("artefact", "f8"),
         ("row", "i8"),  # in the signature's marks
     ]
 )
@@ -72,7 +72,7 @@ def weighed(marks: Marks, model: Model, ignored: NDArray[np.bool_] | None = None
         + (model.spread_factor * marks["spread"].astype(float)) ** 2
         + (model.wander_share * out["radius"]) ** 2
     )
-    for name in ("log_volume", "log_volume_variance", "banding"):
+    for name in ("log_volume", "log_volume_variance", "artefact"):
         out[name] = marks[name]
     return out
 
@@ -86,7 +86,7 @@ def workspace() -> tuple[NDArray[np.intp], Turns]:
 def expected_count(marks: Weighed) -> float:
     total = 0.0
     for mark in marks:
-        total += mark.probability * (1 - mark.banding)
+        total += mark.probability * (1 - mark.artefact)
     return total
 
 
@@ -172,8 +172,8 @@ def follow(
         same_variance = model.same_face_sd**2 + noise + gain_variance
         same = odds * _volume_ratio(louder, gain, same_variance, model)
         unlike = odds * _volume_ratio(louder, 0.0, model.other_face_sd**2 + noise, model)
-        # Bands agree with bands because one scanner made both, so they are no evidence.
-        paper = 1 - a.banding * b.banding
+        # Artefacts agree because one scanner or press made both, which is no evidence.
+        paper = 1 - a.artefact * b.artefact
         same_face += paper * math.log1p(same)
         other_face += paper * math.log1p(unlike)
         odds = max(same, unlike)

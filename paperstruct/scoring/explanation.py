@@ -13,7 +13,8 @@ from paperstruct.scoring.absence import ceiling_at
 from paperstruct.scoring.alignment import Weighed
 from paperstruct.scoring.method import Pairing, PeakPair, SideResult, Stack, side_pairings
 from paperstruct.scoring.model import Model
-from paperstruct.scoring.sheets import Sheets, both_sides, side_fits
+from paperstruct.scoring.peaks import PARTS
+from paperstruct.scoring.sheets import Sheets, both_sides, side_fits, sides_used
 from paperstruct.scoring.sides import Fits
 
 
@@ -33,15 +34,22 @@ class _Map(NamedTuple):
 
 def explained(questioned: Sheet, known: Sheet, model: Model) -> list[Pairing]:
     """Each way in which the sides can correspond."""
-    sheets = Sheets.of(Stack.of([questioned, known], ("marks", "ceiling")), model)
+    stack = Stack.of([questioned, known], PARTS)
+    sheets, (own, theirs) = Sheets.of(stack, model), sides_used(stack.data["marks"]).tolist()
     fits = side_fits(sheets, np.array([0]), sheets, np.array([1]))[:, :, 0]
+    a, b = (
+        Sheet(sheet.name, tuple(sheet.sides[side] for side in used[: 1 + two_sided]))
+        for sheet, used, two_sided in zip(
+            (questioned, known), (own, theirs), sheets.two_sided, strict=True
+        )
+    )
     pairings = []
-    for pairs in side_pairings(questioned, known):
+    for pairs in side_pairings(a, b):
         sides = tuple(
             _side_result(
-                SideResult(q, k, float(fits[q, k]["score"].mean())),
+                SideResult(own[q], theirs[k], float(fits[q, k]["score"].mean())),
                 fits[q, k],
-                (questioned.sides[q], known.sides[k]),
+                (a.sides[q], b.sides[k]),
                 (sheets.sides.marks[q], sheets.sides.marks[2 + k]),
             )
             for q, k in pairs
@@ -105,7 +113,10 @@ def _side_result(
 def _firm(signature: Signature, marks: Weighed) -> list[int]:
     """The firm marks that are surely the paper's."""
     firm = signature.marks["firmness"][marks["row"]] > FIRM
-    return [int(i) for i in np.flatnonzero(firm & (marks["banding"] <= 0.5))]
+    return [
+        int(i)
+        for i in np.flatnonzero(firm & (marks["probability"] > 0) & (marks["artefact"] <= 0.5))
+    ]
 
 
 def _would_show(mark: np.void, move: _Map, other: Signature) -> bool:

@@ -12,7 +12,7 @@ from paperstruct.features import Sheet
 if TYPE_CHECKING:
     from paperstruct.scoring.collection import Reference
 
-Part = Literal["marks", "ceiling", "polar", "profile"]
+Part = Literal["marks", "ceiling", "tint", "polar", "profile"]
 Reads = Part | tuple[Part, ...] | Literal["signature"]  # one array, several, or all that is kept
 Scores = NDArray[np.floating]
 

@@ -11,62 +11,61 @@ class Model(NamedTuple):
     """
 
     # Whether a candidate is a mark: its odds are exp((firmness - even_firmness) / firmness_scale).
-    even_firmness: float = 0.516
-    firmness_scale: float = 1.32
+    even_firmness: float = 0.567
+    firmness_scale: float = 1.25
 
     # How far a mark strays from where the fitted distortion puts it. The parts add as variances.
-    error_factor: float = 0.863  # times the standard error of its position
-    spread_factor: float = 0.78  # times its width
-    wander_share: float = 0.00436  # times its frequency
+    error_factor: float = 0.951  # times the standard error of its position
+    spread_factor: float = 0.819  # times its width
+    wander_share: float = 0.00391  # times its frequency
 
     # Whether another sheet of the stock has the mark too, and how strongly.
-    shared: float = 0.954
-    gain_sd: float = 0.544  # by which all of a scan's marks are stronger or weaker
-    same_face_sd: float = 1.05  # of one mark's volume
-    other_face_sd: float = 1.48
-    unrelated_sd: float = 0.944  # that marks add if they only happen to lie at one place
-    odd_face: float = 0.136  # the weight of a like face in a mirror, or an unlike one without
+    shared: float = 0.952
+    gain_sd: float = 0.387  # by which all of a scan's marks are stronger or weaker
+    same_face_sd: float = 0.609  # of one mark's volume
+    other_face_sd: float = 1.19
+    unrelated_sd: float = 0.978  # that marks add if they only happen to lie at one place
+    odd_face: float = 0.0967  # the weight of a like face in a mirror, or an unlike one without
 
     # A mark is missing where it should rise above the other scan's ceiling.
-    missing_margin: float = 1.04
-    missing_sd: float = 0.633
-    missing_limit: float = 18.0  # beyond which more of them add little, since they go together
-    missing_share_weight: float = 0.673  # for the share of the whole pattern that is missing
-    short_reach: float = 0.2  # the chance that a scan has lost all beyond its finest mark...
-    least_reach: float = 2.5  # ...or beyond this frequency, if that is higher
+    missing_margin: float = 1.25
+    missing_sd: float = 0.592
+    missing_limit: float = 18.3  # beyond which more of them add little, since they go together
+    missing_share_weight: float = 0.868  # for the share of the whole pattern that is missing
+    short_reach: float = 0.115  # the chance that a scan has lost all beyond its finest mark
 
     # Added to a side's count of marks, so that sparse paper is not thought unique.
-    chance_marks: float = 13.8
+    chance_marks: float = 11.7
 
     # Distortion within a stock, in the machine's frame. Three grades of it run from neighbouring
     # sheets to the middle of a reel against its edge; each is wider and rarer than the last.
-    along_sd: float = 0.000953
-    across_sd: float = 0.00617
-    shear_sd: float = 0.00213
-    stretch_growth: float = 1.66
-    shear_growth: float = 6.53
-    grade_weight: float = 0.679
+    along_sd: float = 0.000899
+    across_sd: float = 0.00842
+    shear_sd: float = 0.00215
+    stretch_growth: float = 1.41
+    shear_growth: float = 6.92
+    grade_weight: float = 0.549
     # Beside those: a pair from two scanners, and one that differs as much as look-alikes do.
-    two_scanners: float = 0.0401
-    two_scanners_sd: float = 0.00314
-    any_distortion: float = 1.88e-05
+    two_scanners: float = 0.0453
+    two_scanners_sd: float = 0.0032
+    any_distortion: float = 1.91e-05
 
     # A look-alike: another fabric of the same design.
-    lookalike_odds: float = -2.27
-    lookalike_scale_sd: float = 0.0269
-    lookalike_shape_sd: float = 0.0366
-    lookalike_agreement: float = 0.921  # the share of the agreeing marks' evidence that it explains
-    lookalike_missing: float = 0.328  # and the share of the missing marks' that counts against it
+    lookalike_odds: float = -2.11
+    lookalike_scale_sd: float = 0.0316
+    lookalike_shape_sd: float = 0.0349
+    lookalike_agreement: float = 0.934  # the share of the agreeing marks' evidence that it explains
+    lookalike_missing: float = 0.291  # and the share of the missing marks' that counts against it
 
     # Two pairs of sides, which are not independent, and should show one distortion.
-    side_weight: float = 0.454
-    sides_sd: float = 0.00223
-    sides_disagree_weight: float = 0.61
+    side_weight: float = 0.484
+    sides_sd: float = 0.00214
+    sides_disagree_weight: float = 0.814
 
     # Typicality in a collection: see `collection`.
-    typicality_weight: float = 0.596
-    typicality_softness: float = 1.48
-    usual_score: float = -2.6
+    typicality_weight: float = 0.58
+    typicality_softness: float = 1.62
+    usual_score: float = -2.62
 
 
 MODEL = Model()

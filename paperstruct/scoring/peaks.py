@@ -14,6 +14,8 @@ from paperstruct.scoring.model import MODEL, Model
 if TYPE_CHECKING:
     from paperstruct.scoring.collection import Reference
 
+PARTS: Reads = ("marks", "ceiling", "tint")
+
 
 def _rough_scores(query: Stack, stack: Stack) -> Scores:
     from paperstruct.scoring.rough import rough_scores
@@ -27,7 +29,7 @@ class PeakMethod(Method):
 
     name: str = "peaks"
     version: int = 2
-    part: Reads = ("marks", "ceiling")
+    part: Reads = PARTS
     scale: str = "Higher is more alike. Unrelated sheets score around or below 0."
     score_format: str = ".1f"
     lists_peaks: bool = True

@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.features import Sheet
-from paperstruct.features.ceiling import CELL_PER_MM, LOG_STEP, REACH, SHAPE
+from paperstruct.features.ceiling import CELL_PER_MM, LOG_STEP, REACH, SHAPE, UNSEEN
 from paperstruct.features.signature import Marks, is_listed
 from paperstruct.features.spectrum import MAX_PER_MM
-from paperstruct.scoring.method import Reads, Stack
+from paperstruct.scoring.method import Stack
 from paperstruct.scoring.model import MODEL
+from paperstruct.scoring.peaks import PARTS
 from paperstruct.scoring.sheets import Array, Sheets, all_pairs
 
-_PARTS: Reads = ("marks", "ceiling")
 _SETTINGS_DPI = (300, 400, 600, 800, 1200)  # chosen: what scanners' menus offer
 _STEP = 0.01  # chosen: in log scale; half of it is within what two flatbeds differ by
 _NEAREST = 0.025  # chosen: nearer than this, the score itself allows for the difference
@@ -42,8 +42,8 @@ def other_scale(questioned: Sheet, stocks: Sequence[Sequence[Sheet]]) -> OtherSc
 
     The score against a stock is the mean over its sheets.
     """
-    own = Stack.of([questioned], _PARTS)
-    known = [Sheets.of(Stack.of(sheets, _PARTS), MODEL) for sheets in stocks]
+    own = Stack.of([questioned], PARTS)
+    known = [Sheets.of(Stack.of(sheets, PARTS), MODEL) for sheets in stocks]
 
     def scores(factors: Array) -> Array:
         scaled = Sheets.of(rescaled(own, factors, questioned.settings.centre_cut_per_mm), MODEL)
@@ -71,6 +71,7 @@ def _factors() -> tuple[Array, Array]:
 def rescaled(sheet: Stack, factors: Array, centre_cut_per_mm: float) -> Stack:
     """One sheet, as it would have been measured with its dpi multiplied by each factor."""
     data = np.repeat(sheet.data, len(factors), axis=0)
+    data["tint"] *= factors[:, None, None]
     for row, factor in enumerate(factors):
         for side in range(1 + sheet.two_sided[0]):
             marks, ceiling = sheet.data["marks"][0, side], sheet.data["ceiling"][0, side]
@@ -93,9 +94,8 @@ def _ceiling(
     ceiling: NDArray[np.uint8], factor: float, centre_cut_per_mm: float
 ) -> NDArray[np.uint8]:
     """At its highest wherever the scan, as it was read, could have shown nothing."""
-    unseen = np.iinfo(np.uint8).max
-    seen = (ceiling + round(2 * math.log(factor) / LOG_STEP) * np.int16(1)).clip(0, unseen)
+    seen = (ceiling + round(2 * math.log(factor) / LOG_STEP) * np.int16(1)).clip(0, UNSEEN)
     seen = seen.astype(np.uint8)
-    cv2.circle(seen, (REACH, 0), int(centre_cut_per_mm / CELL_PER_MM), (unseen,), -1)
+    cv2.circle(seen, (REACH, 0), int(centre_cut_per_mm / CELL_PER_MM), (UNSEEN,), -1)
     stretch = np.array([[factor, 0, REACH * (1 - factor)], [0, factor, 0]])
-    return np.asarray(cv2.warpAffine(seen, stretch, SHAPE[::-1], borderValue=(unseen,)), np.uint8)
+    return np.asarray(cv2.warpAffine(seen, stretch, SHAPE[::-1], borderValue=(UNSEEN,)), np.uint8)

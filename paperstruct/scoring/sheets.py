@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.features.ceiling import LOG_STEP, LOWEST, SHAPE
-from paperstruct.features.signature import Marks
+from paperstruct.features.signature import Marks, is_listed
 from paperstruct.scoring.alignment import SCORED, weighed
 from paperstruct.scoring.method import Stack
 from paperstruct.scoring.model import Model
+from paperstruct.scoring.show_through import without_show_through
 from paperstruct.scoring.sides import FIT, Fits, Rows, Sides, fit_sides
 
 Array = NDArray[np.float64]
@@ -28,13 +29,14 @@ class Sheets:
 
     @classmethod
     def of(cls, stack: Stack, model: Model) -> "Sheets":
-        marks = np.array(stack.data["marks"])
-        ceilings = np.array(stack.data["ceiling"]).reshape(-1, *SHAPE)
+        tints = stack.data["tint"] * stack.two_sided[:, None, None]
+        marks = without_show_through(stack.data["marks"], tints)
+        used = (np.arange(len(marks))[:, None], sides_used(stack.data["marks"]))
+        marks, ceilings = marks[used], stack.data["ceiling"][used].reshape(-1, *SHAPE)
         noise = LOWEST + LOG_STEP * ceilings.min(axis=(1, 2))
-        sides = Sides(
-            weighed(marks, model).reshape(-1, SCORED), np.arange(len(noise)), ceilings, noise
-        )
-        return cls(marks, sides, stack.two_sided, model)
+        scans = np.arange(len(noise))
+        sides = Sides(weighed(marks, model).reshape(-1, SCORED), scans, ceilings, noise)
+        return cls(marks, sides, stack.two_sided & (used[1][:, 0] != used[1][:, 1]), model)
 
     def __len__(self) -> int:
         return len(self.two_sided)
@@ -46,6 +48,12 @@ class Sheets:
             scan=self.sides.scan.reshape(-1, 2)[rows].ravel(),
         )
         return Sheets(self.marks[rows], sides, self.two_sided[rows], self.model)
+
+
+def sides_used(marks: Marks) -> Rows:
+    """For each sheet its two sides, or twice the one that is not wholly hidden, as by print."""
+    seen = np.count_nonzero(is_listed(marks), axis=-1) > 0
+    return np.where(seen.all(axis=1, keepdims=True), (0, 1), seen.argmax(axis=1, keepdims=True))
 
 
 def all_pairs(a: Sheets, b: Sheets) -> Array:

@@ -1,0 +1,104 @@
+"""Print of any design, and bands at any angle, are not the paper's marks."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from paper import eight_bits, front, millimetres, sheet_of, signature_of
+from scipy.ndimage import gaussian_filter, rotate
+
+from paperstruct.features import Cause
+from paperstruct.scoring import compare_sheets
+from paperstruct.simulate import simulate_sheet
+
+DPI, SIZE_MM = 500, 35
+
+
+def scales(x, y):
+    return abs(np.hypot((x + 0.7 * (y // 0.8)) % 1.4 - 0.7, y % 0.8) - 0.7) < 0.04
+
+
+def bricks(x, y):
+    return (y % 0.7 < 0.07) | ((x + 0.9 * (y // 0.7)) % 1.8 < 0.07)
+
+
+def zigzag(x, y):
+    return (y + abs(x % 1.6 - 0.8)) % 0.65 < 0.09
+
+
+def lines(x, y):
+    return (0.8 * x + 0.6 * y) % 0.7 < 0.08
+
+
+def printed_on(sides, design, ink, seed, dpi=DPI):
+    """The front is printed a little askew, and the print shows through on the back."""
+    rng, (height, width) = np.random.default_rng(seed), sides[0].shape
+    y, x = millimetres(np.empty((2 * height, 2 * width)), 2 * dpi)
+    skew, (dx, dy) = rng.normal(0, 0.005), rng.uniform(0, 9, 2)
+    inked = gaussian_filter(design(x + skew * y + dx, y - skew * x + dy).astype(float), 1.2)
+    inked = inked.reshape(height, 2, width, 2).mean((1, 3))
+    shades = inked, 0.8 * gaussian_filter(inked[:, ::-1], 0.1 * dpi / 25.4)
+    return [
+        eight_bits((side + rng.random(side.shape) - 0.5) * (1 - ink * shade))
+        for side, shade in zip(sides, shades, strict=False)
+    ]
+
+
+@cache
+def sheet(stock, number=0, design=None, ink=0.0, paper="dense"):
+    sides = simulate_sheet(stock, number, dpi=DPI, size_mm=SIZE_MM, paper=paper)
+    return sheet_of(*(printed_on(sides, design, ink, stock) if design else sides), dpi=DPI)
+
+
+@pytest.mark.parametrize("paper", ["dense", "sparse"])
+@pytest.mark.parametrize(
+    ("design", "ink"), [(scales, 0.08), (bricks, 0.03), (zigzag, 0.05), (lines, 0.06)]
+)
+def test_the_paper_under_a_print_gives_its_own_verdict(design, ink, paper):
+    a, b = (sheet(stock, 0, design, ink, paper) for stock in (1, 2))
+    assert any(peak.cause == Cause.TINT for peak in a.sides[0].peaks)
+    assert compare_sheets(a, b).score < 0
+    assert compare_sheets(a, sheet(1, 1, paper=paper)).score > 1
+
+
+def test_dark_print_that_is_masked_is_known_on_the_other_face():
+    a, b = (sheet(stock, 0, zigzag, 0.3) for stock in (1, 2))
+    assert a.sides[0].quality.masked_share > 0.2
+    assert compare_sheets(a, b).score < 0
+    assert compare_sheets(a, sheet(1, 1)).score > 1
+
+
+def test_what_a_rich_print_leaves_beside_its_waves_joins_no_featureless_sheets():
+    for seed in range(3):
+        sides = simulate_sheet(seed, dpi=DPI, size_mm=SIZE_MM, strength=0)
+        assert sheet_of(printed_on(sides, zigzag, 0.1, seed)[0], dpi=DPI).problems
+
+
+def test_print_that_hides_the_marks_gives_no_score_and_the_cause():
+    sides = simulate_sheet(1, dpi=DPI, size_mm=SIZE_MM, paper="sparse")
+    (problem,) = sheet_of(printed_on(sides, scales, 0.1, 0)[0], dpi=DPI).problems
+    assert "periodic print" in problem
+
+
+def banded_and_deskewed(pixels, degrees, depth):
+    y, x = millimetres(pixels)
+    phases = 1.7 * y, 2.9 * y, 4.3 * y, 2.3 * x
+    bands = pixels + depth * sum(np.cos(2 * np.pi * phase) for phase in phases)
+    margin = round(len(pixels) * np.sin(np.radians(abs(degrees))) * 0.6) + 2
+    return eight_bits(rotate(bands, degrees, reshape=False)[margin:-margin, margin:-margin])
+
+
+@pytest.mark.parametrize(("degrees", "depth"), [(0.4, 1), (-2, 0.25), (4, 3), (15, 0.5)])
+def test_deskewed_bands_get_no_score(degrees, depth):
+    signature = signature_of(banded_and_deskewed(front(1, strength=0), degrees, depth))
+    assert signature.quality.problems
+    assert [peak.cause for peak in signature.peaks].count(Cause.BANDING) >= 3
+
+
+def test_deskewed_bands_join_no_stocks_and_part_no_sheets():
+    a, b, c = (
+        sheet_of(banded_and_deskewed(front(stock, number, paper="sparse"), degrees, 1))
+        for stock, number, degrees in ((1, 0, 1), (1, 1, -2), (2, 0, 1.5))
+    )
+    assert compare_sheets(a, b).score > 2
+    assert compare_sheets(a, c).score < -2
