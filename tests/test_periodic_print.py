@@ -80,6 +80,23 @@ def test_print_that_hides_the_marks_gives_no_score_and_the_cause():
     assert "periodic print" in problem
 
 
+@pytest.mark.parametrize("hue", [(1, 0.2, 0.1), (0.1, 1, 0.3), (0, 0.2, 1)])
+def test_a_soft_coloured_print_is_known_by_its_colour(hue):
+    def coloured(stock, depth):
+        paper = front(stock, paper="sparse")
+        y, x = millimetres(paper)
+        waves = sum(np.cos(2 * np.pi * phase) for phase in (0.7 * x + 1.9 * y, 1.6 * x - 0.8 * y))
+        dyed = 200 * (paper[..., None] / 180) ** np.array([0.7, 1, 1.6]) * (1, 0.9, 0.7)
+        dither = np.random.default_rng(stock).random(dyed.shape)
+        return sheet_of(eight_bits(dyed * (1 - depth * waves[..., None] * hue) + dither))
+
+    a, b, blank = coloured(1, 0.02), coloured(2, 0.02), coloured(1, 0)
+    assert [peak.cause for peak in a.sides[0].peaks].count(Cause.TINT) == 2
+    assert not any(peak.cause == Cause.TINT for peak in blank.sides[0].peaks)
+    assert compare_sheets(a, b).score < 0
+    assert compare_sheets(a, sheet_of(front(1, 1, paper="sparse"))).score > 2
+
+
 def banded_and_deskewed(pixels, degrees, depth):
     y, x = millimetres(pixels)
     phases = 1.7 * y, 2.9 * y, 4.3 * y, 2.3 * x

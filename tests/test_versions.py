@@ -28,8 +28,8 @@ PINS = Path(__file__).with_name("pinned.json")
 PACKAGE = Path(paperstruct.__file__).parent
 # The modules whose constants shape a signature, and the default method's score.
 RECIPE_MODULES = (
-    "artefacts banding ceiling cleaning combs detection extraction floor formation jpeg outline"
-    " overtones pattern signature spectrum steadiness survey"
+    "artefacts banding ceiling cleaning colour combs detection extraction floor formation"
+    " jpeg outline overtones pattern signature spectrum steadiness survey"
 )
 SCORE_MODULES = "absence alignment collection distortion instrument show_through sides"
 

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from paperstruct.features.colour import coloured
 from paperstruct.features.combs import on_comb
 from paperstruct.features.detection import FIRM, Candidates, separation
 from paperstruct.features.jpeg import folded
@@ -39,6 +40,8 @@ def attribute(
         Cause.BANDING: banding > 0.5,
     }
     named = np.select(list(causes.values()), list(causes), Cause.PAPER)
+    firm = np.flatnonzero((named == Cause.PAPER) & (found["firmness"] > FIRM))
+    named[firm[coloured(found["at"][firm], window)]] = Cause.TINT
     left = np.isin(named, (Cause.PAPER, Cause.BANDING))
     if is_dense_print(found[left & (found["firmness"] > FIRM)], noise, window):
         named[left] = Cause.TINT

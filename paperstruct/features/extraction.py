@@ -57,7 +57,13 @@ def extract(
     cleaned = (
         clean(pixels, pitch, whole=region is not None) if settings.clean else untouched(pixels)
     )
-    window = Window.of(cleaned, scan)
+    area = Region(
+        cleaned.origin_px[0] * pitch[0] + (region.x_mm if region else 0),
+        cleaned.origin_px[1] * pitch[1] + (region.y_mm if region else 0),
+        cleaned.weight.shape[1] * pitch[0],
+        cleaned.weight.shape[0] * pitch[1],
+    )
+    window = Window.of(cleaned, scan, (area.x_mm, area.y_mm))
     resolution = window.resolution_per_mm
 
     power = power_spectrum(cleaned.paper, pitch, oversample=_OVERSAMPLE)
@@ -100,12 +106,6 @@ def extract(
             cv2.convertScaleAbs(peak_pattern[: RADIUS + 1], alpha=255 / (peak_pattern.max() or 1)),
             np.uint8,
         ),
-    )
-    area = Region(
-        cleaned.origin_px[0] * pitch[0] + (region.x_mm if region else 0),
-        cleaned.origin_px[1] * pitch[1] + (region.y_mm if region else 0),
-        cleaned.weight.shape[1] * pitch[0],
-        cleaned.weight.shape[0] * pitch[1],
     )
     return Stages(scan, cleaned.weight, area, spectrum, dilated, signature)
 

@@ -46,6 +46,12 @@ def waves_at(at: Complex, noise: NDArray[np.float64], window: Window) -> Waves:
     )
 
 
+def tile_power(at: Complex, window: Window) -> NDArray[np.float64]:
+    """Each wave's mean squared amplitude over the tiles, in which its wander does no harm."""
+    amplitudes, weights, _ = _tiles(at, window)
+    return np.asarray(abs(amplitudes) ** 2 @ weights)
+
+
 def _tiles(at: Complex, window: Window) -> tuple[Complex, NDArray[np.float64], Complex]:
     """Each wave's amplitude as [wave, tile], and each tile's share of the weight and x + iy."""
     block, weight = window.block, window.block_weight

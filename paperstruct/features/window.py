@@ -18,11 +18,13 @@ class Window:
     paper_variance: float
     block: Image  # the middle one of the blocks of cleaned paper
     block_weight: Image
+    colours: tuple[Image, ...]  # the same block in red, green and blue, if the scan has them
     pitch_mm: tuple[float, float]
     file_pitch_mm: tuple[float, float]
 
     @classmethod
-    def of(cls, cleaned: Cleaned, scan: Scan) -> "Window":
+    def of(cls, cleaned: Cleaned, scan: Scan, corner_mm: tuple[float, float]) -> "Window":
+        """`corner_mm` is the top left of `cleaned` in the scan."""
         pitch_x, pitch_y = scan.pitch_x_mm, scan.pitch_y_mm
         weight = cleaned.weight
         xs, width = block_starts(weight.shape[1], pitch_x)
@@ -38,6 +40,9 @@ class Window:
             paper_variance=cv2.norm(cleaned.paper, cv2.NORM_L2SQR) / squares,
             block=cleaned.paper[middle],
             block_weight=weight[middle],
+            colours=_cut(
+                scan, corner_mm[0] / pitch_x + x, corner_mm[1] / pitch_y + y, width, height
+            ),
             pitch_mm=(pitch_x, pitch_y),
             file_pitch_mm=(pitch_x / scan.reduction[0], pitch_y / scan.reduction[1]),
         )
@@ -49,3 +54,16 @@ class Window:
     @property
     def resolution_per_mm(self) -> float:
         return float((self.block_mm[0] * self.block_mm[1]) ** -0.5)
+
+
+def _cut(scan: Scan, x: float, y: float, width: int, height: int) -> tuple[Image, ...]:
+    """A rectangle of the grey pixels in each colour, which may be coarser."""
+    cuts = []
+    for plane in scan.colours:
+        down, across = np.divide(plane.shape, scan.pixels.shape)
+        rows, columns = (
+            slice(round(a * k), round((a + n) * k))
+            for a, n, k in ((y, height, down), (x, width, across))
+        )
+        cuts.append(plane[rows, columns])
+    return tuple(cuts)

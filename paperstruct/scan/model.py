@@ -51,6 +51,8 @@ class Scan:
     pitch_origin: PitchOrigin
     reduction: tuple[int, int] = (1, 1)
     info: PageInfo | None = None  # None for a scan made from an array
+    #: Red, green and blue of a colour scan: upright, at 300 to 600 dpi, in any units.
+    colours: tuple[NDArray[np.float32], ...] = ()
 
     @property
     def name(self) -> str:

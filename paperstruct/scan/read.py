@@ -13,7 +13,7 @@ from paperstruct.errors import ScanError, UnusableScanError
 from paperstruct.scan import usability
 from paperstruct.scan.formats import open_pages
 from paperstruct.scan.model import MM_PER_INCH, PageInfo, PitchOrigin, Scan, SideFile
-from paperstruct.scan.reduce import ORIENTATIONS, reduce_to_grey, reduction_for, swaps_axes
+from paperstruct.scan.reduce import ORIENTATIONS, Colours, reduce_to_grey, reduction_for, swaps_axes
 from paperstruct.scan.resolution import Dpi, GivenDpi, dpi_pair, scaled, spell
 from paperstruct.scan.stored import Block, StoredPage, Tone, check_pixel_limit, whole
 
@@ -122,8 +122,9 @@ def _make_scan(
         )
     tone, blocks = decode()
     levels: set[float] = set()
+    colours = Colours(size_px, dpi, orientation)
     grey = reduce_to_grey(
-        usability.noting_levels(blocks, levels),
+        colours.noting(usability.noting_levels(blocks, levels)),
         tone,
         size_px=size_px,
         reduction=(fx, fy),
@@ -134,4 +135,6 @@ def _make_scan(
         dpi_x, dpi_y, fx, fy = dpi_y, dpi_x, fy, fx
     if problems := usability.pixel_problems(grey, (dpi_x, dpi_y), len(levels)):
         raise UnusableScanError(name, problems)
-    return Scan(grey, MM_PER_INCH / dpi_x, MM_PER_INCH / dpi_y, origin, (fx, fy))
+    return Scan(
+        grey, MM_PER_INCH / dpi_x, MM_PER_INCH / dpi_y, origin, (fx, fy), colours=colours.planes()
+    )

@@ -1,7 +1,7 @@
 """Stored samples to upright, area-averaged grey, without ever holding the full image."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.scan.resolution import Dpi
-from paperstruct.scan.stored import BAND_SAMPLES, NARROW_SCALES, Block, Tone
+from paperstruct.scan.stored import BAND_SAMPLES, LUMA, NARROW_SCALES, Block, Tone
 
 # 500 dpi holds 9.8 cycles/mm, well above the finest wire marks at about 5.5.
 KEPT_DPI = 500
+_COLOUR_DPI = 300  # just holds the marks, which is all that colour is read for
 # PNG and BMP store whole pixels per metre, which turns 1000 dpi into 999.998.
 _ROUNDING_DPI = 0.05
 _WHITE_16_BITS = 65535
@@ -30,8 +31,8 @@ _BACKWARDS = {
 ORIENTATIONS = frozenset(_BACKWARDS)
 
 
-def reduction_for(dpi: Dpi) -> tuple[int, int]:
-    x, y = (max(1, math.floor((value + _ROUNDING_DPI) / KEPT_DPI)) for value in dpi)
+def reduction_for(dpi: Dpi, kept_dpi: int = KEPT_DPI) -> tuple[int, int]:
+    x, y = (max(1, math.floor((value + _ROUNDING_DPI) / kept_dpi)) for value in dpi)
     return x, y
 
 
@@ -53,27 +54,64 @@ def reduce_to_grey(
     crops its right and bottom to whole cells, and takes `reshape(h, fy, w, fx).mean((1, 3))`.
     """
     (width, height), (fx, fy) = size_px, reduction
-    x_backwards, y_backwards = _BACKWARDS[orientation]
-    left, top = width % fx * x_backwards, height % fy * y_backwards
+    left, top = _cropped(size_px, reduction, orientation)
     sums = np.zeros((height // fy, width // fx), np.float32)
     peak = 0.0
     with np.errstate(invalid="ignore", over="ignore"):  # the caller looks for NaN in the result
         for block in blocks:
-            _add_block(sums, block, block.x - left, block.y - top, reduction)
+            _add_block([sums] * len(block.weights), block, block.x - left, block.y - top, reduction)
             if peak <= NARROW_SCALES[-1] and _may_be_narrow(block, tone):
                 peak = max(peak, float(block.samples[..., : len(block.weights)].max(initial=0)))
         sums /= fx * fy
         grey = _to_unit_range(sums, tone, peak)
-    grey = grey[:: -1 if y_backwards else 1, :: -1 if x_backwards else 1]
-    return np.ascontiguousarray(grey.T if swaps_axes(orientation) else grey)
+    return _upright(grey, orientation)
+
+
+class Colours:
+    """Sums the red, green and blue of blocks on their way to `reduce_to_grey`, more coarsely."""
+
+    def __init__(self, size_px: tuple[int, int], dpi: Dpi, orientation: int) -> None:
+        self._size_px, self._orientation = size_px, orientation
+        self._reduction = reduction_for(dpi, _COLOUR_DPI)
+        self._sums: dict[float, NDArray[np.float32]] = {}  # by each colour's weight in grey
+
+    def noting(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        (width, height), (fx, fy) = self._size_px, self._reduction
+        left, top = _cropped(self._size_px, self._reduction, self._orientation)
+        for block in blocks:
+            if set(block.weights) <= set(LUMA):
+                for weight in block.weights - self._sums.keys():
+                    self._sums[weight] = np.zeros((height // fy, width // fx), np.float32)
+                sums = [self._sums[weight] for weight in block.weights]
+                _add_block(sums, block, block.x - left, block.y - top, self._reduction)
+            yield block
+
+    def planes(self) -> tuple[NDArray[np.float32], ...]:
+        """Empty for a grey scan."""
+        return tuple(_upright(self._sums[w], self._orientation) for w in LUMA if w in self._sums)
+
+
+def _cropped(
+    size_px: tuple[int, int], reduction: tuple[int, int], orientation: int
+) -> tuple[int, int]:
+    """The stored columns and rows that come first, and are at the right and bottom when upright."""
+    x_backwards, y_backwards = _BACKWARDS[orientation]
+    return size_px[0] % reduction[0] * x_backwards, size_px[1] % reduction[1] * y_backwards
+
+
+def _upright(image: NDArray[np.float32], orientation: int) -> NDArray[np.float32]:
+    x_backwards, y_backwards = _BACKWARDS[orientation]
+    image = image[:: -1 if y_backwards else 1, :: -1 if x_backwards else 1]
+    return np.ascontiguousarray(image.T if swaps_axes(orientation) else image)
 
 
 def _add_block(
-    sums: NDArray[np.float32], block: Block, x: int, y: int, reduction: tuple[int, int]
+    sums: Sequence[NDArray[np.float32]], block: Block, x: int, y: int, reduction: tuple[int, int]
 ) -> None:
+    """Add each channel to its own of `sums`."""
     fx, fy = reduction
     samples = block.samples[
-        max(0, -y) : max(0, sums.shape[0] * fy - y), max(0, -x) : max(0, sums.shape[1] * fx - x)
+        max(0, -y) : max(0, len(sums[0]) * fy - y), max(0, -x) : max(0, sums[0].shape[1] * fx - x)
     ]
     if not samples.size:
         return
@@ -87,8 +125,8 @@ def _add_block(
         rows = np.add.reduce(cells, axis=1, dtype=exact)
         if any(padding):
             rows = np.pad(rows, ((0, 0), padding, (0, 0)))
-        target = sums[(y + start) // fy :, x // fx :][: len(rows), : rows.shape[1] // fx]
-        for channel, weight in enumerate(block.weights):
+        for channel, (total, weight) in enumerate(zip(sums, block.weights, strict=True)):
+            target = total[(y + start) // fy :, x // fx :][: len(rows), : rows.shape[1] // fx]
             target += _column_sums(rows[..., channel], fx) * np.float32(weight)
 
 
