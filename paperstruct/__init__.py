@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from paperstruct.casework.calibration import calibrate_database as calibrate_database
+    from paperstruct.casework.calibrating import calibrate_database as calibrate_database
+    from paperstruct.casework.calibration import load_case_calibration as load_case_calibration
+    from paperstruct.casework.case import compare_case as compare_case
     from paperstruct.casework.comparison import compare as compare
+    from paperstruct.casework.cutting import Cut as Cut
     from paperstruct.casework.inspection import inspect as inspect
     from paperstruct.casework.pages import compare_pages as compare_pages
     from paperstruct.casework.replay import replay as replay
     from paperstruct.casework.score_table import calibrate_table as calibrate_table
     from paperstruct.casework.score_table import evaluate_table as evaluate_table
-    from paperstruct.casework.trials import Cut as Cut
     from paperstruct.casework.validation import validate as validate
     from paperstruct.database import Database as Database
     from paperstruct.database import add_scans as add_scans
@@ -29,19 +31,21 @@ if TYPE_CHECKING:
     from paperstruct.scoring import Method as Method
 
 _HOMES = {
-    "Cut": "casework.trials",
+    "Cut": "casework.cutting",
     "Database": "database",
     "Method": "scoring",
     "PaperstructError": "errors",
     "Region": "features",
     "Settings": "features",
     "add_scans": "database",
-    "calibrate_database": "casework.calibration",
+    "calibrate_database": "casework.calibrating",
     "calibrate_table": "casework.score_table",
     "compare": "casework.comparison",
+    "compare_case": "casework.case",
     "compare_pages": "casework.pages",
     "evaluate_table": "casework.score_table",
     "inspect": "casework.inspection",
+    "load_case_calibration": "casework.calibration",
     "replay": "casework.replay",
     "search": "database",
     "upgrade": "database",

@@ -65,7 +65,7 @@ def test_a_missing_file_is_one_line(cli, tmp_path):
     result = cli("compare", tmp_path / "nowhere.tif", ONE)
     assert result.exit_code == 1
     assert result.stderr.count("\n") == 1
-    assert "nowhere.tif: no such file; check the name" in result.stderr
+    assert "nowhere.tif: no such file or folder; check the name" in result.stderr
 
 
 def test_featureless_paper_gets_no_score(cli, blank):

@@ -36,28 +36,30 @@ class Preview:
 
 @dataclass(frozen=True, eq=False)
 class ItemSide:
-    file: SideFile
-    sha256: str
-    info: PageInfo
+    """One that was given as a signature has nothing else."""
+
+    file: SideFile | None
+    sha256: str | None
+    info: PageInfo | None
     signature: Signature
-    preview: Preview
+    preview: Preview | None
 
     @property
     def scan_key(self) -> tuple[str, int]:
-        return self.sha256, self.info.page
+        return (self.sha256 or "", self.info.page) if self.info else (self.signature.fingerprint, 0)
 
     def describe(self) -> dict[str, Any]:
-        origin = self.signature.origin
+        origin, file = self.signature.origin, self.file
         return {
-            "side": self.file.side,
-            "file": str(self.file.file.absolute()),
-            "page": self.file.page,
+            "side": origin.side,
+            "file": file and str(file.file.absolute()),
+            "page": file and file.page,
             "sha256": self.sha256,
-            "given_dpi": self.file.dpi,
-            "stated_dpi": (self.info.dpi_x, self.info.dpi_y),
+            "given_dpi": file and file.dpi,
+            "stated_dpi": self.info and (self.info.dpi_x, self.info.dpi_y),
             "dpi": (origin.dpi_x, origin.dpi_y),
             "pitch_origin": origin.pitch_origin,
-            "area_used": asdict(self.preview.area),
+            "area_used": self.preview and asdict(self.preview.area),
             **asdict(self.signature.quality),
         }
 
@@ -75,15 +77,19 @@ class Item:
     @property
     def scan_name(self) -> str:
         """Without its folder, so that what is said of it holds wherever the file lies."""
-        return Path(self.sides[0].info.name).name
+        return Path(info.name).name if (info := self.sides[0].info) else self.name
 
-    def shares_scan(self, other: "Item") -> bool:
-        """Whether a side of each shows the same piece of paper, whatever file holds it."""
+    def same_scan(self, other: "Item") -> bool:
+        """Whether a side of each is one scan, whatever file holds it."""
         return any(
             a.scan_key == b.scan_key or a.signature.same_pixels(b.signature)
             for a in self.sides
             for b in other.sides
-        ) or bool(same_piece_pairs([self.sheet], [other.sheet]))
+        )
+
+    def shares_scan(self, other: "Item") -> bool:
+        """Whether a side of each shows the same piece of paper, even in another scan."""
+        return self.same_scan(other) or bool(same_piece_pairs([self.sheet], [other.sheet]))
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -110,6 +116,11 @@ def load_item(files: SheetFiles, settings: Settings, region: Region | None = Non
     return Item(files.sheet, region, tuple(sides))
 
 
+def item_of(sheet: Sheet) -> Item:
+    sides = (ItemSide(None, None, None, signature, None) for signature in sheet.sides)
+    return Item(sheet.name, None, tuple(sides))
+
+
 def described_files(item: Mapping[str, Any]) -> tuple[SheetFiles, Region | None]:
     """What `load_item` needs, from what `Item.describe` gave."""
     sides = tuple(
@@ -122,7 +133,9 @@ def described_files(item: Mapping[str, Any]) -> tuple[SheetFiles, Region | None]
         )
         for side in item["sides"]
     )
-    return SheetFiles("", item["name"], sides), item["region"] and Region(**item["region"])
+    return SheetFiles(item.get("source", ""), item["name"], sides), item["region"] and Region(
+        **item["region"]
+    )
 
 
 def _shrink(image: Image) -> Image:

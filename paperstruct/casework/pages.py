@@ -1,99 +1,95 @@
-"""All pages of a document against each other."""
+"""All pages of a document against each other: is one on other paper than the rest?"""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
-from os import PathLike
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from paperstruct.casework.items import Item, load_item
+from paperstruct.casework.comparison import MAX_KNOWN_SHEETS
+from paperstruct.casework.exhibits import Exhibit, Given, Listing, Remarks, told_apart
+from paperstruct.casework.items import Item
 from paperstruct.casework.stamp import Stamp
-from paperstruct.casework.trials import Progress
-from paperstruct.errors import ScanError, SettingsError, UnusableScanError
-from paperstruct.features import DEFAULT_SETTINGS, Region, Settings
-from paperstruct.hashing import file_sha256
-from paperstruct.scan import SheetFiles, SideFile, find_sheets, read_info
+from paperstruct.casework.stocks import Groups, largest_first, stocks
+from paperstruct.casework.tailoring import Population, Tailor, settings_for, tailor_for
+from paperstruct.casework.trials import DatabaseLike, Progress
+from paperstruct.casework.weighing import Weighing, scale_of, weigh
+from paperstruct.errors import ScanError, SettingsError
+from paperstruct.features import Region, Settings
+from paperstruct.features.identity import same_piece_pairs
 from paperstruct.scan.resolution import GivenDpi
 from paperstruct.scoring import DEFAULT_METHOD, Method, MethodLike, get_method, score_matrix
+
+if TYPE_CHECKING:
+    from paperstruct.scoring.scale import OtherScale
 
 MAX_PAGES = 300
 
 
 @dataclass(frozen=True, eq=False)
-class Page:
-    """`item` is None if the scan could not be used. `problems` say why it is not judged."""
+class Finding:
+    """One page against the others. All but its name is None if it is not judged."""
 
-    files: SheetFiles
-    item: Item | None
-    problems: tuple[str, ...]
-    damaged: bool = False
+    page: str
+    apart: bool | None = None  # whether it is outside the largest group, or there is none
+    score: float | None = None  # its mean against the largest group, other than itself
+    other_scale: "OtherScale | None" = None
+    weighing: Weighing | None = None  # with a database
 
     @property
-    def name(self) -> str:
-        return self.files.sheet
+    def log10_lr(self) -> float | None:
+        return None if self.weighing is None else self.weighing.log10_lr
 
     def describe(self) -> dict[str, Any]:
-        if self.item is not None:
-            return self.item.describe()
-        sides = [
-            {
-                "side": side.side,
-                "file": str(side.file.absolute()),
-                "page": side.page,
-                "sha256": file_sha256(side.file) if side.file.is_file() else None,
-                "given_dpi": side.dpi,
-                "pitch_origin": side.dpi_origin,
-            }
-            for side in self.files.sides
-        ]
-        return {"name": self.name, "region": None, "sides": sides}
+        scale = self.other_scale and asdict(self.other_scale)
+        found = {"page": self.page, "apart": self.apart, "score": self.score, "log10_lr": None}
+        if self.weighing is None:
+            return found | {"other_scale": scale}
+        calibration = self.weighing.calibration and self.weighing.calibration.describe()
+        return found | self.weighing.describe() | {"other_scale": scale, "calibration": calibration}
 
 
 @dataclass(frozen=True, eq=False)
 class PageCheck:
-    """`scores` follows `pages`, and is NaN for a page that is not judged."""
+    """`scores` and `findings` follow `pages`. Scores are NaN for a page that is not judged."""
 
-    pages: tuple[Page, ...]
+    pages: tuple[Exhibit, ...]
     scores: NDArray[np.float64]
-    groups: tuple[tuple[int, ...], ...]  # indices into `pages`, the largest group first
+    groups: Groups  # indices into `pages`
+    findings: tuple[Finding, ...]
+    repeats: tuple[tuple[str, str], ...]  # pages that are one piece of paper
     settings: Settings
     region: Region | None
-    skipped: tuple[tuple[str, str], ...]
+    remarks: Remarks
     scorer: Method
-    link_at: float  # pages that are more alike than this score are linked
+    link_at: float | None  # if given, pages that are more alike than this score are linked
+    collection: dict[str, Any] | None  # what was taken of the database, if one was given
 
     @property
     def simulated(self) -> bool:
-        return any(page.item and page.item.sheet.simulated for page in self.pages)
+        calibrated = bool(self.collection and self.collection["simulated"])
+        return calibrated or any(page.item and page.item.sheet.simulated for page in self.pages)
 
     @property
-    def not_judged(self) -> list[Page]:
+    def not_judged(self) -> list[Exhibit]:
         return [page for page in self.pages if page.problems]
-
-    @property
-    def repeats(self) -> list[tuple[str, str]]:
-        """Pages that are one scan given twice."""
-        items = [page.item for page in self.pages if page.item and not page.problems]
-        return [
-            (a.name, b.name) for i, b in enumerate(items) for a in items[:i] if a.shares_scan(b)
-        ]
 
     def describe(self) -> dict[str, Any]:
         return {
             "pages": [page.name for page in self.pages],
             "scores": np.where(np.isnan(self.scores), None, self.scores).tolist(),  # type: ignore[call-overload]
             "groups": [[self.pages[i].name for i in group] for group in self.groups],
+            "findings": [finding.describe() for finding in self.findings],
             "not_judged": [{"name": p.name, "problems": p.problems} for p in self.not_judged],
             "repeats": self.repeats,
             "method": self.scorer.name,
             "join_below" if self.scorer.lower_is_alike else "join_above": self.link_at,
             "demonstration": self.simulated,
             "items": [page.describe() for page in self.pages],
-            "skipped": [{"name": name, "reason": why} for name, why in self.skipped],
+            **self.remarks.describe(),
+            "collection": self.collection,
             "settings": asdict(self.settings),
             "region": self.region and asdict(self.region),
             "made_with": asdict(Stamp.of(self.scorer)),
@@ -101,103 +97,120 @@ class PageCheck:
 
 
 def compare_pages(
-    paths: str | PathLike[str] | Iterable[str | PathLike[str]],
+    paths: Given,
     *,
     method: MethodLike = DEFAULT_METHOD,
     link_at: float | None = None,
+    database: DatabaseLike | None = None,
+    exclude: str | Sequence[str] = (),
+    source_column: str = "source",
+    max_sources: int | None = None,
+    duplex: bool | None = None,
     dpi: GivenDpi | None = None,
     region: Region | None = None,
-    settings: Settings = DEFAULT_SETTINGS,
+    settings: Settings | None = None,
     progress: Progress = lambda message: None,
 ) -> PageCheck:
-    """Score and group the pages in scans, folders and multi-page files, in natural order.
+    """Score and group a document's pages, in natural order, and say which stand apart.
 
-    Pages that are more alike than the score `link_at` are linked. The default method has its own.
+    The default method judges each against the others together. Another needs a score to `link_at`.
+    With a `database`, each page gets an LR against the others. The rest is as for `compare`.
     """
     chosen = get_method(method)
-    link_at = chosen.link_at if link_at is None else link_at
-    if link_at is None or not math.isfinite(link_at):
+    if link_at is None and not chosen.has_collection_score:
+        link_at = math.nan if chosen.link_at is None else chosen.link_at
+    if link_at is not None and not math.isfinite(link_at):
         raise SettingsError(
             f"method {chosen.name} has no score at which pages are linked; give one with --link-at"
         )
-    found = find_sheets(paths, dpi=dpi)
-    if found.failed:
-        raise ScanError(found.failed[0][1])
-    several_folders = len({files.source for files in found.sheets}) > 1
-    pages = [
-        replace(page, sheet=f"{page.source}/{page.sheet}") if several_folders else page
-        for files in found.sheets
-        for page in _pages_of(files)
-    ]
-    if not 2 <= len(pages) <= MAX_PAGES:
-        names = "".join(f" ({page.sides[0].file})" for page in pages[:1] if len(pages) == 1)
+    population = Population.of(database, exclude, source_column, max_sources)
+    settings = settings_for(population, settings)
+    listing = Listing.of(paths, dpi, duplex).whole()
+    if not 2 <= len(listing.sheets) <= MAX_PAGES:
         raise ScanError(
-            f"{len(pages)} page(s) were found{names}; give from 2 to {MAX_PAGES}, as scans, a"
-            " folder or a multi-page TIFF or PDF"
+            f"{len(listing.sheets)} page(s) were found; give from 2 to {MAX_PAGES}, as scans, a"
+            " folder, a manifest or a multi-page TIFF or PDF"
         )
-    skipped = [(file.name, why) for file, why in found.skipped]
-    return check_pages(pages, chosen, float(link_at), settings, region, skipped, progress)
+    pages, remarks = listing.read(settings, region, progress)
+    remarks.require_whole()
+    pages, link_at = told_apart(pages), None if link_at is None else float(link_at)
+    with tailor_for(population, [p.item for p in pages if p.item], chosen, progress) as tailor:
+        return check_pages(pages, chosen, link_at, settings, remarks, tailor, progress)
 
 
 def check_pages(
-    files: Sequence[SheetFiles],
+    pages: Sequence[Exhibit],
     method: Method,
-    link_at: float,
+    link_at: float | None,
     settings: Settings,
-    region: Region | None,
-    skipped: Sequence[tuple[str, str]],
+    remarks: Remarks,
+    tailor: Tailor | None,
     progress: Progress,
 ) -> PageCheck:
-    pages = []
-    for done, page in enumerate(files):
-        progress(f"reading page {done + 1} of {len(files)}")
-        try:
-            item = load_item(page, settings, region)
-        except UnusableScanError as error:
-            pages.append(Page(page, None, tuple(error.problems)))
-        except ScanError as error:
-            problem = str(error)
-            for side in page.sides:  # without the folder, so that a record can move
-                problem = problem.replace(str(side.file), side.file.name)
-            pages.append(Page(page, None, (problem,), damaged=True))
-        else:
-            pages.append(Page(page, item, item.sheet.problems))
-    sheets = {i: p.item.sheet for i, p in enumerate(pages) if p.item and not p.problems}
-    judged = list(sheets)
+    items = {row: page.usable for row, page in enumerate(pages) if page.usable}
+    judged, twins = list(items), _twins(items)
     scores = np.full((len(pages), len(pages)), np.nan)
     if judged:
-        scores[np.ix_(judged, judged)] = score_matrix(list(sheets.values()), method)
-    groups = group(scores < link_at if method.lower_is_alike else scores > link_at, judged)
+        progress("scoring the pages")
+        scores[np.ix_(judged, judged)] = score_matrix([i.sheet for i in items.values()], method)
+    if link_at is None:
+        groups = _stocks(scores, judged, twins)
+    else:
+        groups = group(scores < link_at if method.lower_is_alike else scores > link_at, judged)
+    findings = [Finding(page.name) for page in pages]
+    for row in judged:
+        progress(f"weighing page {row + 1} of {len(pages)}")
+        others = [i for i in judged if i not in twins and i != twins.get(row, row)]
+        if not others:
+            continue
+        main = [i for i in groups[0] if i in others] or others
+        tied = len(groups) > 1 and len(groups[1]) == len(groups[0])
+        outside = row not in groups[0]
+        nearest = sorted(sorted(others, key=lambda i: abs(i - row))[:MAX_KNOWN_SHEETS])
+        findings[row] = Finding(
+            pages[row].name,
+            outside or tied,
+            float(scores[row, main].mean()),
+            scale_of(items[row], [[items[i] for i in main]]) if outside else None,
+            weigh(items[row], [items[i] for i in nearest], method, tailor) if tailor else None,
+        )
     return PageCheck(
-        tuple(pages), scores, groups, settings, region, tuple(skipped), method, link_at
+        tuple(pages),
+        scores,
+        groups,
+        tuple(findings),
+        tuple((pages[first].name, pages[row].name) for row, first in twins.items()),
+        settings,
+        pages[0].region if pages else None,
+        remarks,
+        method,
+        link_at,
+        tailor.describe() if tailor else None,
     )
 
 
-def group(links: NDArray[np.bool_], members: Sequence[int]) -> tuple[tuple[int, ...], ...]:
-    """Pages that a chain of links connects. One link suffices, since one-sided pages of a stock
-    agree well only with those that lie the same way up."""
+def group(links: NDArray[np.bool_], members: Sequence[int]) -> Groups:
+    """Pages that a chain of links connects."""
     groups: list[list[int]] = []
     for page in members:
         linked = [g for g in groups if links[page, g].any()]
         groups = [g for g in groups if g not in linked]
-        groups.append(sorted([page, *(other for g in linked for other in g)]))
-    return tuple(sorted(map(tuple, groups), key=lambda g: (-len(g), g)))
+        groups.append([page, *(other for g in linked for other in g)])
+    return largest_first(groups)
 
 
-def _pages_of(files: SheetFiles) -> list[SheetFiles]:
-    """A sheet as it is, or each page of a multi-page file as a sheet with one side."""
-    counts = [_page_count(side) for side in files.sides]
-    if max(counts) == 1:
-        return [files]
-    return [
-        replace(files, sheet=f"{Path(side.file).stem} page {n}", sides=(replace(side, page=n),))
-        for side, count in zip(files.sides, counts, strict=True)
-        for n in range(1, count + 1)
-    ]
+def _stocks(scores: NDArray[np.float64], judged: Sequence[int], twins: dict[int, int]) -> Groups:
+    """A piece of paper counts once, and its repeats go where it goes."""
+    once = [row for row in judged if row not in twins]
+    groups = [{once[i] for i in stock} for stock in stocks(scores[np.ix_(once, once)])]
+    return largest_first([[row for row in judged if twins.get(row, row) in g] for g in groups])
 
 
-def _page_count(side: SideFile) -> int:
-    try:
-        return 1 if side.page else len(read_info(side.file))
-    except ScanError:
-        return 1  # it fails again, alone, when it is read
+def _twins(items: dict[int, Item]) -> dict[int, int]:
+    """For each page that shows an earlier one's piece of paper, the first that does."""
+    rows, twins = list(items), dict[int, int]()
+    pairs = {(rows[i], rows[j]) for i, j in same_piece_pairs([i.sheet for i in items.values()])}
+    pairs |= {(a, b) for a in rows for b in rows if a < b and items[a].same_scan(items[b])}
+    for first, row in sorted(pairs):
+        twins.setdefault(row, twins.get(first, first))
+    return dict(sorted(twins.items()))

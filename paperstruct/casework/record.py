@@ -1,4 +1,4 @@
-"""The JSON record of a comparison, a page check or a validation."""
+"""The JSON record of a case, a comparison, a page check or a validation."""
 
 import json
 import platform
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from paperstruct import __version__
+from paperstruct.casework.case import Case
 from paperstruct.casework.comparison import CaseComparison
 from paperstruct.casework.pages import PageCheck
 from paperstruct.casework.stamp import FIRST, Stamp
@@ -16,12 +17,12 @@ from paperstruct.casework.validation import Validation
 from paperstruct.errors import RecordError
 from paperstruct.output import json_kind
 
-Result = CaseComparison | PageCheck | Validation
+Result = Case | CaseComparison | PageCheck | Validation
 
 FORMAT = "paperstruct-record"
 VERSION = 2
 RECORD = json_kind("record", FORMAT)
-KINDS = {CaseComparison: "compare", PageCheck: "pages", Validation: "validate"}
+KINDS = {Case: "case", CaseComparison: "compare", PageCheck: "pages", Validation: "validate"}
 
 _LIBRARIES = (
     "numpy",

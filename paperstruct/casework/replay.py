@@ -11,23 +11,26 @@ from typing import Any
 
 from paperstruct import __version__
 from paperstruct.casework.calibration import load_case_calibration
+from paperstruct.casework.case import work_case
 from paperstruct.casework.comparison import compare_items
-from paperstruct.casework.items import described_files, load_item
+from paperstruct.casework.exhibits import Exhibit, Remarks, load_exhibit
+from paperstruct.casework.items import described_files
 from paperstruct.casework.pages import check_pages
 from paperstruct.casework.record import VERSION, Result, load_record, stamp_of, versions
 from paperstruct.casework.stamp import Stamp
+from paperstruct.casework.tailoring import Population, tailor_for
 from paperstruct.casework.trials import Progress
 from paperstruct.casework.validation import validate
 from paperstruct.database import Database
 from paperstruct.errors import MethodError, PaperstructError, RecordError, SettingsError
-from paperstruct.features import Region, Settings
+from paperstruct.features import Settings
 from paperstruct.hashing import file_sha256
 from paperstruct.scoring import METHODS, Method, MethodLike, get_method
 
 # Processors round float32 differently. This is far below the figures that are reported.
 _TOLERANCE = 1e-4
 # A time is never the same twice. The check of the inputs and the stamp answer for the others.
-_NOT_COMPARED = frozenset({"seconds_per_pair", "digest", "made_with"})
+_NOT_COMPARED = frozenset({"seconds_per_pair", "digest", "file", "made_with"})
 # Sentences, which another release may word otherwise. It must still have them, or have none.
 _PROSE = frozenset({"no_lr_because", "problems", "reason"})
 
@@ -78,6 +81,8 @@ def _replay(
 ) -> Replay:
     kind, then, stamp = record["kind"], record["result"], stamp_of(record)
     inputs = list(_inputs(then))
+    if any(entry["file"] is None for entry in inputs):
+        raise SettingsError("was made from objects in memory, and names no file to repeat it from")
     changed, upgraded = _check_inputs(inputs, Path(record["folder"]), path.absolute().parent)
     methods = _methods(stamp, given)
     scorers = (get_method(method, then.get("search", "polar")) for method in methods)
@@ -133,7 +138,8 @@ def _inputs(result: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     items = [result["questioned"]] if "questioned" in result else []
     for item in items + [i for key in ("known", "left_out", "items") for i in result.get(key, ())]:
         yield from item["sides"]
-    yield from (result[key] for key in ("calibration", "collection") if result.get(key))
+    if basis := result.get("collection") or result.get("calibration"):
+        yield basis
 
 
 def _check_inputs(
@@ -183,24 +189,34 @@ def _redo(
     if kind == "validate":
         options = then["options"] | {"methods": methods}
         return validate(then["collection"]["file"], **options, progress=progress)
-    (method,), settings = methods, Settings.from_stored(then["settings"])
-    skipped = [(entry["name"], entry["reason"]) for entry in then["skipped"]]
-    if kind == "pages":
-        files = [described_files(item)[0] for item in then["items"]]
-        region = then["region"] and Region(**then["region"])
-        link_at = then["join_below" if "join_below" in then else "join_above"]
-        return check_pages(files, method, link_at, settings, region, skipped, progress)
-    described = map(described_files, (then["questioned"], *then["known"], *then["left_out"]))
-    questioned, *known = (load_item(files, settings, region) for files, region in described)
-    calibration = then["calibration"] and load_case_calibration(then["calibration"]["file"])
-    return compare_items(
-        questioned,
-        known,
-        method,
-        calibration=calibration,
-        search=then["search"],
-        skipped=skipped,
-    )
+    method, settings = methods[0], Settings.from_stored(then["settings"])
+    remarks = Remarks.from_described(then)
+
+    def loaded(entries: Sequence[Mapping[str, Any]]) -> list[Exhibit]:
+        return [load_exhibit(f, settings, region) for f, region in map(described_files, entries)]
+
+    asked = loaded([then["questioned"]] if kind == "compare" else then["items"])
+    given = loaded([*then.get("known", ()), *then.get("left_out", ())])
+    items = [exhibit.item for exhibit in (*asked, *given) if exhibit.item]
+    with tailor_for(_population(then.get("collection")), items, method, progress) as tailor:
+        if kind == "case":
+            return work_case(asked, given, method, settings, remarks, tailor, progress)
+        if kind == "pages":
+            link_at = then["join_below" if "join_below" in then else "join_above"]
+            return check_pages(asked, method, link_at, settings, remarks, tailor, progress)
+        questioned, *known = (exhibit.required() for exhibit in (*asked, *given))
+        basis = tailor or (
+            then["calibration"] and load_case_calibration(then["calibration"]["file"])
+        )
+        return compare_items(questioned, known, method, basis, then["search"], remarks)
+
+
+def _population(taken: Mapping[str, Any] | None) -> Population | None:
+    """Nothing that an earlier case left is used: the work is done again."""
+    if taken is None:
+        return None
+    options = tuple(taken["exclude"]), taken["source_column"], taken["max_sources"]
+    return Population(taken["file"], *options, reuse=False)
 
 
 def _differences(then: Any, now: Any, where: str, prose: frozenset[str]) -> Iterator[str]:

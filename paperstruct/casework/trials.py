@@ -3,40 +3,32 @@
 import math
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Container, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from os import PathLike
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from paperstruct.database import Database, Entry, Repeat, StoredSide
+from paperstruct.casework.cache import Cache
+from paperstruct.casework.cutting import Cut, cut_references
+from paperstruct.casework.stocks import Groups, stocks_of
+from paperstruct.database import Database, Entry, Repeat
 from paperstruct.database.repeats import repeats
-from paperstruct.errors import DatabaseError, EvidenceError, SettingsError, some_of
+from paperstruct.errors import DatabaseError, EvidenceError, some_of
 from paperstruct.evidence import MIN_SOURCES
-from paperstruct.features import Region, Sheet, Signature, make_signature
-from paperstruct.scan import read_side
+from paperstruct.features import Sheet, Signature
 from paperstruct.scoring import Method, Scores, Stack, score_matrix
 from paperstruct.tables import column_name
 from paperstruct.tables.spelling import respelled
 
 Progress = Callable[[str], None]
+DatabaseLike = str | PathLike[str] | Database
 
 MAX_SHEETS = 1500  # a million pairs: a quarter of an hour, and about 1 GB
-_SLACK_MM = 0.5  # a sample cut to 5 cm may scan a few pixels short
-
-
-@dataclass(frozen=True)
-class Cut:
-    """How much of each sheet is used. None means as stored: the commonest number of sides."""
-
-    sides: int | None = None
-    size_mm: float | None = None
-
-    def __post_init__(self) -> None:
-        if self.sides not in (None, 1, 2) or not (self.size_mm is None or self.size_mm >= 10):
-            raise SettingsError("a sample has 1 or 2 sides, and is 10 mm across or more")
 
 
 @dataclass(frozen=True)
@@ -61,6 +53,13 @@ class Collection:
 
     def sources_of(self, rows: Iterable[int]) -> list[str]:
         return [self.sources[row] for row in rows]
+
+    def without(self, sources: Container[str]) -> "Collection":
+        rows = [row for row, source in enumerate(self.sources) if source not in sources]
+        entries = tuple(self.entries[row] for row in rows)
+        rest = replace(self, entries=entries, sources=tuple(self.sources_of(rows)))
+        vars(rest)["sheets"] = tuple(self.sheets[row] for row in rows)  # they are read only once
+        return rest
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -87,6 +86,7 @@ class Collection:
 class Samples:
     """A collection's sheets after a cut. None stands for one that is too small or lacks a side."""
 
+    cut: Cut
     sides: int
     sheets: tuple[Sheet | None, ...]
 
@@ -98,6 +98,8 @@ class Samples:
         made = sum(sheet is not None for sheet in self.sheets)
         return {
             "sides": self.sides,
+            "cut_mm": self.cut.size_mm,
+            "averaged_to_dpi": self.cut.dpi,
             "sheets": made,
             "left_out": len(self.sheets) - made,
             "not_comparable": made - len(self.usable),
@@ -119,6 +121,11 @@ class Trials:
     @property
     def similarities(self) -> NDArray[np.float64]:
         return -self.scores if self.lower_is_alike else self.scores
+
+
+def opened(database: DatabaseLike) -> AbstractContextManager[Database]:
+    """One that the caller opened stays open."""
+    return nullcontext(database) if isinstance(database, Database) else Database(database)
 
 
 def choose(
@@ -168,20 +175,24 @@ def sides_of(collection: Collection, cut: Cut) -> int:
     return cut.sides or Counter(len(e.sides) for e in collection.entries).most_common(1)[0][0]
 
 
-def take_samples(collection: Collection, cut: Cut, progress: Progress) -> Samples:
-    """The stored signatures, or new ones from a square in the middle of each scan."""
-    database, sides = collection.database, sides_of(collection, cut)
-    sheets: list[Sheet | None] = []
-    for done, entry in enumerate(collection.entries):
-        signatures: Sequence[Signature | None]
-        if cut.size_mm is None:
-            signatures = collection.sheets[done].sides[:sides]
-        else:
-            progress(f"{cut.size_mm:g} mm samples: sheet {done + 1} of {len(collection.entries)}")
-            signatures = [_square(database, s, cut.size_mm) for s in entry.sides[:sides]]
-        made = tuple(signature for signature in signatures if signature is not None)
-        sheets.append(Sheet(entry.name, made) if len(made) == sides else None)
-    return Samples(sides, tuple(sheets))
+def take_samples(
+    collection: Collection, cut: Cut, progress: Progress, kept: Cache | None = None
+) -> Samples:
+    """The stored signatures, or new ones from the scans. Those are `kept` for another time."""
+    sides = sides_of(collection, cut)
+    rows = [row for row, entry in enumerate(collection.entries) if len(entry.sides) >= sides]
+    signatures: Sequence[Signature | None]
+    if cut.reads_scans:
+        stored = [side for row in rows for side in collection.entries[row].sides[:sides]]
+        signatures = cut_references(collection.database, stored, cut, kept or Cache(), progress)
+    else:
+        signatures = [side for row in rows for side in collection.sheets[row].sides[:sides]]
+    sheets: list[Sheet | None] = [None] * len(collection.entries)
+    for start, row in enumerate(rows):
+        made = tuple(side for side in signatures[start * sides : (start + 1) * sides] if side)
+        if len(made) == sides:
+            sheets[row] = Sheet(collection.entries[row].name, made)
+    return Samples(replace(cut, sides=sides), sides, tuple(sheets))
 
 
 def run_trials(
@@ -191,18 +202,19 @@ def run_trials(
     method: Method,
     known_sheets: int = 1,
 ) -> Trials:
-    """Score each sheet that can be compared against `known_sheets` others of each source.
+    """Score each sheet that can be compared against up to `known_sheets` others of each source.
 
-    A method that has a collection score is given the known sheets as its collection.
+    As in a case, those are sorted into stocks, and a stock's score is the mean over its sheets. A
+    method that has a collection score is given the known sheets as its collection.
     """
     asked, given = questioned.usable, known.usable
     by_source = defaultdict(list)
     for column, index in enumerate(given):
         by_source[collection.sources[index]].append((column, index))
-    enough = sum(len(sheets) > known_sheets for sheets in by_source.values())
+    enough = sum(len(sheets) > 1 for sheets in by_source.values())
     if enough < MIN_SOURCES or not asked:
         raise EvidenceError(
-            f"too few sources: {enough if asked else 0} have the {known_sheets + 1} sheets that"
+            f"too few sources: {enough if asked else 0} have the 2 sheets that"
             f" can be compared which each needs, and a study takes at least {MIN_SOURCES}; add more"
         )
     start = time.perf_counter()
@@ -210,19 +222,28 @@ def run_trials(
     pairs = math.comb(len(given), 2) if questioned is known else matrix.size
     seconds_per_pair = (time.perf_counter() - start) / pairs
 
+    sheets_by_column = list(given.values())
+
+    @cache
+    def stocks_among(columns: tuple[int, ...]) -> Groups:
+        if len(columns) == 1:
+            return (columns,)
+        groups = stocks_of([sheets_by_column[column] for column in columns])
+        return tuple(tuple(columns[i] for i in group) for group in groups)
+
     rows = []
     for row, index in enumerate(asked):
         for source, sheets in by_source.items():
             others = [column for column, other in sheets if other != index]
+            sets: Sequence[tuple[int, ...]]
             if known_sheets == 1:  # a symmetric pair is counted once
-                sets = [[column] for column in others if questioned is not known or column > row]
+                sets = [(column,) for column in others if questioned is not known or column > row]
             else:  # the set moves on with the questioned sheet, so that all sheets serve
                 ring = others[row % max(len(others), 1) :] + others
-                sets = [ring[:known_sheets]] if len(others) >= known_sheets else []
-            rows += [
-                (best_of(matrix[row, columns], method.lower_is_alike), index, source)
-                for columns in sets
-            ]
+                # A source gives as many to a sheet of another as it could to one of its own.
+                size = min(known_sheets, max(len(sheets) - 1, 1))
+                sets = stocks_among(tuple(sorted(ring[:size]))) if others else ()
+            rows += [(float(matrix[row, list(columns)].mean()), index, source) for columns in sets]
     scores, indices, sources = map(np.array, zip(*rows, strict=True))
     both = np.array(collection.sources)[indices], sources
     return Trials(scores, both, method.lower_is_alike, seconds_per_pair)
@@ -248,29 +269,8 @@ def _score_all(
     return reference.against(stack(asked), collection.sources_of(asked), plain)
 
 
-def best_of(scores: Sequence[float] | NDArray[np.floating], lower_is_alike: bool) -> float:
-    """One score for several known sheets.
-
-    A pack is collated from several rolls, so its own sheet may resemble only some of the others.
-    A calibration for this many known sheets allows for their having been tried in turn.
-    """
-    return float(min(scores) if lower_is_alike else max(scores))
-
-
 def _left_out(database: Database, outdated: Sequence[str]) -> str:
     return (
         f"Left out for their older signatures: {some_of(outdated)}; renew them with:"
         f" paperstruct upgrade {database.path}"
-    )
-
-
-def _square(database: Database, side: StoredSide, size_mm: float) -> Signature | None:
-    scan = read_side(database.find_scan(side))
-    whole = side.region or Region(0, 0, *scan.size_mm)
-    if min(whole.width_mm, whole.height_mm) < size_mm - _SLACK_MM:
-        return None
-    x = whole.x_mm + max(whole.width_mm - size_mm, 0) / 2
-    y = whole.y_mm + max(whole.height_mm - size_mm, 0) / 2
-    return make_signature(
-        scan, database.settings, region=Region(x, y, size_mm, size_mm), side=side.file.side
     )

@@ -2,15 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from os import PathLike
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from paperstruct.casework.cutting import Cut
 from paperstruct.casework.stamp import Stamp
-from paperstruct.casework.trials import Cut, Progress, Trials, choose, run_trials, take_samples
-from paperstruct.database import Database
+from paperstruct.casework.trials import (
+    DatabaseLike,
+    Progress,
+    Trials,
+    choose,
+    opened,
+    run_trials,
+    take_samples,
+)
 from paperstruct.errors import EvidenceError
 from paperstruct.evidence import assess, cllr_min, cross_validate, eer
 from paperstruct.features import Settings
@@ -70,7 +77,7 @@ class Validation:
 
 
 def validate(
-    database: str | PathLike[str],
+    database: DatabaseLike,
     *,
     methods: Sequence[MethodLike] = tuple(METHODS),
     sizes_mm: Sequence[float] = (),
@@ -88,7 +95,7 @@ def validate(
     chosen = beside_built_in(methods)
     cuts = [Cut(sides, size) for size in (None, *sorted(set(sizes_mm), reverse=True))]
     results = []
-    with Database(database) as db:
+    with opened(database) as db:
         collection = choose(db, source_column, max_sources, seed)
         for cut in cuts:
             samples = take_samples(collection, cut, progress)

@@ -18,6 +18,7 @@ from paperstruct.report.text import printable
 VERBS = (
     "inspect",
     "compare",
+    "case",
     "pages",
     "add",
     "list",

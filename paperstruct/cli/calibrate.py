@@ -68,8 +68,9 @@ def command(source: Path, out: Path, as_json: bool, **given: Any) -> None:
 
 
 def _from_database(database: Path, out: Path, as_json: bool, given: dict[str, Any]) -> None:
-    from paperstruct.casework.calibration import calibrate_database, read_verbal_scale
-    from paperstruct.casework.trials import Cut
+    from paperstruct.casework.calibrating import calibrate_database
+    from paperstruct.casework.calibration import read_verbal_scale
+    from paperstruct.casework.cutting import Cut
 
     passed_on = ("method", "known_sheets", "source_column", "max_sources", *_FOR_BOTH)
     with status() as progress:

@@ -1,27 +1,24 @@
 """`paperstruct compare`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from paperstruct.cli import options
-from paperstruct.cli.output import json_option, say, say_json, say_table
+from paperstruct.cli.output import json_option, say, say_json, say_table, status
 from paperstruct.cli.reporting import Reporter, report_options
 from paperstruct.errors import CalibrationError
-from paperstruct.report import wording
+from paperstruct.report import case_wording, wording
 
 if TYPE_CHECKING:
     from paperstruct.casework.comparison import CaseComparison
-    from paperstruct.features import Region
-    from paperstruct.scoring import Search
-
-_FOR_ONE = "As {}, for the {} alone."
 
 
 @click.command("compare")
 @click.argument("questioned", type=options.PATH)
 @click.argument("known", type=options.PATH)
+@options.database_options
 @options.method_option
 @click.option("--calibration", type=options.PATH, metavar="FILE", help="From `calibrate DB`.")
 @report_options
@@ -32,67 +29,43 @@ _FOR_ONE = "As {}, for the {} alone."
     show_default=True,
     help="How 2d finds the rotation.",
 )
-@options.dpi_option
-@click.option("--questioned-dpi", type=options.DPI, help=_FOR_ONE.format("--dpi", "questioned"))
-@click.option("--known-dpi", type=options.DPI, help=_FOR_ONE.format("--dpi", "known"))
-@options.region_option
-@options.region_for("--questioned-region", _FOR_ONE.format("--region", "questioned"))
-@options.region_for("--known-region", _FOR_ONE.format("--region", "known"))
-@click.option("--page", type=click.IntRange(min=1), help="Page of a multi-page QUESTIONED.")
+@options.duplex_option
+@options.party_options
+@click.option(
+    "--page", "questioned_page", type=click.IntRange(min=1), help="Page of a multi-page QUESTIONED."
+)
 @click.option("--known-page", type=click.IntRange(min=1), help="Page of a multi-page KNOWN.")
 @options.clean_option
 @json_option
 def command(
-    questioned: Path,
-    known: Path,
-    method: str,
-    calibration: Path | None,
-    reporter: Reporter,
-    search: "Search",
-    dpi: float | None,
-    questioned_dpi: float | None,
-    known_dpi: float | None,
-    region: "Region | None",
-    questioned_region: "Region | None",
-    known_region: "Region | None",
-    page: int | None,
-    known_page: int | None,
-    clean: bool,
-    as_json: bool,
+    questioned: Path, known: Path, reporter: Reporter, clean: bool, as_json: bool, **given: Any
 ) -> None:
-    """Compare a questioned scan with a known one, or with a folder of known sheets.
+    """Compare a questioned sheet with the known sheets of one source.
 
-    x_front.tif brings the x_back.tif beside it. If the calibration does not cover the case, the
-    score is printed with no likelihood ratio and the exit code is 1.
+    KNOWN is a scan, a folder, a manifest or a multi-page file. x_front.tif brings the x_back.tif
+    beside it. If no calibration covers the case, the score is printed with no likelihood ratio and
+    the exit code is 1.
 
-    Example: paperstruct compare letter_front.tif pack/ --calibration lab.json --report case.html
+    Example: paperstruct compare letter_front.tif pack/ --database reference.db --report case.html
     """
-    if search != "polar" and method != "2d":
+    if given["search"] != "polar" and given["method"] != "2d":
         raise click.UsageError("--search applies to --method 2d")
+    if given["database"] and given["calibration"]:
+        raise click.UsageError("give --database or --calibration, not both")
     from paperstruct.casework.comparison import compare
     from paperstruct.features import Settings
 
-    result = compare(
-        questioned,
-        known,
-        method,
-        calibration=calibration,
-        search=search,
-        settings=Settings(clean),
-        questioned_dpi=questioned_dpi or dpi,
-        known_dpi=known_dpi or dpi,
-        questioned_page=page,
-        known_page=known_page,
-        questioned_region=questioned_region or region,
-        known_region=known_region or region,
-    )
+    with status() as progress:
+        settings = None if clean else Settings(clean=False)
+        result = compare(questioned, known, settings=settings, progress=progress, **given)
     written = reporter.write(result)
     if as_json:
-        say_json({**result.describe(), "conclusion": wording.conclusion(result), **written})
+        say_json({**result.describe(), "conclusion": case_wording.conclusion(result), **written})
     else:
         _summarise(result)
     if result.objections:
-        raise CalibrationError(f"{calibration} gives no LR: {'. Also: '.join(result.objections)}")
+        basis = given["database"] or given["calibration"]
+        raise CalibrationError(f"{basis} gives no LR: {'. Also: '.join(result.objections)}")
 
 
 def _summarise(result: "CaseComparison") -> None:
@@ -116,5 +89,5 @@ def _summarise(result: "CaseComparison") -> None:
     say(f"Score ({method.name}): {wording.score(method, result.score)}. {method.scale}")
     for line in wording.alignment(result):
         say(f"  {line}")
-    for line in [*wording.comparison_notes(result), *wording.conclusion(result)]:
+    for line in [*case_wording.comparison_notes(result), *case_wording.conclusion(result)]:
         say(line)

@@ -1,6 +1,7 @@
 """Options that several verbs share. Nothing here loads the library until a value is given."""
 
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -91,3 +92,40 @@ seed_option = click.option(
     show_default=True,
     help="For dealing sources into folds and resampling them.",
 )
+duplex_option = click.option(
+    "--duplex/--no-duplex",
+    default=None,
+    help="Whether the pages of a multi-page file are front, back, front, back.",
+)
+
+
+def database_options(function: F) -> F:
+    """Those of a verb that calibrates for its own case."""
+    database = click.option(
+        "--database", type=PATH, metavar="DB", help="Calibrate on this collection, and give LRs."
+    )
+    exclude = click.option(
+        "--exclude", multiple=True, metavar="SOURCE", help="Leave it out of DB. Repeatable."
+    )
+    return database(exclude(source_column_option(max_sources_option(function))))
+
+
+def party_options(function: Callable[..., None]) -> Callable[..., None]:
+    """--dpi and --region, for both parties or for one. The verb is given each party's."""
+    for_one = "As {}, for the {} alone.".format
+
+    @dpi_option
+    @click.option("--questioned-dpi", type=DPI, help=for_one("--dpi", "questioned"))
+    @click.option("--known-dpi", type=DPI, help=for_one("--dpi", "known"))
+    @region_option
+    @region_for("--questioned-region", for_one("--region", "questioned"))
+    @region_for("--known-region", for_one("--region", "known"))
+    @wraps(function)
+    def verb(**given: Any) -> None:
+        for name in ("dpi", "region"):
+            both = given.pop(name)
+            for key in (f"questioned_{name}", f"known_{name}"):
+                given[key] = given[key] or both
+        function(**given)
+
+    return verb

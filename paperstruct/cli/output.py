@@ -3,6 +3,7 @@
 import json
 import math
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import PurePath
@@ -11,6 +12,8 @@ from typing import Any
 import click
 
 from paperstruct.report.text import printable
+
+_LOG_EVERY_S = 5
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
@@ -25,9 +28,17 @@ def warn(text: str) -> None:
 
 @contextmanager
 def status() -> Iterator[Callable[[str], None]]:
-    """Gives a function that shows what is being done, on a terminal only."""
+    """Gives a function that shows what is being done. A log gets a line only now and then."""
     if not sys.stderr.isatty():
-        yield lambda message: None
+        due = time.monotonic() + _LOG_EVERY_S
+
+        def log(message: str) -> None:
+            nonlocal due
+            if time.monotonic() >= due:
+                warn(f"... {message}")
+                due = time.monotonic() + _LOG_EVERY_S
+
+        yield log
         return
     from rich.console import Console
 

@@ -1,65 +1,61 @@
 """`paperstruct pages`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from paperstruct.cli import options
 from paperstruct.cli.output import json_option, say, say_json, say_table, status, warn
 from paperstruct.cli.reporting import Reporter, report_options
-from paperstruct.report import wording
+from paperstruct.report import case_wording, wording
 
 if TYPE_CHECKING:
     from paperstruct.casework.pages import PageCheck
-    from paperstruct.features import Region
 
 _MOST_COLUMNS = 20  # a wider matrix is for the report or for --json
 
 
 @click.command("pages")
 @click.argument("paths", nargs=-1, required=True, type=options.PATH)
+@options.database_options
 @options.method_option
 @click.option(
     "--link-at",
     type=float,
     metavar="SCORE",
-    help="Link pages that are more alike than this. Only the default method has its own.",
+    help="Link pages that are more alike than this. The default method needs none.",
 )
 @report_options
+@options.duplex_option
 @options.dpi_option
 @options.region_option
 @json_option
-def command(
-    paths: tuple[Path, ...],
-    method: str,
-    link_at: float | None,
-    reporter: Reporter,
-    dpi: float | None,
-    region: "Region | None",
-    as_json: bool,
-) -> None:
-    """Compare all pages of a document with each other, and group those with like paper.
+def command(paths: tuple[Path, ...], reporter: Reporter, as_json: bool, **given: Any) -> None:
+    """Say whether a page of a document is on other paper than the rest.
 
-    PATHS are scans, folders, or multi-page TIFF or PDF files.
+    PATHS are scans, folders, manifests, or multi-page TIFF or PDF files.
 
-    Example: paperstruct pages contract.tif --report contract.html
+    Example: paperstruct pages contract.tif --duplex --database reference.db --report contract.html
     """
     from paperstruct.casework.pages import compare_pages
 
     with status() as progress:
-        result = compare_pages(
-            paths, method=method, link_at=link_at, dpi=dpi, region=region, progress=progress
-        )
+        result = compare_pages(paths, progress=progress, **given)
     written = reporter.write(result)
     if as_json:
-        say_json({**result.describe(), **written})
+        say_json({**result.describe(), "conclusion": case_wording.page_findings(result), **written})
     else:
         _summarise(result)
-    damaged = [page for page in result.pages if page.damaged]
-    for page in damaged:
-        warn(f"Error: {page.problems[0]}")
-    if damaged:
+    errors = [page.problems[0] for page in result.pages if page.damaged]
+    errors += [
+        f"{found.page} gets no LR: {'. Also: '.join(found.weighing.objections)}"
+        for found in result.findings
+        if found.weighing and found.weighing.objections
+    ]
+    for error in errors:
+        warn(f"Error: {error}")
+    if errors:
         raise SystemExit(1)
 
 
@@ -73,7 +69,11 @@ def _summarise(result: "PageCheck") -> None:
             ((i + 1, result.pages[i].name, *(_cell(result, i, j) for j in judged)) for i in judged),
         )
         say()
-    for line in [*wording.page_findings(result), "", *wording.page_rule(result)]:
+    header, *rows = case_wording.page_rows(result)
+    if rows:
+        say_table(header, rows)
+        say()
+    for line in [*case_wording.page_findings(result), "", *case_wording.page_rule(result)]:
         say(line)
 
 

@@ -14,13 +14,20 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from paperstruct.casework.case import Case
 from paperstruct.casework.comparison import CaseComparison
 from paperstruct.casework.pages import PageCheck
 from paperstruct.casework.record import RECORD, Result, make_record
 from paperstruct.casework.validation import Validation
 from paperstruct.errors import OutputError
 from paperstruct.output import Kind, Output, check_output, first_bytes, write_outputs
-from paperstruct.report import evidence_figures, method_figures, paper_figures, wording
+from paperstruct.report import (
+    case_wording,
+    evidence_figures,
+    method_figures,
+    paper_figures,
+    wording,
+)
 from paperstruct.report.text import printable
 
 _DPI = 110  # of figures 10 inches wide, which print at about 150 dpi
@@ -47,11 +54,11 @@ def write_report(
     notes: Sequence[str] = (),
     overwrite: bool = False,
 ) -> Path:
-    """Write the report of a comparison, page check or validation. Returns its record's path."""
+    """Write the report of a case, comparison, page check or validation. Returns its record."""
     lines = [line for note in notes for line in note.splitlines()]
     record = make_record(result, Path(path).parent, {"identifier": case, "notes": lines})
     if isinstance(result, CaseComparison):
-        record["conclusion"] = wording.conclusion(result)
+        record["conclusion"] = case_wording.conclusion(result)
     record_path = check_report(path, overwrite=overwrite)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("paperstruct.report"),
@@ -66,6 +73,7 @@ def write_report(
         record=record,
         record_name=record_path.name,
         wording=wording,
+        says=case_wording,
         **_figures(result),
     )
     text = json.dumps(record, indent=1, allow_nan=False) + "\n"
@@ -81,28 +89,59 @@ def _figures(result: Result) -> dict[str, Any]:
     if isinstance(result, Validation):
         side_by_side = result.timed and _embedded(method_figures.validation_figure(result))
         return {"studies": _studies(result), "side_by_side": side_by_side}
+    if isinstance(result, Case):
+        return _case_figures(result)
     if isinstance(result, PageCheck):
         return {
+            "calibrations": case_wording.calibrations(
+                [(f.page, f.weighing) for f in result.findings]
+            ),
             "heat_map": _embedded(paper_figures.heat_map(result)),
             "pictures": [
                 p.item and _embedded(paper_figures.item_figure(p.item)) for p in result.pages
             ],
         }
-    known, closest = result.closest
-    overlays = [
-        paper_figures.overlay_figure(
-            result.questioned.sides[found.questioned].signature,
-            known.sides[found.known].signature,
-            found,
-        )
-        for found in closest.pairings[0].sides
-    ]
     items = [result.questioned, *result.known]
     return {
         "pictures": [_embedded(paper_figures.item_figure(item)) for item in items],
-        "overlays": [_embedded(figure) for figure in overlays],
+        "cut": [_embedded(paper_figures.item_figure(item)) for item in result.weighing.cut],
+        "overlays": _overlays(result),
         "reference": _reference(result),
     }
+
+
+def _case_figures(result: Case) -> dict[str, Any]:
+    done = [(r, r.comparison) for r in result.results if r.comparison]
+    ranked = sorted(done, key=lambda pair: pair[1].score, reverse=result.scorer.lower_is_alike)
+    closest = {r.questioned: r for r, _ in ranked}  # the last stays
+    titled = [(f"Questioned: {e.name}", e.item) for e in result.questioned]
+    titled += [(f"Known: {e.files.source}/{e.name}", e.item) for e in result.known]
+    several = len(result.questioned) > 1
+    return {
+        "heat_map": several and _embedded(paper_figures.heat_map(result.among_questioned)),
+        "calibrations": case_wording.calibrations(
+            [(f"{r.questioned} against {r.known}", found.weighing) for r, found in done]
+        ),
+        "alignments": [
+            (f"{r.questioned} on {r.known}/{c.closest[0].name}", wording.alignment(c), overlays)
+            for r, c in done
+            if r is closest[r.questioned] and (overlays := _overlays(c))
+        ],
+        "scans": [
+            (title, item, _embedded(paper_figures.item_figure(item)))
+            for title, item in titled
+            if item
+        ],
+    }
+
+
+def _overlays(result: CaseComparison) -> list[Markup]:
+    known, closest = result.closest
+    ours, theirs = result.questioned.sheet.sides, known.sheet.sides
+    return [
+        _embedded(paper_figures.overlay_figure(ours[found.questioned], theirs[found.known], found))
+        for found in closest.pairings[0].sides
+    ]
 
 
 def _reference(result: CaseComparison) -> Markup | None:

@@ -106,10 +106,14 @@ def item_figure(item: Item) -> Figure:
     for ax in axes[2 * len(item.sides) :]:
         ax.remove()
     for side, (left, right) in zip(item.sides, axes.reshape(2, 2), strict=False):
-        plot_scan(left, side.preview)
+        name = side.signature.origin.side
         plot_peaks(right, side.signature)
-        left.set_title(f"{side.file.side}: area used")
-        right.set_title(f"{side.file.side}: firm peaks")
+        right.set_title(f"{name}: firm peaks")
+        if side.preview is None:
+            left.remove()
+        else:
+            plot_scan(left, side.preview)
+            left.set_title(f"{name}: area used")
     return figure
 
 
@@ -147,7 +151,7 @@ def heat_map(result: PageCheck) -> Figure:
     """Every pair of pages. A page that is not judged is grey."""
     count = len(result.pages)
     scores = np.where(np.eye(count, dtype=bool), np.nan, result.scores)
-    finite, link = scores[np.isfinite(scores)], result.link_at
+    finite, link = scores[np.isfinite(scores)], result.link_at or 0.0
     least = abs(link) / 3 or abs(finite).max(initial=0) or 1  # each half of the scale has a length
     norm = TwoSlopeNorm(link, finite.min(initial=link - least), finite.max(initial=link + least))
     colours = "RdBu_r" if result.scorer.lower_is_alike else "RdBu"

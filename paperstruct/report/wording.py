@@ -1,4 +1,4 @@
-"""Every sentence that interprets a result. The terminal and the reports use the same ones."""
+"""Numbers, scans and studies in words. The terminal and the reports use the same ones."""
 
 import math
 from collections.abc import Sequence
@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from paperstruct.casework.calibration import CaseCalibration
     from paperstruct.casework.comparison import CaseComparison
     from paperstruct.casework.items import ItemSide
-    from paperstruct.casework.pages import PageCheck
     from paperstruct.casework.validation import Validation
     from paperstruct.features import Origin
     from paperstruct.scan import PageInfo
@@ -45,7 +44,6 @@ VALIDATION_KEY = (
     " could remove. Intervals are 95%, from resampling sources. Sheets that cannot be compared are"
     " left out of the pairs. A calibration on all the sources may do better than these figures."
 )
-_POOR_SHARE = 1 / 3
 _ORIGINS = {"tag": "from the file", "manifest": "from the manifest", "--dpi": "given"}
 
 
@@ -102,9 +100,9 @@ def figure(results: dict[str, Any], name: str) -> str:
     return f"{results[name]:.3f} ({low:.2f} to {high:.2f})"
 
 
-def resolution(origin: "Origin", info: "PageInfo") -> str:
+def resolution(origin: "Origin", info: "PageInfo | None") -> str:
     text = f"{dpi(origin.dpi_x, origin.dpi_y)} ({_ORIGINS[origin.pitch_origin]}"
-    if origin.pitch_origin != "tag" and info.dpi_x and info.dpi_y:
+    if origin.pitch_origin != "tag" and info and info.dpi_x and info.dpi_y:
         text += f"; the file states {dpi(info.dpi_x, info.dpi_y)}"
     return text + ")"
 
@@ -114,10 +112,10 @@ def dpi(x: float, y: float) -> str:
 
 
 def side_summary(side: "ItemSide") -> str:
-    quality = side.signature.quality
+    quality, origin = side.signature.quality, side.signature.origin
     alone = "; too little to be compared on its own" if quality.problems else ""
     return (
-        f"{side.file.side} {side.info.name}: {resolution(side.signature.origin, side.info)},"
+        f"{origin.side} {origin.name}: {resolution(origin, side.info)},"
         f" {quality.area_mm2 / 100:.1f} cm2 of bare paper, {quality.firm_peaks} firm peaks{alone}"
     )
 
@@ -127,7 +125,10 @@ def alignment(result: "CaseComparison") -> list[str]:
     method, questioned, (known, comparison) = result.scorer, result.questioned, result.closest
     lines = []
     for found in comparison.pairings[0].sides:
-        a, b = questioned.sides[found.questioned].file.side, known.sides[found.known].file.side
+        a, b = (
+            questioned.sheet.sides[found.questioned].origin.side,
+            known.sheet.sides[found.known].origin.side,
+        )
         parts = [f"score {score(method, found.score)}"]
         # Some rotation lines up any one peak, so it takes two to speak of an alignment.
         aligned = not method.lists_peaks or len(found.agreeing) > 1
@@ -152,90 +153,16 @@ def spread(result: "CaseComparison", name: str | None = None) -> str:
     return " to ".join(dict.fromkeys(score(result.scorer, v) for v in (values[0], values[-1])))
 
 
-def comparison_notes(result: "CaseComparison") -> list[str]:
-    notes = [f"Left out: {item.name} {why}." for item, why in result.left_out]
-    notes += [f"Skipped: {name}: {why}." for name, why in result.skipped]
-    if any(result.questioned.shares_scan(item) for item in result.known):
-        notes.append("The questioned and the known sheet are one piece of paper.")
-    known = result.closest[0]
-    counts = sorted(item.sheet.firm_peaks / len(item.sides) for item in (result.questioned, known))
-    if counts[0] < _POOR_SHARE * counts[1]:
-        notes.append(
-            "One sheet shows far fewer peaks than the other. A small, blurred or compressed scan"
-            " does that too, and lowers the score."
-        )
-    if result.other_scale:
-        factor, stated = result.other_scale.factor, result.questioned.sides[0].signature.origin
-        notes.append(
-            f"The sheets would agree well at another scale, by a factor of {factor:.3g}: as if the"
-            f" questioned scan had {stated.dpi_x * factor:.0f} dpi, or the known"
-            f" {known.sides[0].signature.origin.dpi_x / factor:.0f}. Check both resolutions. Until"
-            " then, the score says nothing against one source."
-        )
-    if not result.questioned.sheet.settings.clean:
-        notes.append("Cleaning was off: print and the scanner may have made this score.")
-    if result.known_spread:
-        notes.append(
-            f"Among themselves the {len(result.known)} known sheets score {spread(result)}."
-            f" The score is that of the most alike, {known.name}."
-        )
-    return notes
-
-
-def conclusion(result: "CaseComparison") -> list[str]:
-    """What the score means, as far as a calibration allows."""
-    lr, calibration = result.lr, result.calibration
-    if calibration is None:
-        return [NOT_A_PROBABILITY]
-    if lr is None:
-        reasons = [f"The calibration does not fit: {reason}." for reason in result.objections]
-        return ["There is no likelihood ratio.", *reasons, NOT_A_PROBABILITY]
-    collection = calibration.collection
-    source = collection["source_column"].replace("_", " ")
-    known = "sheet" if len(result.known) == 1 else "sheets"
-    first, second = ("H1", "H2") if lr.log10_lr >= 0 else ("H2", "H1")
-    times = ratio(abs(lr.log10_lr))
-    likelier = f"{times} times more probable if {first} than if {second}"
-    if times == "1.0":
-        likelier = "as probable if H1 as if H2"
-    neutral = times == "1.0" or lr.verbal == "no support"
-    fitted = calibration.calibration
-    interval = f"{fitted.interval_name} {fitted.interval_text(result.calibrated_score, ratio)}"
-    lines = [
-        *_collection_score(result),
-        f"H1: the questioned sheet has the same {source} as the known {known}.",
-        f"H2: it has another {source}, from the population that the collection represents.",
-        f"A score like this is about {likelier},"
-        f" given reference collection {collection_name(collection)}.",
-        f"Likelihood ratio {ratio(lr.log10_lr)} ({interval}):"
-        f" {lr.verbal} for {'either' if neutral else first}.",
-    ]
-    if lr.at_bound:
-        lines.append("This is the bound: the collection is too small to support a stronger figure.")
-    if lr.in_gap:
-        lines.append("No reference pair scored like this, so the figure rests on the fitted curve.")
-    return [*lines, fitted.interval_note]
-
-
-def _collection_score(result: "CaseComparison") -> list[str]:
-    if result.collection_score is None:
-        return []
-    value = score(result.scorer, result.collection_score)
-    return [
-        f"In the light of the collection the score is {value}: peaks that its scanner adds are"
-        " dropped, and a pattern counts for less the more other sources share it."
-    ]
-
-
 def calibration_facts(calibration: "CaseCalibration") -> dict[str, str]:
     """What a calibration rests on, what it covers, and how it did on unseen sources."""
     made, fitted, found = calibration.conditions, calibration.calibration, calibration.validation
+    sheets = min(made.known_sheets, made.most_known_sheets or made.known_sheets)
     facts = {
         "Collection": f"{collection_name(calibration.collection)}, by"
         f" {calibration.collection['source_column']}",
         "Comparisons": f"{found['same_pairs']} same-source and {found['different_pairs']}"
         f" different-source, by method {method_name(made.method, made.method_version)} on"
-        f" signatures of recipe {made.recipe}, with {made.known_sheets} known sheet(s)",
+        f" signatures of recipe {made.recipe}, with up to {sheets} known sheet(s)",
     }
     for line in left_out_of_study(calibration.collection):
         facts["Left out"] = line
@@ -250,11 +177,15 @@ def calibration_facts(calibration: "CaseCalibration") -> dict[str, str]:
         facts[f"Covers, as {role}"] = (
             f"{covered.sides} side(s) with {covered.least_area_mm2 / 100:.1f} to"
             f" {covered.most_area_mm2 / 100:.1f} cm2 of bare paper and"
-            f" {peaks}. The reference sheets were scanned at"
+            f" {peaks}. The reference sheets have"
             f" {' to '.join(dict.fromkeys(f'{d:.0f}' for d in dpis))} dpi;"
             f" {samples['not_comparable']} could not be compared and {samples['left_out']} were"
             " too small or lacked a side"
         )
+        if samples.get("cut_mm"):
+            facts[f"Covers, as {role}"] += f". They were cut to squares of {samples['cut_mm']:g} mm"
+        if samples.get("averaged_to_dpi"):
+            facts[f"Covers, as {role}"] += ". Finer scans were averaged down to that resolution"
     return facts | {
         "Calibrator": f"{fitted.method}, with likelihood ratios bounded from"
         f" {ratio(fitted.lower_log10_lr)} to {ratio(fitted.upper_log10_lr)}",
@@ -272,33 +203,6 @@ def collection_name(collection: dict[str, Any]) -> str:
 
 def _file_name(collection: dict[str, Any]) -> str:
     return str(collection["file"]).replace("\\", "/").rpartition("/")[2]
-
-
-def page_findings(result: "PageCheck") -> list[str]:
-    """The groups, the rule that made them, and what they do not show."""
-    lines = [
-        f"Group {number}: {', '.join(result.pages[i].name for i in group)}"
-        for number, group in enumerate(result.groups, 1)
-    ]
-    lines += [f"Not judged: {p.name}: {'; '.join(p.problems)}." for p in result.not_judged]
-    lines += [f"{a} and {b} are one piece of paper, given twice." for a, b in result.repeats]
-    lines += [f"Skipped: {name}: {why}." for name, why in result.skipped]
-    return lines
-
-
-def page_rule(result: "PageCheck") -> list[str]:
-    way = "below" if result.scorer.lower_is_alike else "above"
-    lines = [
-        f"Rule: two pages are linked if they score {way} {result.link_at:g} by method"
-        f" {result.scorer.name}, and a group is all pages that links connect. The groups are a"
-        " screening, not an opinion."
-    ]
-    if len(result.groups) > 1 and any(len(p.files.sides) == 1 for p in result.pages):
-        lines.append(
-            "A page with one scanned side can stand apart only because it lies the other way up."
-            " Scan both sides of such a page, and of its neighbours."
-        )
-    return [*lines, NOT_A_PROBABILITY]
 
 
 def validation_rows(result: "Validation") -> list[tuple[str, ...]]:

@@ -42,14 +42,14 @@ class Scan:
     """One side's pixels, upright, with their physical pitch.
 
     `pixels` is indexed [y, x] and runs from 0 (black) to 1 (white). Fine scans are area-averaged
-    by the whole factors in `reduction` (x, y), so the file's own pitch is `pitch / reduction`.
+    by the factors in `reduction` (x, y), so the file's own pitch is `pitch / reduction`.
     """
 
     pixels: NDArray[np.float32]
     pitch_x_mm: float
     pitch_y_mm: float
     pitch_origin: PitchOrigin
-    reduction: tuple[int, int] = (1, 1)
+    reduction: tuple[float, float] = (1, 1)
     info: PageInfo | None = None  # None for a scan made from an array
     #: Red, green and blue of a colour scan: upright, at 300 to 600 dpi, in any units.
     colours: tuple[NDArray[np.float32], ...] = ()

@@ -1,0 +1,202 @@
+"""A whole case: every questioned sheet against every known source."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from paperstruct.casework.comparison import MAX_KNOWN_SHEETS, CaseComparison, compare_items
+from paperstruct.casework.exhibits import Exhibit, Given, Listing, Remarks, told_apart
+from paperstruct.casework.pages import MAX_PAGES, PageCheck, check_pages
+from paperstruct.casework.stamp import Stamp
+from paperstruct.casework.tailoring import Population, Tailor, settings_for, tailor_for
+from paperstruct.casework.trials import DatabaseLike, Progress
+from paperstruct.errors import InsufficientPaperError, ScanError
+from paperstruct.features import Region, Settings
+from paperstruct.scan.resolution import GivenDpi
+from paperstruct.scoring import DEFAULT_METHOD, Method, MethodLike, get_method
+
+MAX_SHEETS = MAX_PAGES  # of either party
+
+
+@dataclass(frozen=True, eq=False)
+class CaseResult:
+    """One questioned sheet against one known source. Without a `comparison`, `problem` says why."""
+
+    questioned: str
+    known: str
+    comparison: CaseComparison | None
+    problem: str | None = None
+
+    @property
+    def score(self) -> float | None:
+        return self.comparison.score if self.comparison else None
+
+    @property
+    def log10_lr(self) -> float | None:
+        return self.comparison.log10_lr if self.comparison else None
+
+    def describe(self) -> dict[str, Any]:
+        names = {"questioned": self.questioned, "known": self.known, "reason": self.problem}
+        if self.comparison is None:
+            return names | {"score": None, "log10_lr": None}
+        left_out = [{"name": item.name, "reason": why} for item, why in self.comparison.left_out]
+        return names | self.comparison.findings() | {"left_out": left_out}
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """`results` has the sources in turn for each questioned sheet."""
+
+    results: tuple[CaseResult, ...]
+    among_questioned: PageCheck  # by the default method
+    known: tuple[Exhibit, ...]
+    remarks: Remarks
+    scorer: Method
+    collection: dict[str, Any] | None  # what was taken of the database, if one was given
+
+    @property
+    def questioned(self) -> tuple[Exhibit, ...]:
+        return self.among_questioned.pages
+
+    @property
+    def not_judged(self) -> list[tuple[str, tuple[str, ...]]]:
+        known = [(f"{e.files.source}/{e.name}", e.problems) for e in self.known if e.problems]
+        return [(e.name, e.problems) for e in self.questioned if e.problems] + known
+
+    @property
+    def complete(self) -> bool:
+        """Whether every file was read, and every pair got all that was asked for."""
+        unread = self.remarks.failed or any(e.error for e in (*self.questioned, *self.known))
+        return not unread and all(
+            r.comparison and not r.comparison.objections for r in self.results
+        )
+
+    @property
+    def simulated(self) -> bool:
+        sheets = (e.item.sheet for e in (*self.questioned, *self.known) if e.item)
+        calibrated = bool(self.collection and self.collection["simulated"])
+        return calibrated or any(sheet.simulated for sheet in sheets)
+
+    def describe(self) -> dict[str, Any]:
+        among = self.among_questioned.describe()
+        return {
+            "method": self.scorer.name,
+            "results": [result.describe() for result in self.results],
+            "questioned_groups": among["groups"],
+            "questioned_scores": among["scores"],
+            "questioned_repeats": among["repeats"],
+            "not_judged": [{"name": name, "problems": why} for name, why in self.not_judged],
+            "demonstration": self.simulated,
+            "items": among["items"],
+            "known": [exhibit.describe() for exhibit in self.known],
+            **self.remarks.describe(),
+            "collection": self.collection,
+            "settings": among["settings"],
+            "made_with": asdict(Stamp.of(self.scorer, self.among_questioned.scorer)),
+        }
+
+
+def compare_case(
+    questioned: Given,
+    known: Given | Mapping[str, Given],
+    method: MethodLike = DEFAULT_METHOD,
+    *,
+    database: DatabaseLike | None = None,
+    exclude: str | Sequence[str] = (),
+    source_column: str = "source",
+    max_sources: int | None = None,
+    settings: Settings | None = None,
+    duplex: bool | None = None,
+    questioned_dpi: GivenDpi | None = None,
+    known_dpi: GivenDpi | None = None,
+    questioned_region: Region | None = None,
+    known_region: Region | None = None,
+    progress: Progress = lambda message: None,
+) -> Case:
+    """Compare each questioned sheet with each known source, and the questioned with each other.
+
+    The known sources are folders, a manifest's sources, multi-page files, or the values of a
+    mapping from their names. An exhibit that cannot be used fails alone: see `Case.not_judged`.
+    The options are those of `compare`.
+
+        for result in compare_case("letters", "packs", database="reference.db").results:
+            print(result.questioned, result.known, result.log10_lr)
+    """
+    chosen = get_method(method)
+    population = Population.of(database, exclude, source_column, max_sources)
+    settings = settings_for(population, settings)
+    asked = Listing.of(questioned, questioned_dpi, duplex)
+    named: Mapping[Any, Given] = known if isinstance(known, Mapping) else {None: known}
+    given = {name: Listing.of(sheets, known_dpi, duplex) for name, sheets in named.items()}
+    _require_some("questioned", [asked])
+    _require_some("known", list(given.values()))
+    letters, remarks = asked.read(settings, questioned_region, progress)
+    letters, packs = told_apart(letters), []
+    for name, listing in given.items():
+        sheets, more = listing.read(settings, known_region, progress)
+        remarks += more
+        if name is not None:
+            sheets = [replace(e, files=replace(e.files, source=name)) for e in told_apart(sheets)]
+        packs += sheets
+    items = [exhibit.item for exhibit in (*letters, *packs) if exhibit.item]
+    with tailor_for(population, items, chosen, progress) as tailor:
+        return work_case(letters, packs, chosen, settings, remarks, tailor, progress)
+
+
+def work_case(
+    questioned: Sequence[Exhibit],
+    known: Sequence[Exhibit],
+    method: Method,
+    settings: Settings,
+    remarks: Remarks,
+    tailor: Tailor | None,
+    progress: Progress,
+) -> Case:
+    sources = defaultdict(list)
+    for exhibit in known:
+        sources[exhibit.files.source].append(exhibit)
+    results: list[CaseResult] = []
+    for exhibit in questioned:
+        for source, sheets in sources.items():
+            progress(f"comparison {len(results) + 1} of {len(questioned) * len(sources)}")
+            results.append(_result(exhibit, source, sheets, method, tailor))
+    default = get_method(DEFAULT_METHOD)
+    among = check_pages(questioned, default, None, settings, Remarks(), None, progress)
+    collection = tailor.describe() if tailor else None
+    return Case(tuple(results), among, tuple(known), remarks, method, collection)
+
+
+def _result(
+    questioned: Exhibit,
+    source: str,
+    known: Sequence[Exhibit],
+    method: Method,
+    tailor: Tailor | None,
+) -> CaseResult:
+    items = [exhibit.usable for exhibit in known if exhibit.usable]
+    if questioned.usable is None:
+        problem = "the questioned sheet is not judged"
+    elif not items:
+        problem = "no sheet of the known source can be compared"
+    elif len(items) > MAX_KNOWN_SHEETS:
+        problem = f"the known source has over {MAX_KNOWN_SHEETS} sheets; give a sample of them"
+    else:
+        try:
+            found = compare_items(questioned.usable, items, method, tailor, "polar", Remarks())
+        except (InsufficientPaperError, ScanError) as error:
+            problem = str(error)
+        else:
+            return CaseResult(questioned.name, source, found)
+    return CaseResult(questioned.name, source, None, problem)
+
+
+def _require_some(role: str, listings: Sequence[Listing]) -> None:
+    count = sum(len(listing.sheets) for listing in listings)
+    for listing in listings if not count else ():
+        listing.whole()
+    if not 0 < count <= MAX_SHEETS:
+        raise ScanError(
+            f"{count} {role} sheets were found; give from 1 to {MAX_SHEETS}, as scans, a folder, a"
+            " manifest or a multi-page TIFF or PDF"
+        )

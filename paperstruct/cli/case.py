@@ -1,0 +1,59 @@
+"""`paperstruct case`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from paperstruct.cli import options
+from paperstruct.cli.output import json_option, say, say_json, say_table, status, warn
+from paperstruct.cli.reporting import Reporter, report_options
+from paperstruct.report import case_wording, wording
+
+if TYPE_CHECKING:
+    from paperstruct.casework.case import Case
+
+
+@click.command("case")
+@click.argument("questioned", type=options.PATH)
+@click.argument("known", type=options.PATH, nargs=-1, required=True)
+@options.database_options
+@options.method_option
+@report_options
+@options.duplex_option
+@options.party_options
+@json_option
+def command(
+    questioned: Path, known: tuple[Path, ...], reporter: Reporter, as_json: bool, **given: Any
+) -> None:
+    """Compare every questioned sheet with every known source.
+
+    Each is a folder, a manifest or a multi-page file. KNOWN has a subfolder for each source, or is
+    given once for each. An exhibit that cannot be used fails alone, and makes the exit code 1.
+
+    Example: paperstruct case letters/ packs/ --database reference.db --report case.html
+    """
+    from paperstruct.casework.case import compare_case
+
+    with status() as progress:
+        result = compare_case(questioned, known, progress=progress, **given)
+    written = reporter.write(result)
+    if as_json:
+        say_json({**result.describe(), "notes": case_wording.case_notes(result), **written})
+    else:
+        _summarise(result)
+    if not result.complete:
+        unread = [name for name, _ in (*result.not_judged, *result.remarks.failed)]
+        what = f"not judged: {', '.join(unread)}" if unread else "some pairs have no result"
+        warn(f"Error: {what}; the notes give the cause and the remedy")
+        raise SystemExit(1)
+
+
+def _summarise(result: "Case") -> None:
+    if result.simulated:
+        say(wording.DEMONSTRATION)
+    header, *rows = case_wording.case_rows(result)
+    say_table(header, rows)
+    for lines in filter(None, (case_wording.resemblances(result), case_wording.case_notes(result))):
+        for line in ("", *lines):
+            say(line)

@@ -1,0 +1,72 @@
+"""A file of several pages as the sheets that it holds. Only headers are read."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from paperstruct.errors import ScanError
+from paperstruct.scan.model import Found, SheetFiles, SideFile
+from paperstruct.scan.names import absolute, composed
+from paperstruct.scan.read import read_info
+
+_PAGED_SUFFIXES = frozenset({".tif", ".tiff", ".btf", ".tf8", ".pdf"})
+
+
+def split_pages(found: Found, given: Sequence[Path], *, duplex: bool) -> Found:
+    """Make a sheet of each page, or with `duplex` of each two, in what was found in `given`.
+
+    Such a file stands for a folder, and is a source under its own name. But if it lies beside
+    single scans, or in a subfolder of a folder that was given, that folder is its source.
+    """
+    counts = [[_page_count(side) for side in files.sides] for files in found.sheets]
+    paged = [max(sides) > 1 for sides in counts]
+    with_singles = {f.source for f, many in zip(found.sheets, paged, strict=True) if not many}
+    places, sheets, failed = set(map(absolute, given)), [], list(found.failed)
+    for files, pages in zip(found.sheets, counts, strict=True):
+        if max(pages) == 1:
+            sheets.append(files)
+            continue
+        file = absolute(files.sides[0].file)
+        if file in places or (file.parent in places and files.source not in with_singles):
+            files = replace(files, source=files.sheet)
+        if duplex and (why := _not_duplex(pages)):
+            failed += [(side.file, f"{side.file}: {why}") for side in files.sides]
+            continue
+        singles = [
+            replace(files, sheet=f"{_stem(side)} page {n}", sides=(replace(side, page=n),))
+            for side, count in zip(files.sides, pages, strict=True)
+            for n in range(1, count + 1)
+        ]
+        sheets += list(map(front_and_back, singles[::2], singles[1::2])) if duplex else singles
+    return replace(found, sheets=tuple(sheets), failed=tuple(failed))
+
+
+def front_and_back(first: SheetFiles, second: SheetFiles) -> SheetFiles:
+    """Two pages of a file as one sheet."""
+    front, back = replace(first.sides[0], side="front"), replace(second.sides[0], side="back")
+    name = f"{first.sheet.removesuffix(f'page {front.page}')}pages {front.page}-{back.page}"
+    return replace(first, sheet=name, sides=(front, back))
+
+
+def _not_duplex(pages: Sequence[int]) -> str | None:
+    if len(pages) > 1:
+        return "is named as one side of its sheets, so it is not duplex; leave out --duplex"
+    if pages[0] % 2:
+        return (
+            f"has {pages[0]} pages, so one sheet lacks a side and --duplex cannot tell which; scan"
+            " it again with blank pages kept, or give its pages and sides in a manifest"
+        )
+    return None
+
+
+def _stem(side: SideFile) -> str:
+    return composed(side.file.stem)
+
+
+def _page_count(side: SideFile) -> int:
+    if side.page or side.file.suffix.lower() not in _PAGED_SUFFIXES or not side.file.is_file():
+        return 1
+    try:
+        return len(read_info(side.file))
+    except ScanError:
+        return 1  # it fails again, alone, when it is read
