@@ -11,6 +11,7 @@ from paperstruct.features.cleaning import clean, untouched
 from paperstruct.features.fingerprint import fingerprint
 from paperstruct.features.floor import noise_floor
 from paperstruct.features.formation import formation_of, landmarks_of
+from paperstruct.features.papers import require_one_paper
 from paperstruct.features.settings import DEFAULT_SETTINGS, RECIPE, Region, Settings
 from paperstruct.features.signature import (
     Cause,
@@ -52,6 +53,8 @@ def extract(
     side: str = "front",
 ) -> Stages:
     """Make a scan's signature, and keep the stages. `region` replaces the search for the sheet."""
+    if settings.clean and region is None:
+        require_one_paper(scan, lambda part: make_signature(scan, settings, region=part))
     pitch = scan.pitch_x_mm, scan.pitch_y_mm
     pixels = scan.pixels if region is None else _crop(scan, region)
     cleaned = (

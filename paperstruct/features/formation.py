@@ -16,6 +16,7 @@ Landmarks = NDArray[np.void]
 PITCH_MM = 0.5  # chosen: three cells to the shortest wave that is kept
 UNSEEN = -128  # derived: the value of int8 that has no opposite, for print and the surround
 _BAND_PER_MM = (0.1, 0.25, 0.6, 0.8)  # chosen: a trapezium above the lamp and below most marks
+_CALM_MM, _CALM_SHARE = 0.5, 0.1  # fitted: to part sheets with one watermark, and keep rescans
 _LEVELLING_BINS = 2.0  # chosen: averages 50 bins, so that noise moves their gain by under 10%
 _APART_MM = 2.0  # chosen: a landmark is the strongest floc this far around, one in 13 mm2
 # Radius in mm, and the harmonics that are kept of it.
@@ -44,7 +45,8 @@ def formation_of(paper: Image, weight: Image, pitch_mm: tuple[float, float]) -> 
         np.asarray(cv2.resize(image, None, fx=fx, fy=fy, interpolation=cv2.INTER_AREA), np.float32)
         for image in (paper, weight)
     )
-    clouds, seen = _levelled(fine)[::2, ::2], cv2.blur(share, (3, 3))[::2, ::2] > 0.5
+    clouds = _levelled(_calmed(fine, share))[::2, ::2]
+    seen = cv2.blur(share, (3, 3))[::2, ::2] > 0.5
     if not clouds[seen].any():
         return np.zeros((0, 0), np.int8)
     steps = np.rint(2 * clouds / np.sqrt(np.square(clouds[seen]).mean())).clip(-6, 6)
@@ -79,6 +81,17 @@ def landmarks_of(formation: Formation) -> Landmarks:
     landmarks["x"], landmarks["y"], landmarks["bearing"] = places.real, places.imag, bearings
     landmarks["even"], landmarks["odd"] = np.rint(terms.real), np.rint(terms.imag)
     return landmarks
+
+
+def _calmed(fine: Image, share: Image) -> Image:
+    """Divide each place by its power, so that a watermark or faint print yields to the paper."""
+    if not (bare := share > 0.5).any():
+        return fine
+    smooth, sigma = cv2.GaussianBlur(fine, (0, 0), 1), _CALM_MM / (PITCH_MM / 2)
+    power, seen = (cv2.GaussianBlur(np.square(a), (0, 0), sigma) for a in (smooth, share))
+    power = np.divide(power, np.maximum(seen, 0.1))
+    calm = np.quantile(power[bare], _CALM_SHARE) + 1e-20
+    return np.asarray(fine * calm / np.maximum(power, calm), np.float32)
 
 
 def _levelled(fine: Image) -> Image:

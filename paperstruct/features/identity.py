@@ -30,8 +30,8 @@ _SORTINGS = 8  # chosen: among a million landmarks, half of the twins meet in on
 _TRIES = 3  # chosen: proposals for a pair of sides; twice as many failures end a side's search
 _REACHES_MM = (6, 15, 40)  # chosen: each fit is good enough to start the next, 2.5 times as wide
 _PATCH_MM = 4.0  # chosen: smaller than the bare paper within a watermark or between lines of print
-_AGREEMENT = 0.5  # chosen: the correlation that three patches in four must reach
-_CERTAINTY = 12.0  # chosen: Fisher's z times the root of the mm2; a search's best chance is 9
+_AGREEMENT = 0.6  # fitted: of three patches in four; watermarks gave up to 0.52, rescans from 0.79
+_CERTAINTY = 12.0  # chosen: Fisher's z times the root of the mm2, about in standard errors
 
 
 class Side(Protocol):

@@ -1,5 +1,7 @@
 """Find the sheet in an image that also shows glass, table, binding or a facing page."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +21,16 @@ _CLOUDY_RATIO = (0.22, 0.3)  # chosen: sensor noise and cloth reach 0.2, and rea
 _BRIGHTNESS_POWER = 3  # chosen: of two cloudy parts, the darker is likelier print or the table
 
 
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """An image as its edges in brightness divide it, on a grid of 1 mm. Part 0 is the edges."""
+
+    labels: NDArray[np.intp]
+    main: int  # the part that is cloudy, bright and in the middle
+    on_sheet: NDArray[np.bool_]  # of each part: the main one, and those that look like it
+    cloudy: NDArray[np.bool_]  # of each place: whether it could be paper at all
+
+
 def paper_level(cells: Image) -> Image:
     """Log brightness of the bare paper at each cell, with print closed over."""
     size = round(_STROKE_MM / CELL_MM) | 1
@@ -27,11 +39,14 @@ def paper_level(cells: Image) -> Image:
 
 
 def find_sheet(cells: Image, level: Image) -> NDArray[np.bool_]:
-    """Which cells lie on the sheet, from their log brightness and its `paper_level`.
+    """Which cells lie on the sheet, from their log brightness and its `paper_level`."""
+    parts, per_mm = divide(cells, level), round(1 / CELL_MM)
+    sheet = parts.on_sheet[parts.labels].repeat(per_mm, 0).repeat(per_mm, 1)
+    return sheet[: cells.shape[0], : cells.shape[1]]
 
-    Edges in brightness divide the image into parts. The sheet is the part that is cloudy, bright
-    and in the middle, with the parts that look like it.
-    """
+
+def divide(cells: Image, level: Image) -> Parts:
+    """Divide an image along its edges, and say which parts are the sheet."""
     per_mm = round(1 / CELL_MM)
     coarse = cv2.medianBlur(np.ascontiguousarray(level[::per_mm, ::per_mm]), 3)
     change = cv2.morphologyEx(coarse, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
@@ -42,7 +57,7 @@ def find_sheet(cells: Image, level: Image) -> NDArray[np.bool_]:
     )
     textured = cv2.medianBlur(np.ascontiguousarray(texture), 5) > _BARE_TEXTURE
     if not textured.any():
-        return np.zeros(cells.shape, bool)
+        return Parts(np.zeros(coarse.shape, np.intp), 0, np.zeros(1, bool), textured)
 
     usual = float(np.median(change[textured]))
     inner = textured & (change < max(_EDGE_STEP, _EDGE_OVER_FORMATION * usual))
@@ -75,5 +90,4 @@ def find_sheet(cells: Image, level: Image) -> NDArray[np.bool_]:
                 and cloudiness < _TEXTURE_TOLERANCE * other_cloudiness
             )
     keep[main] = main > 0
-    sheet = keep[np.asarray(parts, np.intp)].repeat(per_mm, 0).repeat(per_mm, 1)
-    return sheet[: cells.shape[0], : cells.shape[1]]
+    return Parts(np.asarray(parts, np.intp), main, keep, textured & (ratio > _CLOUDY_RATIO[0]))

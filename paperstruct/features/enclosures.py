@@ -1,0 +1,121 @@
+"""The places in a picture that could be another paper: whatever a step or a line encloses."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from paperstruct.features.edge_lines import outlined
+from paperstruct.features.outline import Parts, divide, paper_level
+from paperstruct.features.spectrum import Image
+
+Mask = NDArray[np.bool_]  # on a grid of 1 mm
+Border = Literal["gap", "step", "line"]
+
+_LEAST_MM = 6  # derived: what is left of a sample of 1 cm inside its edges
+_EDGE_MM = 2  # derived: how far an edge reaches into the parts that `divide` makes
+_MOST_AT_FRAME = 0.4  # derived: of its outline; a margin or a facing page has half or more
+_RIVAL_SHARE = 0.5  # chosen: of the main part, for one that runs out of the picture beside it
+_WITHIN = 0.8  # chosen: of a line's enclosure, in the main part; others are of the sheet's own rim
+_MOST = 12  # chosen: of each kind, the largest first; a form may have a hundred boxes
+
+
+@dataclass(frozen=True, eq=False)
+class Enclosure:
+    """A place, and what parts it from the sheet: a gap, a step in brightness, or only a line."""
+
+    inside: Mask
+    border: Border
+
+
+def enclosures(cells: Image) -> tuple[Mask, list[Enclosure]]:
+    """The main part of the sheet and its rivals, from log brightness in cells of `CELL_MM`."""
+    parts = divide(cells, paper_level(cells))
+    if not parts.main:
+        return parts.labels > 0, []
+    main = _filled(parts, parts.main)
+    stepped = [e for e in _beyond_steps(parts, main) if _is_paper(e.inside, parts)]
+    lined = [
+        Enclosure(inside & main, "line")
+        for inside in outlined(cells, _LEAST_MM + _EDGE_MM)
+        if _core(inside & main).any()
+        and main[inside].mean() > _WITHIN
+        and not _share_at_frame(_grown(inside, 1))
+    ]
+    by_size = (sorted(some, key=lambda e: -e.inside.sum())[:_MOST] for some in (stepped, lined))
+    return main, [enclosure for some in by_size for enclosure in some]
+
+
+def without(sheet: Mask, others: Iterable[Enclosure]) -> Mask:
+    """What is left of the sheet, clear of their edges."""
+    for other in others:
+        sheet = sheet & ~_grown(other.inside, _EDGE_MM)
+    return sheet
+
+
+def largest_rectangle(mask: Mask) -> tuple[int, int, int, int] | None:
+    """As x, y, width and height, if one could hold a sample. A squat one counts for more."""
+    columns = np.arange(mask.shape[1])
+    height, left = np.zeros((2, mask.shape[1]), int)
+    right, best, found = np.full(mask.shape[1], mask.shape[1]), 0.0, None
+    for y, row in enumerate(mask):
+        starts = np.maximum.accumulate(np.where(row, 0, columns + 1))
+        ends = np.minimum.accumulate(np.where(row, len(row), columns)[::-1])[::-1]
+        height = (height + 1) * row
+        left = np.maximum(left, starts) * row
+        right = np.where(row, np.minimum(right, ends), len(row))
+        shorter = np.minimum(height, right - left)
+        merit = height * (right - left) * np.sqrt(shorter) * (shorter >= _LEAST_MM)
+        if merit[x := merit.argmax()] > best:
+            best, found = merit[x], (left[x], y + 1 - height[x], right[x] - left[x], height[x])
+    return found and (int(found[0]), int(found[1]), int(found[2]), int(found[3]))
+
+
+def _beyond_steps(parts: Parts, main: Mask) -> Iterator[Enclosure]:
+    """The other parts, but for the ground under the main one and what is hardly in view."""
+    sizes, near = np.bincount(parts.labels.ravel()), _hull(_grown(main, 3 * _EDGE_MM))
+    for part in np.flatnonzero(sizes >= _LEAST_MM**2).tolist():
+        if part in (0, parts.main):
+            continue
+        inside = _filled(parts, part)
+        under = _hull(inside)[main].mean() > 0.5 and not parts.on_sheet[part]
+        beside = _share_at_frame(inside) > _MOST_AT_FRAME
+        if not (under or (beside and inside.sum() < _RIVAL_SHARE * main.sum())):
+            yield Enclosure(inside, "step" if near[inside].any() else "gap")
+
+
+def _is_paper(inside: Mask, parts: Parts) -> bool:
+    """Whether it has room for a sample, and is cloudy there, as a hole or solid ink is not."""
+    core = _core(inside)
+    return bool(core.any() and parts.cloudy[core].mean() > 0.5)
+
+
+def _core(mask: Mask) -> Mask:
+    return np.asarray(cv2.erode(mask.astype(np.uint8), np.ones((_LEAST_MM,) * 2)) > 0)
+
+
+def _filled(parts: Parts, part: int) -> Mask:
+    """A part, with the specks and narrow gaps closed that heavy print leaves."""
+    mask = parts.labels == part
+    closed = cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((_LEAST_MM + 1,) * 2))
+    return np.asarray(mask | ((closed > 0) & (parts.labels == 0)))
+
+
+def _grown(mask: Mask, steps: int) -> Mask:
+    return np.asarray(cv2.dilate(mask.astype(np.uint8), np.ones((2 * steps + 1,) * 2)) > 0)
+
+
+def _hull(mask: Mask) -> Mask:
+    hull = np.zeros(mask.shape, np.uint8)
+    cv2.fillConvexPoly(hull, cv2.convexHull(cv2.findNonZero(mask.astype(np.uint8))), 1)
+    return hull > 0
+
+
+def _share_at_frame(mask: Mask) -> float:
+    """How much of the outline of its bounding box is the picture's."""
+    *_, width, height = cv2.boundingRect(mask.astype(np.uint8))
+    at_frame = sum(int(edge.sum()) for edge in (mask[0], mask[-1], mask[:, 0], mask[:, -1]))
+    return float(at_frame / (2 * (width + height)))

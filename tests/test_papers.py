@@ -1,0 +1,100 @@
+"""A picture with several papers is never measured as one, and print on one paper stops nothing."""
+
+import json
+import re
+
+import cv2
+import numpy as np
+import pytest
+from paper import DPI, eight_bits, front, millimetres, signature_of
+
+from paperstruct.errors import UnusableScanError
+from paperstruct.features import Region
+from paperstruct.scan import MM_PER_INCH
+from paperstruct.simulate import typescript, write_scan
+
+SIZE_MM = 60
+BACKING, FRAGMENT = (front(stock, size_mm=SIZE_MM).astype(float) for stock in (1, 4))
+Y, X = millimetres(BACKING)
+
+
+def torn(x_mm, y_mm, side_mm):
+    return (abs(X - x_mm + 0.3 * np.sin(Y)) < side_mm / 2) & (
+        abs(Y - y_mm + 0.3 * np.sin(0.8 * X)) < side_mm / 2
+    )
+
+
+def blurred(mask, mm):
+    return cv2.GaussianBlur(mask.astype(float), (0, 0), mm * DPI / MM_PER_INCH)
+
+
+PATCH = torn(38, 36, 26)
+RIM = cv2.morphologyEx(PATCH.astype(np.uint8), cv2.MORPH_GRADIENT, np.ones((3, 3)))
+SHADOW = np.roll(PATCH, (5, 5), (0, 1)) & ~PATCH
+
+
+def laid_on(backing, gain=1.0):
+    return np.where(PATCH, gain * FRAGMENT, backing)
+
+
+def offered(pixels):
+    with pytest.raises(UnusableScanError, match="more than one paper") as stop:
+        signature_of(eight_bits(pixels))
+    listed = re.findall(r"--region ([\d,]+)", str(stop.value))
+    return [Region(*map(float, text.split(","))) for text in listed]
+
+
+def share_in(mask, r):
+    return mask[
+        (abs(X - r.x_mm - r.width_mm / 2) < r.width_mm / 2)
+        & (abs(Y - r.y_mm - r.height_mm / 2) < r.height_mm / 2)
+    ].mean()
+
+
+@pytest.mark.parametrize(
+    "picture",
+    [
+        lambda: laid_on(BACKING, 0.7),
+        lambda: laid_on(BACKING, 1.15),
+        lambda: laid_on(BACKING) * (1 - 0.3 * RIM),
+        lambda: laid_on(BACKING) * (1 - 0.3 * blurred(SHADOW, 0.15)),
+        lambda: laid_on(BACKING * (1 - typescript(SIZE_MM, DPI)), 0.8),
+        lambda: BACKING * np.where(PATCH, FRAGMENT / 255, 1),
+    ],
+    ids=["darker", "brighter", "an edge", "a shadow", "a slip on a page", "seen through"],
+)
+def test_a_fragment_and_its_backing_are_offered_as_regions(picture):
+    fragment, backing = offered(picture())
+    assert share_in(PATCH, fragment) > 0.95 and fragment.width_mm * fragment.height_mm > 300
+    assert share_in(PATCH, backing) == 0
+
+
+@pytest.mark.parametrize("glass", [20, 255])
+def test_fragments_side_by_side_are_not_mixed(glass):
+    left, right = torn(14, 15, 22), torn(45, 42, 22)
+    regions = offered(np.select([left, right], [BACKING, FRAGMENT], glass))
+    shares = sorted((share_in(left, r), share_in(right, r)) for r in regions)
+    assert shares == [(0, 1), (1, 0)]
+
+
+@pytest.mark.parametrize(
+    "shade",
+    [
+        lambda: 0.3 * PATCH,
+        lambda: 0.7 * RIM,
+        lambda: 0.2 * blurred(PATCH, 0.7) + 0.3 * blurred(RIM, 0.3),
+        lambda: 0.4 * PATCH * (np.cos(15 * (X + Y)) + np.cos(15 * (X - Y)) > 0.8),
+        lambda: 0.9 * (abs(X - 30) < 5),
+        lambda: np.where(PATCH, 1 - 40 / BACKING, 0),
+    ],
+    ids=["tint", "box", "stain", "screen", "a dark band", "a hole"],
+)
+def test_what_is_on_one_paper_is_no_other_paper(shade):
+    assert not signature_of(eight_bits(BACKING * (1 - shade()))).quality.problems
+
+
+def test_the_region_that_inspect_offers_can_be_used(cli, tmp_path):
+    scan = write_scan(tmp_path / "case/fragment.tif", eight_bits(laid_on(BACKING, 0.7)), DPI)
+    region = re.search(r"--region\s+([\d,]+)", cli("inspect", scan).output)[1]
+    (found,) = json.loads(cli("inspect", scan, "--region", region, "--json").stdout)["scans"]
+    assert found["usable"] and found["area_mm2"] > 300
