@@ -60,8 +60,17 @@ def share_in(mask, r):
         lambda: laid_on(BACKING) * (1 - 0.3 * blurred(SHADOW, 0.15)),
         lambda: laid_on(BACKING * (1 - typescript(SIZE_MM, DPI)), 0.8),
         lambda: BACKING * np.where(PATCH, FRAGMENT / 255, 1),
+        lambda: BACKING * np.where(PATCH, FRAGMENT / 255 * (1 - typescript(SIZE_MM, DPI)), 1),
     ],
-    ids=["darker", "brighter", "an edge", "a shadow", "a slip on a page", "seen through"],
+    ids=[
+        "darker",
+        "brighter",
+        "an edge",
+        "a shadow",
+        "a slip on a page",
+        "seen through",
+        "typed, too",
+    ],
 )
 def test_a_fragment_and_its_backing_are_offered_as_regions(picture):
     fragment, backing = offered(picture())
@@ -91,6 +100,12 @@ def test_fragments_side_by_side_are_not_mixed(glass):
 )
 def test_what_is_on_one_paper_is_no_other_paper(shade):
     assert not signature_of(eight_bits(BACKING * (1 - shade()))).quality.problems
+
+
+def test_a_tint_band_does_not_part_a_featureless_sheet():
+    sheet = front(1, size_mm=SIZE_MM, strength=0) * (1 - 0.25 * (abs(Y - 30) < 7))
+    (problem,) = signature_of(eight_bits(np.pad(sheet, 100, constant_values=20))).quality.problems
+    assert "too little periodic structure" in problem
 
 
 def test_the_region_that_inspect_offers_can_be_used(cli, tmp_path):

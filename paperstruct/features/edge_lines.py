@@ -16,7 +16,8 @@ _FAINTEST = 0.05  # derived: Sobel's slope of a step of 2%, where clipping leave
 _WORD_MM = 2.0  # chosen: what is steep over a square as wide is lettering; an edge is half that
 _STRAIGHT_MM = 5.0  # chosen: longer than the strokes of letters, and shorter than a tear's bends
 _DIRECTIONS = 16  # derived: so that such a stretch fits within a line's width in one of them
-_LEAST_TRACED = 0.75  # chosen: of a loop's hull; half of this for an open line, such as a shadow
+_CLOSED = 0.75  # chosen: the share of its hull that a torn outline follows
+_OPEN = _CLOSED / 2  # derived: a shadow falls on two sides of four
 _TRIANGULAR = 0.8  # chosen: of the least triangle around it, for the hull of two sides of a paper
 
 
@@ -26,13 +27,14 @@ def outlined(cells: Image, least_mm: float) -> Iterator[NDArray[np.bool_]]:
     slope = cv2.magnitude(cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1))
     steep = (slope > max(_STEEP * float(np.median(slope[::3, ::3])), _FAINTEST)).astype(np.uint8)
     lines = cv2.morphologyEx(steep, cv2.MORPH_CLOSE, _square(0.5))
-    loops = list(_hulls(lines, least_mm, loops=True))
-    corners = [
-        _completed(hull)
-        for hull in _hulls(_straight(lines), least_mm, loops=False)
-        if not any(_holds_middle(loop, hull) for loop in loops)
-    ]
-    for outline in loops + corners:
+    found = list(_hulls(lines, least_mm, loops=True))
+    straight = _straight(lines)
+    mended = cv2.morphologyEx(lines, cv2.MORPH_CLOSE, _square(_STRAIGHT_MM))  # where it fades
+    broken = (h for h in _hulls(mended, least_mm, loops=True) if _traced(h, straight) > _OPEN)
+    for hull in (*broken, *map(_completed, _hulls(straight, least_mm, loops=False))):
+        if not any(_is_again(hull, earlier) for earlier in found):
+            found.append(hull)
+    for outline in found:
         inside = np.zeros(cells.shape, np.uint8)
         cv2.fillConvexPoly(inside, outline, 1)
         yield np.asarray(cv2.erode(inside[::_PER_MM, ::_PER_MM], np.ones((3, 3))) > 0)
@@ -60,13 +62,16 @@ def _hulls(lines: MatLike, least_mm: float, *, loops: bool) -> Iterator[MatLike]
         if min(width, height) < least_mm * _PER_MM:
             continue
         hull = cv2.convexHull(contour)
-        line, rim = np.zeros((2, height, width), np.uint8)
-        cv2.polylines(line, [contour - (x, y)], True, 1)
-        cv2.polylines(rim, [hull - (x, y)], True, 1)
-        traced = cv2.dilate(line, _square(_WORD_MM))[rim > 0].mean()
+        line = cv2.polylines(np.zeros((height, width), np.uint8), [contour - (x, y)], True, 1)
         wide = min(cv2.minAreaRect(hull)[1]) > least_mm * _PER_MM
-        if wide and traced > _LEAST_TRACED / (1 if loops else 2):
+        if wide and _traced(hull - (x, y), line) > (_CLOSED if loops else _OPEN):
             yield hull
+
+
+def _traced(hull: MatLike, lines: MatLike) -> float:
+    """The share of a hull's rim that has a line beside it."""
+    rim = cv2.polylines(np.zeros_like(lines), [hull], True, 1)
+    return float(cv2.dilate(lines, _square(_WORD_MM))[rim > 0].mean())
 
 
 def _completed(hull: MatLike) -> MatLike:
@@ -81,11 +86,10 @@ def _completed(hull: MatLike) -> MatLike:
     return cv2.convexHull(np.vstack([hull, across]))
 
 
-def _holds_middle(loop: MatLike, hull: MatLike) -> bool:
-    """Whether the hull is that loop again, and no smaller outline that lies within it."""
-    x, y, width, height = cv2.boundingRect(hull)
-    inside = cv2.pointPolygonTest(loop, (x + width / 2, y + height / 2), False) > 0
-    return inside and 0.5 < cv2.contourArea(loop) / cv2.contourArea(hull) < 1
+def _is_again(hull: MatLike, earlier: MatLike) -> bool:
+    """Whether they have most of their areas in common."""
+    shared, _ = cv2.intersectConvexConvex(hull, earlier)
+    return shared > max(cv2.contourArea(hull), cv2.contourArea(earlier)) / 2
 
 
 def _square(mm: float) -> NDArray[np.uint8]:

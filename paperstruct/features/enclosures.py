@@ -18,7 +18,7 @@ Border = Literal["gap", "step", "line"]
 _LEAST_MM = 6  # derived: what is left of a sample of 1 cm inside its edges
 _EDGE_MM = 2  # derived: how far an edge reaches into the parts that `divide` makes
 _MOST_AT_FRAME = 0.4  # derived: of its outline; a margin or a facing page has half or more
-_RIVAL_SHARE = 0.5  # chosen: of the main part, for one that runs out of the picture beside it
+_RIVAL_SHARE = 0.25  # chosen: of the main part, for one that runs out of the picture beside it
 _WITHIN = 0.8  # chosen: of a line's enclosure, in the main part; others are of the sheet's own rim
 _MOST = 12  # chosen: of each kind, the largest first; a form may have a hundred boxes
 
@@ -76,7 +76,7 @@ def largest_rectangle(mask: Mask) -> tuple[int, int, int, int] | None:
 
 def _beyond_steps(parts: Parts, main: Mask) -> Iterator[Enclosure]:
     """The other parts, but for the ground under the main one and what is hardly in view."""
-    sizes, near = np.bincount(parts.labels.ravel()), _hull(_grown(main, 3 * _EDGE_MM))
+    sizes = np.bincount(parts.labels.ravel())
     for part in np.flatnonzero(sizes >= _LEAST_MM**2).tolist():
         if part in (0, parts.main):
             continue
@@ -84,7 +84,15 @@ def _beyond_steps(parts: Parts, main: Mask) -> Iterator[Enclosure]:
         under = _hull(inside)[main].mean() > 0.5 and not parts.on_sheet[part]
         beside = _share_at_frame(inside) > _MOST_AT_FRAME
         if not (under or (beside and inside.sum() < _RIVAL_SHARE * main.sum())):
-            yield Enclosure(inside, "step" if near[inside].any() else "gap")
+            yield Enclosure(inside, "gap" if _lies_apart(inside, main, parts) else "step")
+
+
+def _lies_apart(inside: Mask, main: Mask, parts: Parts) -> bool:
+    """Whether it is whole in view, with no paper between it and the main part."""
+    if _share_at_frame(inside) or _hull(_grown(main, 3 * _EDGE_MM))[inside].any():
+        return False
+    between = _hull(inside | main) & ~_hull(inside) & ~_hull(main) & (parts.labels > 0)
+    return bool(not between.any() or parts.cloudy[between].mean() < 0.5)
 
 
 def _is_paper(inside: Mask, parts: Parts) -> bool:

@@ -104,12 +104,10 @@ def _is_other_paper(sheet: _Sample, rival: _Sample, border: Border) -> bool:
     if border == "gap":  # unless a dark band crosses one sheet
         return bool(continued < ended + _TELLING)
     if border == "line":  # writing draws lines too, and may add peaks
-        return bool(ours.ended > _UNEVEN and ended > continued + _TELLING)
+        return bool(ours.ended > _UNEVEN and ended > 2 * continued + _TELLING)
     # In transmitted light the backing's marks go on, and the fragment adds its own and its flocs.
-    layered = (
-        not rival.signature.tint.any()
-        and rival.grain - sheet.grain > _SECOND_LAYER
-        and (theirs.ended > 2 * _TELLING or min(sheet.bare, rival.bare) > _SPOTLESS)
+    layered = rival.grain - sheet.grain > _SECOND_LAYER and (
+        theirs.ended > 2 * _TELLING or min(sheet.bare, rival.bare) > _SPOTLESS
     )
     return bool(layered or ended > continued + _UNEVEN)
 
