@@ -37,7 +37,7 @@ _SIDE_MM = (10, 70)  # chosen: of a sample; the least that is taken, and more th
 _UNEVEN = 0.6  # chosen: by so much a mark, or the noise, varies over one sheet
 _TELLING = 2.0  # fitted: above what tints, stains and boxes on real paper gave
 _LEAST_WITNESS_MM2 = 75.0  # fitted: on less bare paper, a few strokes of a pen pass for a mark
-_LEAST_BARE = 0.25  # chosen: of a sample; a denser mask, as of a screen, takes the marks with it
+_LEAST_BARE = 0.25  # chosen: of a sample; half of what a page of close handwriting leaves
 _SECOND_LAYER = 0.4  # derived: log variance; light through half as much paper again gains this
 _SPOTLESS = 0.95  # chosen: share of bare paper from which the grain is surely the paper's own
 
@@ -46,6 +46,7 @@ _SPOTLESS = 0.95  # chosen: share of bare paper from which the grain is surely t
 class _Sample:
     signature: Signature
     grain: float  # log variance of the bare paper, in cells of 0.5 mm
+    speckle: float  # that of its pixels, less `grain`: a screen raises it, and more paper does not
     bare: float  # the share of those cells that are bare
     bare_mm2: float
 
@@ -97,7 +98,9 @@ def _choice(others: list[Region], rest: Region | None) -> str:
 
 
 def _is_other_paper(sheet: _Sample, rival: _Sample, border: Border) -> bool:
-    if min(sheet.bare, rival.bare) < _LEAST_BARE:
+    # A dense mask takes the marks with it. A periodic one, as of a hatched panel, does so sooner.
+    hatched = border == "line" and rival.signature.tint.any()
+    if min(sheet.bare, rival.bare / (2 if hatched else 1)) < _LEAST_BARE:
         return border == "gap"
     ours, theirs = _fate(sheet, rival), _fate(rival, sheet)
     ended, continued = np.add(ours, theirs)
@@ -106,8 +109,10 @@ def _is_other_paper(sheet: _Sample, rival: _Sample, border: Border) -> bool:
     if border == "line":  # writing draws lines too, and may add peaks
         return bool(ours.ended > _UNEVEN and ended > 2 * continued + _TELLING)
     # In transmitted light the backing's marks go on, and the fragment adds its own and its flocs.
-    layered = rival.grain - sheet.grain > _SECOND_LAYER and (
-        theirs.ended > 2 * _TELLING or min(sheet.bare, rival.bare) > _SPOTLESS
+    layered = (
+        rival.grain - sheet.grain > _SECOND_LAYER
+        and rival.speckle - sheet.speckle < _SECOND_LAYER
+        and (theirs.ended > 2 * _TELLING or min(sheet.bare, rival.bare) > _SPOTLESS)
     )
     return bool(layered or ended > continued + _UNEVEN)
 
@@ -140,7 +145,13 @@ def _sample(scan: Scan, region: Region, measure: Callable[[Region], Signature]) 
     )
     bare = weight > 0.9
     grain = float(np.log(np.square(paper[bare]).mean() + 1e-12)) if bare.any() else math.nan
-    return _Sample(measure(region), grain, float(bare.mean()), bare.sum() * (2 * CELL_MM) ** 2)
+    pixel_power, seen = (
+        cv2.norm(a, cv2.NORM_L2SQR) + 1e-12 for a in (cleaned.paper, cleaned.weight)
+    )
+    speckle = math.log(pixel_power / seen) - grain
+    return _Sample(
+        measure(region), grain, speckle, float(bare.mean()), bare.sum() * (2 * CELL_MM) ** 2
+    )
 
 
 def _cells(pixels: Image, cx: int, cy: int) -> Image:
