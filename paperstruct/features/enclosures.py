@@ -13,7 +13,7 @@ from paperstruct.features.outline import Parts, divide, paper_level
 from paperstruct.features.spectrum import Image
 
 Mask = NDArray[np.bool_]  # on a grid of 1 mm
-Border = Literal["gap", "step", "line"]
+Border = Literal["gap", "step", "open step", "line"]  # an open one runs out of the picture
 
 _LEAST_MM = 6  # derived: what is left of a sample of 1 cm inside its edges
 _EDGE_MM = 2  # derived: how far an edge reaches into the parts that `divide` makes
@@ -84,12 +84,15 @@ def _beyond_steps(parts: Parts, main: Mask) -> Iterator[Enclosure]:
         under = _hull(inside)[main].mean() > 0.5 and not parts.on_sheet[part]
         beside = _share_at_frame(inside) > _MOST_AT_FRAME
         if not (under or (beside and inside.sum() < _RIVAL_SHARE * main.sum())):
-            yield Enclosure(inside, "gap" if _lies_apart(inside, main, parts) else "step")
+            if _share_at_frame(inside):
+                yield Enclosure(inside, "open step")
+            else:
+                yield Enclosure(inside, "gap" if _lies_apart(inside, main, parts) else "step")
 
 
 def _lies_apart(inside: Mask, main: Mask, parts: Parts) -> bool:
-    """Whether it is whole in view, with no paper between it and the main part."""
-    if _share_at_frame(inside) or _hull(_grown(main, 3 * _EDGE_MM))[inside].any():
+    """Whether there is a gap, with no paper in it, between it and the main part."""
+    if _hull(_grown(main, 3 * _EDGE_MM))[inside].any():
         return False
     between = _hull(inside | main) & ~_hull(inside) & ~_hull(main) & (parts.labels > 0)
     return bool(not between.any() or parts.cloudy[between].mean() < 0.5)

@@ -114,7 +114,8 @@ def _is_other_paper(sheet: _Sample, rival: _Sample, border: Border) -> bool:
         and rival.speckle - sheet.speckle < _SECOND_LAYER
         and (theirs.ended > 2 * _TELLING or min(sheet.bare, rival.bare) > _SPOTLESS)
     )
-    return bool(layered or ended > continued + _UNEVEN)
+    margin = _TELLING if border == "open step" else _UNEVEN  # that is more often a printed band
+    return bool(layered or ended > continued + margin)
 
 
 def _fate(sample: _Sample, other: _Sample) -> _Fate:
