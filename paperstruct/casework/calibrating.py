@@ -24,6 +24,7 @@ from paperstruct.casework.trials import (
     DatabaseLike,
     Progress,
     Samples,
+    Scored,
     choose,
     opened,
     run_trials,
@@ -98,12 +99,13 @@ def calibration_document(
     calibrator: str = "logistic",
     verbal_scale: VerbalScale | None = None,
     seed: int,
+    scored: Scored | None = None,
     progress: Progress,
 ) -> dict[str, Any]:
     """All that a calibration's file holds."""
     progress(f"scoring the collection with {method.name}")
     try:
-        trials = run_trials(collection, asked, given, method, known_sheets)
+        trials = run_trials(collection, asked, given, method, known_sheets, scored)
         progress("fitting and cross-validating the calibration")
         validation = cross_validated(trials, calibrator, seed)[1]
         fitted = fit_calibration(

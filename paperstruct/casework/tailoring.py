@@ -22,6 +22,7 @@ from paperstruct.casework.trials import (
     DatabaseLike,
     Progress,
     Samples,
+    Scored,
     choose,
     opened,
     take_samples,
@@ -109,6 +110,7 @@ class Tailor:
         self._facts = self._collection.describe()
         self._samples, self._calibration = cache(self._take), cache(self._calibrate)
         self._cut_to = cache(cut_to)
+        self._scored: Scored = {}
 
     def describe(self) -> dict[str, Any]:
         return self._facts | {
@@ -191,7 +193,13 @@ class Tailor:
         else:
             samples = self._samples(questioned), self._samples(known)
             document = calibration_document(
-                collection, *samples, method, known_sheets, seed=_SEED, progress=self._progress
+                collection,
+                *samples,
+                method,
+                known_sheets,
+                seed=_SEED,
+                scored=self._scored,
+                progress=self._progress,
             )
             text = json.dumps(document, allow_nan=False).encode()
             self._cache.put(key, {"calibration.json": text})

@@ -107,6 +107,9 @@ class Samples:
         }
 
 
+Scored = dict[tuple[Samples, Samples], Scores]  # by the questioned and the known samples
+
+
 @dataclass(frozen=True, eq=False)
 class Trials:
     scores: NDArray[np.float64]
@@ -201,11 +204,13 @@ def run_trials(
     known: Samples,
     method: Method,
     known_sheets: int = 1,
+    scored: Scored | None = None,
 ) -> Trials:
     """Score each sheet that can be compared against up to `known_sheets` others of each source.
 
     As in a case, those are sorted into stocks, and a stock's score is the mean over its sheets. A
-    method that has a collection score is given the known sheets as its collection.
+    method that has a collection score is given the known sheets as its collection. `scored` keeps
+    this collection's and method's scores for another number of known sheets.
     """
     asked, given = questioned.usable, known.usable
     by_source = defaultdict(list)
@@ -218,7 +223,12 @@ def run_trials(
             f" can be compared which each needs, and a study takes at least {MIN_SOURCES}; add more"
         )
     start = time.perf_counter()
-    matrix = _score_all(collection, None if questioned is known else asked, given, method)
+    scored = {} if scored is None else scored
+    if (parties := (questioned, known)) not in scored:
+        scored[parties] = _score_all(
+            collection, None if questioned is known else asked, given, method
+        )
+    matrix = scored[parties]
     pairs = math.comb(len(given), 2) if questioned is known else matrix.size
     seconds_per_pair = (time.perf_counter() - start) / pairs
 
