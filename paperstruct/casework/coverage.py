@@ -37,11 +37,10 @@ class Coverage:
     @classmethod
     def of(cls, sheets: Sequence[Sheet]) -> "Coverage":
         sides = [side for sheet in sheets for side in sheet.sides]
-        areas, peaks, depths = np.percentile(
-            [(sheet.area_mm2, sheet.firm_peaks, depth_of(sheet)) for sheet in sheets],
-            _PERCENTILES,
-            axis=0,
-        ).T.tolist()
+        measured = np.array([(s.area_mm2, s.firm_peaks, depth_of(s)) for s in sheets]).T
+        areas, peaks, depths = np.percentile(measured, _PERCENTILES, axis=1).T.tolist()
+        # Paper has a long tail of strong marks, and what a reference sheet shows is not unlike it.
+        _, most_peaks, deepest = measured.max(axis=1).tolist()
         dpis = [dpi for side in sides for dpi in (side.origin.dpi_x, side.origin.dpi_y)]
         return cls(
             len(sheets[0].sides),
@@ -51,9 +50,9 @@ class Coverage:
             any(not side.quality.firm_peaks for side in sides),
             min(dpis),
             max(dpis),
-            max(math.ceil(peaks[1] * _MARKS_MARGIN), _FEW_PEAKS),
+            max(math.ceil(peaks[1] * _MARKS_MARGIN), int(most_peaks), _FEW_PEAKS),
             depths[0] / _MARKS_MARGIN,
-            depths[1] * _MARKS_MARGIN,
+            max(depths[1] * _MARKS_MARGIN, deepest),
         )
 
     def is_coarser(self, dpi: float) -> bool:
