@@ -205,7 +205,7 @@ def test_pages_of_one_file_are_different_scans(tmp_path):
     listing = manifest(tmp_path / "m.csv", ",page", *rows)
     assert add(listing) == ["added"] * 3
     assert add(listing) == ["unchanged"] * 3
-    assert add("book.tif") == ["failed"]
+    assert add("book.tif") == ["unchanged", "kept", "unchanged"]
     with Database("db") as database:
         entry = database.entries()[1]
         assert entry.sides[0].file.page == 3

@@ -194,3 +194,18 @@ def test_python_takes_sheets_an_open_database_and_a_calibration(lab, tmp_path):
     small = paperstruct.compare(made.questioned.sheet, sheets[0])
     with pytest.raises(RecordError, match="objects in memory"):
         paperstruct.replay(paperstruct.write_report(small, tmp_path / "r.html"))
+
+
+def test_add_takes_a_multi_page_file_as_it_takes_a_folder(cli, tmp_path):
+    (tmp_path / "scans/mill").mkdir(parents=True)
+    bind(tmp_path / "scans/pack.tif", [*pixels(A, 0, 15), *pixels(A, 1, 15)])
+    bind(tmp_path / "scans/mill/batch.tif", pixels(B, 0, 15))
+    command = "add", tmp_path / "a.db", tmp_path / "scans", "--duplex", "--workers", 1, "--json"
+    assert "2 sheet(s) of source pack" in cli(*command).stderr
+    assert json.loads(cli(*command).stdout)["skipped"] == 6
+    with Database(tmp_path / "a.db") as database:
+        assert [(e.name, [s.file.page for s in e.sides]) for e in database.entries()] == [
+            ("mill/batch pages 1-2", [1, 2]),
+            ("pack/pack pages 1-2", [1, 2]),
+            ("pack/pack pages 3-4", [3, 4]),
+        ]

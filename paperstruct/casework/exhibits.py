@@ -15,7 +15,7 @@ from paperstruct.features import Region, Settings, Sheet
 from paperstruct.features.identity import same_piece_pairs
 from paperstruct.hashing import file_sha256
 from paperstruct.scan import SheetFiles, SideFile, find_sheets
-from paperstruct.scan.paged import front_and_back, split_pages
+from paperstruct.scan.paged import front_and_back, split_files, split_pages
 from paperstruct.scan.resolution import GivenDpi
 
 One = str | PathLike[str] | Sheet | SheetFiles
@@ -121,14 +121,13 @@ class Listing:
         whole = find_sheets(paths, dpi=dpi)
         found = split_pages(whole, paths, duplex=bool(duplex))
         objects = [one for one in each if isinstance(one, Sheet | SheetFiles)]
-        paged = _paged_files(found.sheets) - _paged_files(whole.sheets)
         return cls(
             (*found.sheets, *objects),
             Remarks(
                 skipped=tuple((file.name, why) for file, why in found.skipped),
                 failed=tuple((file.name, why) for file, why in found.failed),
             ),
-            frozenset(paged if duplex is None else ()),
+            frozenset(split_files(whole, found) if duplex is None else ()),
         )
 
     def whole(self) -> "Listing":
@@ -189,10 +188,6 @@ def place_of(files: SheetFiles) -> str:
     first = files.sides[0]
     own = first.page and files.sheet.startswith(f"{files.source} page")
     return first.file.absolute().parent.name if own else files.source
-
-
-def _paged_files(sheets: Iterable[SheetFiles]) -> set[Path]:
-    return {side.file for files in sheets for side in files.sides if side.page}
 
 
 def _turned_over(pages: Sequence[Exhibit]) -> bool:

@@ -45,6 +45,7 @@ def check_pool(workers: int | None, scheduler: str | None) -> None:
 @click.argument("paths", type=PATH, nargs=-1, required=True)
 @dpi_option
 @region_option
+@click.option("--duplex", is_flag=True, help="The pages of a file are front, back, front, back.")
 @click.option(
     "--clean/--no-clean",
     default=None,
@@ -63,6 +64,7 @@ def command(
     paths: tuple[Path, ...],
     dpi: float | None,
     region: "Region | None",
+    duplex: bool,
     clean: bool | None,
     update: str | None,
     restore: bool,
@@ -70,7 +72,7 @@ def command(
     scheduler: str | None,
     as_json: bool,
 ) -> None:
-    """Add scans, folders or manifests to a database, which is made if there is none.
+    """Add scans, multi-page files, folders or manifests to a database, made if there is none.
 
     A folder holds SOURCE/SHEET_SIDE.ext. A manifest has the columns file, source, sheet and side.
     Run it again at any time: only what is new is read. Exits with 1 if a file failed.
@@ -88,6 +90,7 @@ def command(
             settings=None if clean is None else Settings(clean=clean),
             dpi=dpi,
             region=region,
+            duplex=duplex,
             update=update,
             restore=restore,
             workers=workers,

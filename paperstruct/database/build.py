@@ -25,6 +25,7 @@ from paperstruct.names import normal_text
 from paperstruct.pools import Pool, open_pool
 from paperstruct.scan import Found, SideFile, find_sheets
 from paperstruct.scan.names import SCAN_SUFFIXES, absolute
+from paperstruct.scan.paged import paging_notes, split_pages
 from paperstruct.scan.resolution import GivenDpi
 from paperstruct.tables import TABLE_SUFFIXES
 
@@ -65,6 +66,7 @@ def add_scans(
     settings: Settings | None = None,
     dpi: GivenDpi | None = None,
     region: Region | None = None,
+    duplex: bool = False,
     update: str | None = None,
     restore: bool = False,
     workers: int | None = None,
@@ -72,11 +74,12 @@ def add_scans(
     progress: Progress | None = None,
     wait_s: float = WAIT_S,
 ) -> AddReport:
-    """Add scans, folders and manifests to a database, which is made if there is none.
+    """Add scans, multi-page files, folders and manifests to a database, made if there is none.
 
     A file that cannot be added fails alone: see the report. `settings` default to the database's.
     `update` is a reason to accept changed files, resolutions, regions and labels. `restore` lets
     removed scans back in. `scheduler` is the address of a dask cluster that sees the same paths.
+    With `duplex`, the pages of a file are front, back, front, back.
     """
     path = Path(database)
     if not (path.is_file() and path.stat().st_size) and (
@@ -85,7 +88,8 @@ def add_scans(
         raise DatabaseError(f"{path}: is named like a scan or a table; name the database first")
     policy = Policy(region, update if update is None else require_reason(update), restore)
     given = [Path(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    found = find_sheets(given, dpi=dpi)
+    whole = find_sheets(given, dpi=dpi)
+    found = split_pages(whole, given, duplex=duplex)
     if not found.sheets and not found.failed:
         raise ScanError(f"{', '.join(map(str, given))}: no scans there; name scans or a manifest")
     outcomes = [Outcome(file, "ignored", f"{file}: {why}") for file, why in found.skipped]
@@ -115,7 +119,7 @@ def add_scans(
                 return [_start(db, pool, offer, file, stored, policy) for file in offer.sides]
 
         sheets: dict[str, Entry] = {}
-        notes: list[str] = []
+        notes = paging_notes(whole, found)
         done, total = 0, sum(len(offer.sides) for offer in offers)
         tell = progress or (lambda done, total: None)
         tell(done, total)
@@ -146,14 +150,15 @@ def _repeats(path: Path, new: Sequence[Entry], wait_s: float) -> tuple[Repeat, .
 def _offers(found: Found, given: Sequence[Path]) -> list[Offer]:
     manifests = [p for p in given if p.suffix.lower() in TABLE_SUFFIXES and not p.is_dir()]
     listed_in = {
-        (sheet.source, sheet.sheet): absolute(manifest)
+        (sheet.source, side.file): absolute(manifest)
         for manifest in manifests
         for sheet in (found if len(given) == 1 else find_sheets(manifest)).sheets
+        for side in sheet.sides
     }
     offers = []
     for sheet in found.sheets:
         sides = tuple(replace(side, file=_anchored(side.file)) for side in sheet.sides)
-        manifest = listed_in.get((sheet.source, sheet.sheet))
+        manifest = listed_in.get((sheet.source, sheet.sides[0].file))
         naming = Naming(normal_text(sheet.source), normal_text(sheet.sheet), dict(sheet.labels))
         offers.append(Offer(naming, sides, manifest or sides[0].file.parent, manifest is not None))
     return offers

@@ -1,5 +1,6 @@
 """A file of several pages as the sheets that it holds. Only headers are read."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -39,6 +40,26 @@ def split_pages(found: Found, given: Sequence[Path], *, duplex: bool) -> Found:
         ]
         sheets += list(map(front_and_back, singles[::2], singles[1::2])) if duplex else singles
     return replace(found, sheets=tuple(sheets), failed=tuple(failed))
+
+
+def split_files(whole: Found, split: Found) -> dict[Path, list[SheetFiles]]:
+    """Each file that `split_pages` took apart, with its sheets."""
+    unsplit = {side.file for files in whole.sheets for side in files.sides if not side.page}
+    sheets = defaultdict(list)
+    for files in split.sheets:
+        if files.sides[0].page and files.sides[0].file in unsplit:
+            sheets[files.sides[0].file].append(files)
+    return dict(sheets)
+
+
+def paging_notes(whole: Found, split: Found) -> list[str]:
+    """What was made of each multi-page file, since no name says so."""
+    return [
+        f"{file}: taken as {len(sheets)} sheet(s) of source {sheets[0].source}"
+        + ", with one side each; if its pages are fronts and backs, it needs --duplex"
+        * (len(sheets[0].sides) == 1)
+        for file, sheets in split_files(whole, split).items()
+    ]
 
 
 def front_and_back(first: SheetFiles, second: SheetFiles) -> SheetFiles:
