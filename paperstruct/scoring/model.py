@@ -11,61 +11,61 @@ class Model(NamedTuple):
     """
 
     # Whether a candidate is a mark: its odds are exp((firmness - even_firmness) / firmness_scale).
-    even_firmness: float = 0.567
-    firmness_scale: float = 1.25
+    even_firmness: float = 0.718
+    firmness_scale: float = 1.21
 
     # How far a mark strays from where the fitted distortion puts it. The parts add as variances.
-    error_factor: float = 0.951  # times the standard error of its position
-    spread_factor: float = 0.819  # times its width
-    wander_share: float = 0.00391  # times its frequency
+    error_factor: float = 0.968  # times the standard error of its position
+    spread_factor: float = 0.979  # times its width
+    wander_share: float = 0.00303  # times its frequency
 
     # Whether another sheet of the stock has the mark too, and how strongly.
-    shared: float = 0.952
-    gain_sd: float = 0.387  # by which all of a scan's marks are stronger or weaker
-    same_face_sd: float = 0.609  # of one mark's volume
-    other_face_sd: float = 1.19
-    unrelated_sd: float = 0.978  # that marks add if they only happen to lie at one place
-    odd_face: float = 0.0967  # the weight of a like face in a mirror, or an unlike one without
+    shared: float = 0.944
+    gain_sd: float = 0.455  # by which all of a scan's marks are stronger or weaker
+    same_face_sd: float = 0.709  # of one mark's volume
+    other_face_sd: float = 1.25
+    unrelated_sd: float = 1.46  # that marks add if they only happen to lie at one place
+    odd_face: float = 0.094  # the weight of a like face in a mirror, or an unlike one without
 
     # A mark is missing where it should rise above the other scan's ceiling.
-    missing_margin: float = 1.25
-    missing_sd: float = 0.592
-    missing_limit: float = 18.3  # beyond which more of them add little, since they go together
-    missing_share_weight: float = 0.868  # for the share of the whole pattern that is missing
-    short_reach: float = 0.115  # the chance that a scan has lost all beyond its finest mark
+    missing_margin: float = 1.22
+    missing_sd: float = 0.599
+    missing_limit: float = 21.8  # beyond which more of them add little, since they go together
+    missing_share_weight: float = 0.817  # for the share of the whole pattern that is missing
+    short_reach: float = 0.0486  # the chance that a scan has lost all beyond its finest mark
 
     # Added to a side's count of marks, so that sparse paper is not thought unique.
-    chance_marks: float = 11.7
+    chance_marks: float = 12.1
 
     # Distortion within a stock, in the machine's frame. Three grades of it run from neighbouring
     # sheets to the middle of a reel against its edge; each is wider and rarer than the last.
-    along_sd: float = 0.000899
-    across_sd: float = 0.00842
-    shear_sd: float = 0.00215
-    stretch_growth: float = 1.41
-    shear_growth: float = 6.92
-    grade_weight: float = 0.549
+    along_sd: float = 0.001
+    across_sd: float = 0.00636
+    shear_sd: float = 0.00207
+    stretch_growth: float = 1.66
+    shear_growth: float = 5.07
+    grade_weight: float = 0.552
     # Beside those: a pair from two scanners, and one that differs as much as look-alikes do.
-    two_scanners: float = 0.0453
-    two_scanners_sd: float = 0.0032
-    any_distortion: float = 1.91e-05
+    two_scanners: float = 0.0452
+    two_scanners_sd: float = 0.00368
+    any_distortion: float = 1.97e-05
 
     # A look-alike: another fabric of the same design.
-    lookalike_odds: float = -2.11
+    lookalike_odds: float = -2.09
     lookalike_scale_sd: float = 0.0316
-    lookalike_shape_sd: float = 0.0349
-    lookalike_agreement: float = 0.934  # the share of the agreeing marks' evidence that it explains
-    lookalike_missing: float = 0.291  # and the share of the missing marks' that counts against it
+    lookalike_shape_sd: float = 0.0292
+    lookalike_agreement: float = 0.94  # the share of the agreeing marks' evidence that it explains
+    lookalike_missing: float = 0.352  # and the share of the missing marks' that counts against it
 
     # Two pairs of sides, which are not independent, and should show one distortion.
-    side_weight: float = 0.484
+    side_weight: float = 0.508
     sides_sd: float = 0.00214
-    sides_disagree_weight: float = 0.814
+    sides_disagree_weight: float = 0.738
 
     # Typicality in a collection: see `collection`.
-    typicality_weight: float = 0.58
+    typicality_weight: float = 0.556
     typicality_softness: float = 1.62
-    usual_score: float = -2.62
+    usual_score: float = -2.8
 
 
 MODEL = Model()
