@@ -6,7 +6,7 @@ Each name below is loaded when it is first used, so that importing the package i
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from paperstruct.casework.calibrating import calibrate_database as calibrate_database

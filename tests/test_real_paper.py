@@ -21,7 +21,7 @@ def test_crops_of_real_sheets(reference_data):
     files = find_sheets(reference_data / "archive-paper" / "truth.csv").sheets
     sheets, sources = [read_sheet(f) for f in files], np.array([f.source for f in files])
     i, j = np.triu_indices(len(sheets), 1)
-    for method, most in {"peaks": 0.05, "2d": 0.33, "1d": 0.12, "rms": 0.15}.items():
+    for method, most in {"peaks": 0.05, "2d": 0.2, "1d": 0.12, "rms": 0.15}.items():
         scores = score_matrix(sheets, method)[i, j] * (-1 if METHODS[method].lower_is_alike else 1)
         assert cllr_min(scores, sources[i] == sources[j]) < most
 

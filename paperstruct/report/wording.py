@@ -24,8 +24,9 @@ LIMITS = (
     "The marks point to a paper machine and a period of months, not to one pack. Sheets of"
     " different brands can come from one machine.",
     "Packs are collated from several rolls, so one odd sheet can have an innocent cause.",
-    "Very faint periodic print over the whole area, such as a security tint, can pass for marks of"
-    " the paper. The examiner must rule it out on the sheets themselves.",
+    "A faint, soft and grey periodic print over the whole area can pass for marks of the paper, and"
+    " a fragment with no clear edge for the paper under it."
+    " The examiner must rule these out on the sheets themselves.",
     "This is a technical annex. The examiner gives and signs the opinion.",
 )
 CAUSES = {
