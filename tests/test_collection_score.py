@@ -11,6 +11,7 @@ import paperstruct
 from paperstruct.database import write_scores
 from paperstruct.errors import CalibrationError
 from paperstruct.scoring import METHODS, Stack, score_matrix
+from paperstruct.scoring.case_scores import CaseScores
 from paperstruct.simulate import write_scan
 
 PEAKS = METHODS["peaks"]
@@ -60,8 +61,8 @@ def test_a_pairs_own_sources_never_inform_it(filmed):
     assert more[0, 1] == pytest.approx(whole[0, 1], abs=1e-9)
     reference = PEAKS.reference(Stack.of(filmed[4:], PEAKS.part), sources[4:])
     case = [filmed[0], filmed[2]]
-    found = reference.of_case(Stack.of(case, PEAKS.part), score_matrix(case)[0, 1:])
-    assert found == pytest.approx([whole[0, 2]], abs=1e-9)
+    found = CaseScores(reference).score(*case, score_matrix(case)[0, 1])
+    assert found == pytest.approx(whole[0, 2], abs=1e-9)
 
 
 def test_a_common_pattern_counts_for_less_than_a_rare_one():

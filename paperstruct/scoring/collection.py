@@ -23,7 +23,7 @@ _PRIOR_SOURCES = 5  # chosen: about the fewest that a calibration takes
 
 
 @dataclass(frozen=True, eq=False)
-class _Placed:
+class Placed:
     """Sheets as a collection sees them. The arrays are [sheet, the other sheet's source]."""
 
     sources: Rows  # each sheet's number in the collection, or -1 if its source is not there
@@ -46,7 +46,7 @@ class Reference:
         """The collection's own sheets against each other, from their plain scores."""
         own = self._placed(self._sheets, self._source_of, plain)
         scores, (i, j) = np.full(plain.shape, np.nan), np.triu_indices(len(plain), 1)
-        scores[i, j] = scores[j, i] = _scores(own, i, own, j, plain[i, j])
+        scores[i, j] = scores[j, i] = placed_scores(own, i, own, j, plain[i, j])
         return scores
 
     def against(self, stack: Stack, sources: Sequence[Hashable], plain: Scores) -> Array:
@@ -54,16 +54,14 @@ class Reference:
         asked = self._placed(Sheets.of(stack, self._sheets.model), self._numbered(sources), plain)
         own = self._placed(self._sheets, self._source_of, symmetric_scores(self._sheets))
         i, j = np.indices(plain.shape).reshape(2, -1)
-        return _scores(asked, i, own, j, plain[i, j]).reshape(plain.shape)
+        return placed_scores(asked, i, own, j, plain[i, j]).reshape(plain.shape)
 
-    def of_case(self, stack: Stack, plain: Scores) -> Array:
-        """The first sheet against each of the others. None has a source in the collection."""
+    def outsider(self, stack: Stack) -> Placed:
+        """Sheets whose sources are not in the collection, as it sees them."""
         sheets = Sheets.of(stack, self._sheets.model)
-        placed = self._placed(sheets, np.full(len(sheets), -1), all_pairs(sheets, self._sheets))
-        known = np.arange(1, len(sheets))
-        return _scores(placed, np.zeros_like(known), placed, known, plain)
+        return self._placed(sheets, np.full(len(sheets), -1), all_pairs(sheets, self._sheets))
 
-    def _placed(self, sheets: Sheets, own: Rows, plain: Scores) -> _Placed:
+    def _placed(self, sheets: Sheets, own: Rows, plain: Scores) -> Placed:
         """`plain` has each sheet's score against each of the collection's of another source."""
         version = np.empty((len(sheets), len(self._numbers) + 1), np.intp)
         typicality, rows, dropped = np.empty(version.shape), list[int](), []
@@ -78,7 +76,7 @@ class Reference:
                 rows.append(row)
                 dropped.append(ignored)
         versions = sheets.take(np.array(rows), np.array(dropped))
-        return _Placed(
+        return Placed(
             own, versions, version, np.array([d.any() for d in dropped])[version], typicality
         )
 
@@ -93,7 +91,7 @@ class Reference:
         return pair_scores(ours, np.zeros_like(everyone), theirs, everyone)
 
 
-def _scores(a: _Placed, i: Rows, b: _Placed, j: Rows, plain: Scores) -> Array:
+def placed_scores(a: Placed, i: Rows, b: Placed, j: Rows, plain: Scores) -> Array:
     """For each sheet `a[i]` against `b[j]`, whose plain scores are given."""
     of_a, of_b = (i, b.sources[j]), (j, a.sources[i])
     scores, again = np.array(plain, float), a.altered[of_a] | b.altered[of_b]
