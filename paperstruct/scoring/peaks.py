@@ -33,7 +33,6 @@ class PeakMethod(Method):
     scale: str = "Higher is more alike. Unrelated sheets score around or below 0."
     score_format: str = ".1f"
     lists_peaks: bool = True
-    link_at: float = 3.0  # about where the best of unrelated sheets end
     has_collection_score: bool = True
     # benchmarks/search_recall.py measures what it loses.
     shortlist: Shortlist = Shortlist("marks", _rough_scores, share=0.12, least=600, per_hit=20)  # noqa: RUF009
