@@ -198,3 +198,18 @@ def test_the_shortlist_keeps_the_best_of_a_full_scan():
 
 def test_the_command_line_offers_every_method():
     assert tuple(METHODS) == METHOD_NAMES
+
+
+def test_a_mirror_is_claimed_only_where_the_pattern_can_tell():
+    twill = compare_sheets(simulated(2, sides=1), sheet_of(np.fliplr(front(2, 1)))).best
+    assert twill.mirrored
+    assert not twill.symmetric
+    laid = compare_sheets(*(simulated(0, n, sides=1, paper="laid") for n in (0, 1))).best
+    assert laid.symmetric
+
+
+def test_a_firm_peak_that_a_small_sample_could_not_show_is_unseen_and_not_missing():
+    found = compare_sheets(simulated(2, sides=1), simulated(2, 1, sides=1, size_mm=15)).best
+    assert len(found.unseen) > len(found.disagreeing)
+    assert all(peak.known is None for peak in found.unseen)
+    assert {peak.firm for peak in found.agreeing} == {True, False}

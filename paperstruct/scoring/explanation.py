@@ -69,26 +69,41 @@ def _side_result(
     """`fits` has each side leading in turn. The one that scores higher is described."""
     known_leads = int(np.argmax(np.where(abs(fits["u"]) + abs(fits["v"]), fits["score"], -np.inf)))
     fit = fits[known_leads]
-    own, theirs = ([complex(z) for z in side["at"]] for side in marks)
+    own, theirs = (side["at"].tolist() for side in marks)
+    firm_own, firm_theirs = _firm(signatures[0], marks[0]), _firm(signatures[1], marks[1])
     move = _Map(complex(fit["u"]), complex(fit["v"]))
     if move == (0, 0):
-        lost = [PeakPair(_point(own[i]), None) for i in _firm(signatures[0], marks[0])]
-        lost += [PeakPair(None, _point(theirs[j])) for j in _firm(signatures[1], marks[1])]
+        lost = [PeakPair(_point(own[i]), None) for i in firm_own]
+        lost += [PeakPair(None, _point(theirs[j])) for j in firm_theirs]
         return replace(result, disagreeing=tuple(lost))
 
-    links = {i: int(j) for i, j in enumerate(fit["partners"]) if j >= 0}
+    links = {i: j for i, j in enumerate(fit["partners"].tolist()) if j >= 0}
     if known_leads:
         move, links = move.inverse(), dict(sorted((i, j) for j, i in links.items()))
-    disagreeing = [
-        PeakPair(_point(move(own[i])), None)
-        for i in _firm(signatures[0], marks[0])
-        if i not in links and _would_show(marks[0][i], move, signatures[1])
+    lone = [
+        (PeakPair(_point(move(own[i])), None), _would_show(marks[0][i], move, signatures[1]))
+        for i in firm_own
+        if i not in links
     ] + [
-        PeakPair(None, _point(theirs[j]))
-        for j in _firm(signatures[1], marks[1])
-        if j not in links.values() and _would_show(marks[1][j], move.inverse(), signatures[0])
+        (PeakPair(None, _point(theirs[j])), _would_show(marks[1][j], move.inverse(), signatures[0]))
+        for j in firm_theirs
+        if j not in links.values()
     ]
+    plain, mirrored = fits["ways_up"].max(axis=0)
+    return replace(
+        _aligned(result, move),
+        symmetric=bool(abs(plain - mirrored) < FIRM),  # short of the odds that make a peak firm
+        agreeing=tuple(
+            PeakPair(_point(move(own[i])), _point(theirs[j]), i in firm_own and j in firm_theirs)
+            for i, j in links.items()
+        ),
+        disagreeing=tuple(peak for peak, would_show in lone if would_show),
+        unseen=tuple(peak for peak, would_show in lone if not would_show),
+    )
 
+
+def _aligned(result: SideResult, move: _Map) -> SideResult:
+    """With the mirror, the angle and the stretch of this map."""
     mirrored = abs(move.v) > abs(move.u)
     main, minor = (move.v, move.u) if mirrored else move
     # Frequencies grow where lengths shrink. The axis is the one that changed more.
@@ -105,8 +120,6 @@ def _side_result(
         stretch_percent=stretch,
         stretch_axis_deg=math.degrees(axis) % 180,
         scale_percent=scale,
-        agreeing=tuple(PeakPair(_point(move(own[i])), _point(theirs[j])) for i, j in links.items()),
-        disagreeing=tuple(disagreeing),
     )
 
 

@@ -62,6 +62,7 @@ class PeakPair:
 
     questioned: tuple[float, float] | None
     known: tuple[float, float] | None
+    firm: bool = True  # in each side that has it
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,9 @@ class SideResult:
     """One questioned side against one known side, each by its index in its sheet.
 
     The questioned scan lines up with the known one when it is mirrored left to right (if
-    `mirrored`) and then turned anticlockwise by `angle_deg`, or by 180 degrees more.
+    `mirrored`) and then turned anticlockwise by `angle_deg`, or by 180 degrees more. Where the
+    pattern is `symmetric`, the other way up fits about as well: `mirrored` then only says which of
+    the two the angle is for, and nothing about the sheets.
     """
 
     questioned: int
@@ -82,6 +85,8 @@ class SideResult:
     scale_percent: float | None = None  # ...and at right angles to it
     agreeing: tuple[PeakPair, ...] = ()
     disagreeing: tuple[PeakPair, ...] = ()  # firm in one side and absent from the other
+    unseen: tuple[PeakPair, ...] = ()  # firm in one side, where the other scan could not show it
+    symmetric: bool = False
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ FIT = np.dtype(
         ("u", "c16"),  # 0, and so is v, if no mark agrees
         ("v", "c16"),
         ("variance", "f8"),  # of the distortion's scale
+        ("ways_up", "f8", 2),  # the best alignment's log-likelihood without a mirror, and with one
         ("partners", "i8", SCORED),  # for each of the first's marks, the second's, or -1
     ]
 )
@@ -81,6 +82,7 @@ def _fit(a: Side, b: Side, model: Model, partners: Rows, turns: Turns, fit: np.r
     unrelated, chance = 0.0, chance_density(a.marks, b.marks, model)
     least_merit = max(find_turns(a.marks, b.marks, model, partners, turns) - _HOPELESS, 0.0)
     for mirrored in range(2):
+        fit.ways_up[mirrored] = -math.inf
         for rotation in turns[mirrored]:
             if rotation.merit <= least_merit:
                 continue
@@ -102,6 +104,7 @@ def _fit(a: Side, b: Side, model: Model, partners: Rows, turns: Turns, fit: np.r
             as_lookalike += model.lookalike_missing * missing
             as_lookalike += _ANY_TURN + model.lookalike_odds + between_lookalikes
             stock, unrelated = log_sum(stock, as_stock), log_sum(unrelated, as_lookalike)
+            fit.ways_up[mirrored] = max(fit.ways_up[mirrored], as_stock)
             if as_stock > best:
                 best, fit.u, fit.v, fit.variance = as_stock, u, v, found.variance
                 for i in range(SCORED):
