@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.2.0"
 
 if TYPE_CHECKING:
+    from paperstruct.casework.audit import audit as audit
     from paperstruct.casework.calibrating import calibrate_database as calibrate_database
     from paperstruct.casework.calibration import load_case_calibration as load_case_calibration
     from paperstruct.casework.case import compare_case as compare_case
@@ -38,6 +39,7 @@ _HOMES = {
     "Region": "features",
     "Settings": "features",
     "add_scans": "database",
+    "audit": "casework.audit",
     "calibrate_database": "casework.calibrating",
     "calibrate_table": "casework.score_table",
     "compare": "casework.comparison",

@@ -24,6 +24,7 @@ VERBS = (
     "list",
     "search",
     "scores",
+    "audit",
     "remove",
     "relabel",
     "log",

@@ -15,6 +15,7 @@ from paperstruct.cli.output import json_option, say, say_json
 @click.argument("sheet", required=False)
 @click.option("--source", "new_source", metavar="NAME", help="The new source.")
 @click.option("--sheet", "new_sheet", metavar="NAME", help="The sheet's new name.")
+@click.option("--prefix", default="", metavar="TEXT", help="Put this before each sheet's name.")
 @click.option(
     "--label",
     "labels",
@@ -31,6 +32,7 @@ def command(
     sheet: str | None,
     new_source: str | None,
     new_sheet: str | None,
+    prefix: str,
     labels: dict[str, str],
     reason: str,
     as_json: bool,
@@ -39,8 +41,8 @@ def command(
 
     Example: paperstruct relabel reference.db pack-a sheet3 --source pack-b --reason "misfiled"
     """
-    if new_source is None and new_sheet is None and not labels:
-        raise click.UsageError("say what to change, with --source, --sheet or --label")
+    if new_source is None and new_sheet is None and not (prefix or labels):
+        raise click.UsageError("say what to change, with --source, --sheet, --prefix or --label")
     from paperstruct.database import relabel_sheets
 
     changed = relabel_sheets(
@@ -50,6 +52,7 @@ def command(
         reason=reason,
         new_source=new_source,
         new_sheet=new_sheet,
+        prefix=prefix,
         labels=labels,
     )
     if as_json:

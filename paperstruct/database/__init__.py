@@ -15,7 +15,7 @@ from paperstruct.database.leads import Hit, SearchResult, rank, search
 from paperstruct.database.renewal import KeptSheet, UpgradeReport, upgrade
 from paperstruct.database.repeats import Repeat, same_pieces
 from paperstruct.database.schema import FORMAT_VERSION
-from paperstruct.database.store import Database
+from paperstruct.database.store import Database, DatabaseLike, opened
 from paperstruct.database.upkeep import relabel_sheets, remove_sheet
 from paperstruct.hashing import file_sha256
 
@@ -23,6 +23,7 @@ __all__ = [
     "FORMAT_VERSION",
     "AddReport",
     "Database",
+    "DatabaseLike",
     "Entry",
     "Hit",
     "KeptSheet",
@@ -36,6 +37,7 @@ __all__ = [
     "add_scans",
     "file_sha256",
     "is_database",
+    "opened",
     "pair_scores",
     "rank",
     "relabel_sheets",

@@ -5,6 +5,7 @@ import os
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -187,6 +188,14 @@ class Database:
                 raise damaged(self.path, f"the signature of {_name(side)} fails its check")
             parts.append(data)
         return parts
+
+
+DatabaseLike = str | os.PathLike[str] | Database
+
+
+def opened(database: DatabaseLike) -> AbstractContextManager[Database]:
+    """One that the caller opened stays open."""
+    return nullcontext(database) if isinstance(database, Database) else Database(database)
 
 
 def _name(side: StoredSide) -> str:

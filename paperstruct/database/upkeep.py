@@ -45,11 +45,13 @@ def relabel_sheets(
     reason: str,
     new_source: str | None = None,
     new_sheet: str | None = None,
+    prefix: str = "",
     labels: Mapping[str, str] | None = None,
 ) -> tuple[Entry, ...]:
     """Rename or label one sheet or, without `sheet`, all of a source. Returns those that changed.
 
-    A label that is set to "" is dropped, and one that is not mentioned stays.
+    A label that is set to "" is dropped, and one that is not mentioned stays. `prefix` goes
+    before each sheet's name, so that two sources with the same names can be joined.
     """
     path, reason = Path(database), require_reason(reason)
     changes = {column_name(_spaced(k)): _spaced(v) for k, v in (labels or {}).items()}
@@ -59,11 +61,12 @@ def relabel_sheets(
         raise DatabaseError("the new name is empty; give a source or a sheet a name")
     changed = []
     with _editing(path, source, sheet) as (db, found):
+        new_source = new_source and _as_stored(db, new_source)
         for row in found:
             old = Naming.of(row)
             new = Naming(
-                _spaced(new_source) if new_source else old.source,
-                _spaced(new_sheet) if new_sheet else old.sheet,
+                new_source or old.source,
+                normal_text(prefix.lstrip() + (_spaced(new_sheet) if new_sheet else old.sheet)),
                 {name: value for name, value in {**old.labels, **changes}.items() if value},
             )
             # A whole source may change its case, though its sheets clash on the way.
@@ -75,6 +78,12 @@ def relabel_sheets(
                 sides = rows.sides_of(db, row["id"])
                 changed.append(rows.entry(rows.sheet_by_id(db, row["id"]), sides))
     return tuple(changed)
+
+
+def _as_stored(db: Db, source: str) -> str:
+    """A source that a folder named may have spacing that a manifest could not give."""
+    stored = rows.one(db, "SELECT source FROM sheets WHERE source = ?", normal_text(source))
+    return str(stored["source"]) if stored else _spaced(source)
 
 
 def _spaced(name: str) -> str:

@@ -1,0 +1,54 @@
+"""`paperstruct audit`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from paperstruct.cli.options import PATH
+from paperstruct.cli.output import json_option, say, say_json
+from paperstruct.cli.progress import progress_bar
+from paperstruct.errors import some_of
+from paperstruct.report import wording
+
+if TYPE_CHECKING:
+    from paperstruct.casework.audit import Audit
+
+
+@click.command("audit")
+@click.argument("database", type=PATH)
+@json_option
+def command(database: Path, as_json: bool) -> None:
+    """Find misfiled and repeated sheets, sources that look alike, and a scanner's own peaks.
+
+    It changes nothing, and gives the command for each remedy. Exits with 0 whatever it finds.
+
+    Example: paperstruct audit reference.db
+    """
+    from paperstruct.casework.audit import audit
+
+    with progress_bar("pairs") as progress:
+        result = audit(database, progress=progress)
+    if as_json:
+        say_json(result.describe())
+    else:
+        _summarise(result, database)
+
+
+def _summarise(result: "Audit", database: Path) -> None:
+    if result.simulated:
+        say(wording.DEMONSTRATION)
+    for finding in result.findings:
+        say(f"{finding.kind}: {finding.text}")
+        say(f"    {finding.remedy}")
+        say()
+    kinds = Counter(finding.kind for finding in result.findings)
+    counts = ", ".join(f"{count} {kind}" for kind, count in kinds.items())
+    say(f"Sheets: {result.sheets}. Sources: {result.sources}. Findings: {counts or 'none'}.")
+    if result.not_scored:
+        say(f"Not scored, because they cannot be compared: {some_of(result.not_scored)}.")
+    for line in wording.older_signatures(
+        result.outdated, "cannot be found to be one piece", database
+    ):
+        say(line)
