@@ -1,82 +1,90 @@
-"""Peak memory and time to read an A4 48-bit TIFF at 2400 dpi (3.3 GB), in each layout.
+"""Time and peak memory from the file of a typed A4 page at 600 dpi to its signature.
 
-    python benchmarks/whole_page.py [FOLDER]
+    python benchmarks/whole_page.py [COMMIT] [--rounds N] [--keep FOLDER]
 
-One file at a time is written to FOLDER (default: the temporary folder) and deleted again.
-Exits with 1 if a layout takes more than 1 GB. Needs Linux or macOS.
+This tree and COMMIT (default: release 0.1.0) take turns, each time in a new process with one
+thread. The time is the best round's CPU time, without imports. The memory is the whole process's
+peak. Exits with 1 if this tree takes over 450 MB. Needs git, and Linux.
 """
 
-import multiprocessing
-import resource
+import argparse
+import os
+import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import tifffile
 
+from paperstruct.simulate import simulate_sheet, typescript
+
+ROOT = Path(__file__).resolve().parent.parent
+A4_MM, DPI = (210.0, 297.0), 600
+LIMIT_MB = 450
+PAGES = ("grey", "colour", "dark surround")
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
+)
+# getrusage would count what the parent held when it started this process.
+MEASURE = """
+import re, sys, time
+import pyfftw
+from paperstruct.features import make_signature
 from paperstruct.scan import read_scan
 
-DPI = 2400
-HEIGHT_PX, WIDTH_PX = round(297 / 25.4 * DPI), round(210 / 25.4 * DPI)
-TILE_PX = 512
-LIMIT_MB = 1000
-LAYOUTS: dict[str, dict[str, Any]] = {
-    "one row per strip": {"rowsperstrip": 1},
-    "single strip": {"rowsperstrip": HEIGHT_PX},
-    "tiles": {"tile": (TILE_PX, TILE_PX)},
-}
+start = time.process_time()
+signature = make_signature(read_scan(sys.argv[1]))
+seconds = time.process_time() - start
+print(seconds, re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+assert not signature.quality.problems
+"""
 
 
-def pieces(tiled: bool) -> Iterator[Any]:
-    noise = np.random.default_rng(0).integers(30_000, 34_000, (TILE_PX, WIDTH_PX, 3), np.uint16)
-    if tiled:
-        tiles = len(range(0, HEIGHT_PX, TILE_PX)) * len(range(0, WIDTH_PX, TILE_PX))
-        return iter([noise[:, :TILE_PX].copy()] * tiles)
-    return (noise[y % TILE_PX] for y in range(HEIGHT_PX))
+def write_pages(folder: Path) -> None:
+    ink = typescript(A4_MM, DPI)
+    grey = simulate_sheet(0, size_mm=A4_MM, dpi=DPI, angle_deg=0, ink=ink)[0]
+    colour = np.dstack([(np.arange(256) * share).astype(np.uint8)[grey] for share in (1, 0.9, 0.8)])
+    on_black = np.pad(
+        grey, round(3 / 25.4 * DPI), constant_values=12
+    )  # as wide as a scanner's glass
+    for name, pixels in zip(PAGES, (grey, colour, on_black), strict=True):
+        tifffile.imwrite(folder / f"{name}.tif", pixels, resolution=(DPI, DPI))
 
 
-def write(path: Path, layout: dict[str, Any]) -> None:
-    tifffile.imwrite(
-        path,
-        pieces("tile" in layout),
-        shape=(HEIGHT_PX, WIDTH_PX, 3),
-        dtype=np.uint16,
-        photometric="rgb",
-        resolution=(DPI, DPI),
-        **layout,
-    )
+def unpack(commit: str, folder: Path) -> None:
+    archive = subprocess.check_output(["git", "archive", commit, "paperstruct"], cwd=ROOT)
+    subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
 
 
-def measure(path: Path) -> tuple[float, float]:
-    """Seconds, and the whole process's peak resident memory in MB."""
-    start = time.perf_counter()
-    scan = read_scan(path)
-    seconds = time.perf_counter() - start
-    assert scan.pixels.shape == (HEIGHT_PX // 4, WIDTH_PX // 4)
-    assert scan.pixels.min() > 0.45 and scan.pixels.max() < 0.52
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return seconds, peak / 1e6 * (1 if sys.platform == "darwin" else 1024)
+def measure(tree: Path, page: Path) -> tuple[float, float]:
+    """Seconds and MB. Python imports from its working folder first."""
+    command = [sys.executable, "-c", MEASURE, page]
+    seconds, kib = subprocess.check_output(command, cwd=tree, env=os.environ | ONE_THREAD).split()
+    return float(seconds), int(kib) * 1024 / 1e6
 
 
 def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("commit", nargs="?", default="eb996dc")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the pages here")
+    arguments = parser.parse_args()
     worst_mb = 0.0
-    spawn = multiprocessing.get_context("spawn")
-    for name, layout in LAYOUTS.items():
-        with (
-            tempfile.TemporaryDirectory(dir=sys.argv[1] if sys.argv[1:] else None) as folder,
-            ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as fresh_process,
-        ):
-            path = Path(folder, "page.tif")
-            fresh_process.submit(write, path, layout).result()
-            seconds, peak_mb = fresh_process.submit(measure, path).result()
-            size_gb = path.stat().st_size / 1e9
-            print(f"{name:18} {size_gb:.2f} GB  {seconds:5.1f} s  peak {peak_mb:.0f} MB")
-        worst_mb = max(worst_mb, peak_mb)
+    with tempfile.TemporaryDirectory() as scratch:
+        other, folder = Path(scratch), (arguments.keep or Path(scratch)).resolve()
+        unpack(arguments.commit, other)
+        if not (folder / f"{PAGES[-1]}.tif").exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            write_pages(folder)
+        print(f"| page | this tree | {arguments.commit} | speed-up |\n|---|---|---|---|")
+        for name in PAGES:
+            page = folder / f"{name}.tif"
+            runs = [[measure(t, page) for t in (ROOT, other)] for _ in range(arguments.rounds)]
+            seconds, mb = np.min(runs, axis=0)[:, 0], np.max(runs, axis=0)[:, 1]
+            ours, theirs = (f"{s:.2f} s, {m:.0f} MB" for s, m in zip(seconds, mb, strict=True))
+            print(f"| {name} | {ours} | {theirs} | {seconds[1] / seconds[0]:.2f}x |", flush=True)
+            worst_mb = max(worst_mb, mb[0])
     return int(worst_mb > LIMIT_MB)
 
 

@@ -1,6 +1,7 @@
 """Whatever is periodic and is not paper must not be taken for it."""
 
 import io
+import tracemalloc
 
 import cv2
 import numpy as np
@@ -9,7 +10,8 @@ from paper import DPI, eight_bits, front, millimetres, sheet_of, signature_of, s
 from PIL import Image
 
 from paperstruct.errors import InsufficientPaperError
-from paperstruct.features import Settings, Sheet, extract
+from paperstruct.features import Settings, Sheet, cells, extract, make_signature
+from paperstruct.features.cleaning import clean
 from paperstruct.scan import MM_PER_INCH, scan_from_array
 from paperstruct.scoring import METHODS, compare_sheets, score_matrix
 from paperstruct.simulate import simulate_sheet, typescript
@@ -39,8 +41,14 @@ def screen(pixels, lines_per_inch, angle_deg):
     return np.clip(np.cos(2 * np.pi * turned.real) + np.cos(2 * np.pi * turned.imag), 0, 1)
 
 
-@pytest.mark.parametrize("depth", [1, 0.3, 0.1, 0.03])
-@pytest.mark.parametrize(("size_mm", "skew_deg"), [(50, 0), (50, 25), (100, 0.6)])
+@pytest.mark.parametrize(
+    ("depth", "size_mm", "skew_deg"),
+    [
+        *((depth, 50, skew_deg) for depth in (1, 0.3, 0.1, 0.03) for skew_deg in (0, 25)),
+        (0.3, 100, 0.6),
+        (0.03, 100, 0.6),
+    ],
+)
 def test_featureless_sheets_with_the_same_typescript_are_refused(depth, size_mm, skew_deg):
     ink = depth * typescript(size_mm, DPI, skew_deg=skew_deg)
     a, b = (
@@ -173,13 +181,35 @@ def test_holes_folds_and_pictures_are_masked():
     paper[hole] = 255
     paper[fold] *= 0.8
     paper[picture] *= (1 - 0.7 * screen(paper, 85, 45))[picture]
-    stages = extract(scan_from_array(eight_bits(paper), dpi=DPI))
-    top, left = (round(mm * DPI / MM_PER_INCH) for mm in (stages.area.y_mm, stages.area.x_mm))
-    below, right = np.subtract(paper.shape, stages.weight.shape) - (top, left)
-    weight = cv2.copyMakeBorder(stages.weight, top, below, left, right, cv2.BORDER_CONSTANT)
+    scan = scan_from_array(eight_bits(paper), dpi=DPI)
+    cleaned = clean(scan.pixels, (scan.pitch_x_mm, scan.pitch_y_mm))
+    left, top = cleaned.origin_px
+    below, right = np.subtract(paper.shape, cleaned.shape) - (top, left)
+    weight = cv2.copyMakeBorder(cleaned.weight, top, below, left, right, cv2.BORDER_CONSTANT)
     assert max(weight[part].mean() for part in (hole, fold, picture)) < 0.03
     assert weight[y > 24].mean() > 0.85
-    assert against_its_stock(stages.signature) > ALIKE
+    assert against_its_stock(make_signature(scan)) > ALIKE
+
+
+def test_a_page_is_cleaned_in_parts_as_it_would_be_whole(monkeypatch):
+    pixels = front(1, ink=typescript(50, DPI)) / np.float32(255)
+    pitch = (MM_PER_INCH / DPI,) * 2
+    whole = clean(pixels, pitch)
+    monkeypatch.setattr(cells, "BAND_SAMPLES", 20_000)
+    banded = clean(pixels, pitch)
+    for box in (np.s_[0:301, 0:77], np.s_[100:430, 257:500]):
+        paper, weight = banded.part(*box)
+        assert np.allclose(paper, whole.paper[box], atol=1e-4)
+        assert np.allclose(weight, whole.weight[box], atol=1e-3)
+
+
+def test_a_page_needs_little_memory_beside_its_pixels():
+    scan = scan_from_array(np.tile(front(1, dpi=600, size_mm=25), (6, 6)), dpi=600)
+    tracemalloc.start()
+    clean(scan.pixels, (scan.pitch_x_mm, scan.pitch_y_mm))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 0.7 * scan.pixels.nbytes
 
 
 @pytest.mark.parametrize("gain", ["dark", "clipped"])

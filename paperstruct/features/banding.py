@@ -8,7 +8,6 @@ Deskewing turns the bands off the axes. They still lie on one cross, and still k
 import numpy as np
 from numpy.typing import NDArray
 
-from paperstruct.features.cleaning import Cleaned
 from paperstruct.features.detection import FIRM, Candidates, separation
 from paperstruct.features.spectrum import MAX_PER_MM, Image
 from paperstruct.features.steadiness import Waves, waves_in
@@ -23,18 +22,16 @@ _STEADY = 0.02  # chosen: the most wander of a band; marks of real paper have 0.
 _CROWDED = 4  # derived: peaks on one cross; a weave has two, and their harmonics wander
 
 
-def banding_shares(
-    found: Candidates, power: Image, noise: Image, cleaned: Cleaned, window: Window
-) -> Array:
+def banding_shares(found: Candidates, noise: Image, window: Window) -> Array:
     """For each candidate, from 0 for a mark to 1 for what cannot be told from a band.
 
-    `noise` is the mean of the spectrum `power` where there is no peak.
+    `noise` is the mean of the spectrum where there is no peak.
     """
     at, shares = found["at"], np.zeros(len(found))
-    excess = power - noise
+    excess = window.power - noise
     for axis, (along, across) in enumerate(((at.real, at.imag), (at.imag, at.real))):
         on_axis = abs(across) < window.resolution_per_mm
-        means = cleaned.paper.sum(axis) / max(cleaned.weight.sum(axis).mean(), 1)
+        means = window.line_means[axis]
         oriented = excess.T if axis else excess
         shares[on_axis] = _share_in_means(abs(along[on_axis]), means, oriented, window, axis)
     banding = np.interp(shares, _SHARE_IN_MEANS, (0, 1))

@@ -1,12 +1,22 @@
-"""Leave only bare paper: mask what was put on it, and weigh down what shows through."""
+"""Leave only bare paper: mask what was put on it, and weigh down what shows through.
 
-from dataclasses import dataclass
+A page has 35 million pixels. So only a bit is kept for each, and a few numbers for each cell. The
+cleaned pixels are made from those when they are needed, a part at a time.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
+from paperstruct.features.cells import Cells
 from paperstruct.features.outline import CELL_MM, find_sheet, paper_level
 from paperstruct.features.spectrum import Image
+
+Mask = NDArray[np.bool_]
 
 _GREY_LEVEL = 1 / 255  # derived: of white in 8 bits; the darkest value and the least deviation
 _INK_SD = 4.0  # chosen: paper's own brightness strays this far in 1 pixel of 15,000
@@ -23,64 +33,133 @@ _HALFTONE_RATIO = 8.0  # chosen: ...and beyond this one is left out
 class Cleaned:
     """The bounding box of the sheet, with its top left pixel at `origin_px` (x, y)."""
 
-    paper: Image  # log brightness less its local mean, times `weight`
-    weight: Image  # 1 on bare paper, 0 where masked
+    shape: tuple[int, ...]
+    part: Callable[[slice, slice], tuple[Image, Image]]  # `paper` and `weight` by rows and columns
+    cell_paper: Image  # their means in `Cells`
+    cell_weight: Image
     sheet_px: int
-    origin_px: tuple[int, int]
+    origin_px: tuple[int, int] = (0, 0)
+
+    @property
+    def paper(self) -> Image:
+        """Log brightness less its local mean, times `weight`. Of a whole page, ask for a `part`."""
+        return self._whole[0]
+
+    @property
+    def weight(self) -> Image:
+        """1 on bare paper, and 0 where masked."""
+        return self._whole[1]
+
+    @cached_property
+    def _whole(self) -> tuple[Image, Image]:
+        return self.part(slice(0, self.shape[0]), slice(0, self.shape[1]))
 
 
-def untouched(pixels: Image) -> Cleaned:
+def untouched(pixels: Image, pitch_mm: tuple[float, float]) -> Cleaned:
     """The whole image as it is."""
-    return Cleaned(pixels, np.ones_like(pixels), pixels.size, (0, 0))
+
+    def part(rows: slice, columns: slice) -> tuple[Image, Image]:
+        return pixels[rows, columns], np.ones_like(pixels[rows, columns])
+
+    means = Cells.at(pitch_mm).means(pixels)
+    return Cleaned(pixels.shape, part, means, np.ones_like(means), pixels.size)
 
 
 def clean(pixels: Image, pitch_mm: tuple[float, float], *, whole: bool = False) -> Cleaned:
     """Separate paper from the rest. `whole` says that the image shows nothing but the sheet."""
-    cx, cy = (max(1, round(CELL_MM / pitch)) for pitch in pitch_mm)
-    pixels = pixels[: pixels.shape[0] // cy * cy, : pixels.shape[1] // cx * cx]
-
-    def to_cells(image: Image) -> Image:
-        size = (image.shape[1] // cx, image.shape[0] // cy)
-        return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.float32)
-
-    def to_pixels(cells: Image) -> Image:
-        return np.asarray(cv2.resize(cells, None, fx=cx, fy=cy), np.float32)
-
-    cells = np.log(np.maximum(to_cells(pixels), _GREY_LEVEL))
+    grid = Cells.at(pitch_mm)
+    cx, cy = grid.width_px, grid.height_px
+    cells = _log(grid.means(pixels))
     level = paper_level(cells)
     sheet = np.ones(cells.shape, bool) if whole else find_sheet(cells, level)
     if not sheet.any():
-        nothing = np.zeros_like(pixels)
-        return Cleaned(nothing, nothing, 0, (0, 0))
+        nothing = np.zeros_like(cells)
+        return Cleaned(
+            pixels.shape, lambda *at: (np.zeros_like(pixels[at]),) * 2, nothing, nothing, 0
+        )
     x, y, width, height = cv2.boundingRect(sheet.astype(np.uint8))
-    sheet, level = sheet[y : y + height, x : x + width], level[y : y + height, x : x + width]
-    light = np.maximum(pixels[y * cy : (y + height) * cy, x * cx : (x + width) * cx], _GREY_LEVEL)
-    np.log(light, out=light)
-
-    on_sheet = sheet.astype(np.uint8).repeat(cx, 1).repeat(cy, 0)
-    relative = light - to_pixels(_local_mean(level * sheet, sheet.astype(np.float32), 1.5))
+    box = np.s_[y : y + height, x : x + width]
+    pixels = pixels[y * cy : (y + height) * cy, x * cx : (x + width) * cx]
+    sheet, level = sheet[box], level[box]
     # Scanners flatten the paper's variation near white. What is usual is judged below that.
     typical = sheet & (level < np.log(_HIGHLIGHT))
     if typical.sum() < _LEAST_TYPICAL_SHARE * sheet.sum():
         typical = sheet
-    least_sd = _GREY_LEVEL / float(np.exp(level[typical].mean()))
-    centre, sd = _paper_spread(relative[::cy, ::cx][typical], least_sd)
-    bare = cv2.inRange(relative, centre - _INK_SD * sd, centre + _HOLE_SD * sd)
-    halo = tuple(2 * round(_HALO_MM / pitch) + 1 for pitch in pitch_mm)
-    bare = cv2.erode(bare, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, halo))
-    weight = cv2.bitwise_and(bare, on_sheet).astype(np.float32)
+    bare = _bare_paper(pixels, pitch_mm, level, sheet, typical)
+    return replace(
+        _calmed(bare, typical), sheet_px=int(sheet.sum()) * cx * cy, origin_px=(x * cx, y * cy)
+    )
 
-    share = to_cells(weight)
-    light -= to_pixels(_local_mean(to_cells(light * weight), share, _LOCAL_MM))
-    light *= weight
-    variance = _local_mean(to_cells(light * light), share, _LOCAL_MM)
-    typical = typical & (share > 0.5)
-    if typical.any():
-        busy = variance / max(float(np.median(variance[typical])), 1e-12)
-        calm = to_pixels(_BUSY_RATIO / np.maximum(busy, _BUSY_RATIO) * (busy < _HALFTONE_RATIO))
-        light *= calm
-        weight *= calm
-    return Cleaned(light, weight, int(sheet.sum()) * cx * cy, (x * cx, y * cy))
+
+@dataclass(frozen=True, eq=False)
+class _Bare:
+    """The pixels that are neither ink nor hole."""
+
+    pixels: Image
+    grid: Cells
+    bits: NDArray[np.uint8]  # of each row, packed
+    share: Image  # of each cell
+    mean: Image  # their local log brightness, at each cell
+
+    def part(self, rows: slice, columns: slice) -> tuple[Image, NDArray[np.uint8]]:
+        """Log brightness less the local mean, ink included, and 1 where the paper is bare."""
+        light = _log(self.pixels[rows, columns])
+        cv2.subtract(light, self.grid.pixels(self.mean, rows, columns), light)
+        return light, np.unpackbits(self.bits[rows], axis=1)[:, columns]
+
+
+def _bare_paper(
+    pixels: Image, pitch_mm: tuple[float, float], level: Image, sheet: Mask, typical: Mask
+) -> _Bare:
+    grid, columns = Cells.at(pitch_mm), slice(0, pixels.shape[1])
+    cx, cy = grid.width_px, grid.height_px
+    usual = _local_mean(level * sheet, sheet.astype(np.float32), 1.5)
+    least_sd = _GREY_LEVEL / float(np.exp(level[typical].mean()))
+    middles = _log(pixels[cy // 2 :: cy, cx // 2 :: cx]) - usual
+    centre, sd = _paper_spread(middles[typical], least_sd)
+    halo_x, halo_y = (round(_HALO_MM / pitch) for pitch in pitch_mm)
+    halo = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * halo_x + 1, 2 * halo_y + 1))
+
+    bits, (share, total) = [], np.empty((2, *sheet.shape), np.float32)
+    for rows, cell_rows in grid.bands(pixels.shape):
+        wider = slice(max(rows.start - halo_y, 0), min(rows.stop + halo_y, len(pixels)))
+        own = slice(rows.start - wider.start, rows.stop - wider.start)
+        light = _log(pixels[wider])
+        relative = cv2.subtract(light, grid.pixels(usual, wider, columns))
+        bare = cv2.inRange(relative, centre - _INK_SD * sd, centre + _HOLE_SD * sd)  # type: ignore[call-overload]
+        bare = cv2.erode(bare, halo)[own] & sheet[cell_rows].repeat(cx, 1).repeat(cy, 0)
+        bits.append(np.packbits(bare, axis=1))
+        weight = bare.astype(np.float32)
+        share[cell_rows] = grid.means(weight)
+        total[cell_rows] = grid.means(np.multiply(weight, light[own], out=weight))
+    return _Bare(pixels, grid, np.vstack(bits), share, _local_mean(total, share, _LOCAL_MM))
+
+
+def _calmed(bare: _Bare, typical: Mask) -> Cleaned:
+    """With less weight where the local variance is high."""
+    grid, shape = bare.grid, bare.pixels.shape
+    means, squares = np.empty((2, *bare.share.shape), np.float32)
+    for rows, cell_rows in grid.bands(shape):
+        paper = np.asarray(cv2.copyTo(*bare.part(rows, slice(0, shape[1]))), np.float32)
+        means[cell_rows] = grid.means(paper)
+        squares[cell_rows] = grid.means(np.square(paper, out=paper))
+    calm = np.ones_like(means)
+    if (typical := typical & (bare.share > 0.5)).any():
+        busy = _local_mean(squares, bare.share, _LOCAL_MM)
+        busy /= max(float(np.median(busy[typical])), 1e-12)
+        calm = _BUSY_RATIO / np.maximum(busy, _BUSY_RATIO) * (busy < _HALFTONE_RATIO)
+
+    def part(rows: slice, columns: slice) -> tuple[Image, Image]:
+        light, mask = bare.part(rows, columns)
+        weight = np.asarray(cv2.copyTo(grid.pixels(calm, rows, columns), mask), np.float32)
+        return np.multiply(light, weight, out=light), weight
+
+    return Cleaned(shape, part, means * calm, bare.share * calm, bare.pixels.size)
+
+
+def _log(brightness: Image) -> Image:
+    light = cv2.max(brightness, _GREY_LEVEL)  # type: ignore[call-overload]
+    return np.asarray(cv2.log(light, light), np.float32)  # five times as fast as NumPy's
 
 
 def _local_mean(weighted: Image, weight: Image, sigma_mm: float) -> Image:

@@ -20,6 +20,15 @@ def coloured(at: Complex, window: Window) -> NDArray[np.bool_]:
     if not len(window.colours) or not len(at):
         return np.zeros(len(at), bool)
     places = at[:, None] + np.append(0, _BESIDE * window.resolution_per_mm)
+    height, width = window.colours[0].shape
+    window = replace(
+        window,
+        block_weight=np.asarray(
+            cv2.resize(window.block_weight, (width, height), interpolation=cv2.INTER_AREA),
+            np.float32,
+        ),
+        pitch_mm=(window.block_mm[0] / width, window.block_mm[1] / height),
+    )
     excess, noise = np.empty((2, len(window.colours), len(at)))
     for row, plane in enumerate(window.colours):
         power = tile_power(places.ravel(), replace(window, block=_whitened(plane, window)))
@@ -32,7 +41,7 @@ def coloured(at: Complex, window: Window) -> NDArray[np.bool_]:
 def _whitened(plane: Image, window: Window) -> Image:
     """A colour's log brightness on the bare paper, in units of its own formation."""
     weight = window.block_weight
-    logs = np.log(np.maximum(cv2.resize(plane, weight.shape[::-1]), 1e-6)) * weight
+    logs = np.log(np.maximum(plane, 1e-6)) * weight
     fine, coarse = (
         cv2.GaussianBlur(logs, (0, 0), sigma) / (cv2.GaussianBlur(weight, (0, 0), sigma) + 1e-6)
         for sigma in np.divide(_CLOUDS_MM, window.pitch_mm[0])

@@ -1,16 +1,17 @@
 """The recipe: from a scan to its signature."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from paperstruct.errors import ScanError
 from paperstruct.features import pattern
-from paperstruct.features.cleaning import clean, untouched
+from paperstruct.features.cleaning import Cleaned, clean, untouched
 from paperstruct.features.fingerprint import fingerprint
 from paperstruct.features.floor import noise_floor
-from paperstruct.features.formation import formation_of, landmarks_of
+from paperstruct.features.formation import LANDMARK, formation_of, landmarks_of
 from paperstruct.features.papers import require_one_paper
 from paperstruct.features.settings import DEFAULT_SETTINGS, RECIPE, Region, Settings
 from paperstruct.features.signature import (
@@ -20,17 +21,12 @@ from paperstruct.features.signature import (
     Sheet,
     Signature,
 )
-from paperstruct.features.spectrum import (
-    RADIUS,
-    Image,
-    power_spectrum,
-)
+from paperstruct.features.spectrum import RADIUS, Image
 from paperstruct.features.survey import survey
-from paperstruct.features.window import Window
+from paperstruct.features.window import OVERSAMPLE, Window
 from paperstruct.scan import MM_PER_INCH, Scan, SheetFiles, read_side
 
 _LEAST_SIDE_MM = 9.9  # derived: the smallest published sample, less a pixel's rounding
-_OVERSAMPLE = 2  # derived: a power spectrum needs two samples a bin to be interpolated
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +34,7 @@ class Stages:
     """A signature with the steps on the way to it, for looking at."""
 
     scan: Scan
-    weight: Image  # how much each pixel of the area used counts
+    weight: Image  # how much each part of the area used counts, in cells of about 0.25 mm
     area: Region  # where `weight` lies in the scan
     spectrum: Image  # log power
     dilated: Image
@@ -54,30 +50,15 @@ def extract(
 ) -> Stages:
     """Make a scan's signature, and keep the stages. `region` replaces the search for the sheet."""
     if settings.clean and region is None:
-        require_one_paper(scan, lambda part: make_signature(scan, settings, region=part))
-    pitch = scan.pitch_x_mm, scan.pitch_y_mm
-    pixels = scan.pixels if region is None else _crop(scan, region)
-    cleaned = (
-        clean(pixels, pitch, whole=region is not None) if settings.clean else untouched(pixels)
-    )
-    area = Region(
-        cleaned.origin_px[0] * pitch[0] + (region.x_mm if region else 0),
-        cleaned.origin_px[1] * pitch[1] + (region.y_mm if region else 0),
-        cleaned.weight.shape[1] * pitch[0],
-        cleaned.weight.shape[0] * pitch[1],
-    )
-    window = Window.of(cleaned, scan, (area.x_mm, area.y_mm))
-    resolution = window.resolution_per_mm
-
-    power = power_spectrum(cleaned.paper, pitch, oversample=_OVERSAMPLE)
-    floor = noise_floor(power, resolution)
-    found = survey(power, floor, cleaned, window, settings)
-
-    coarse = np.s_[::_OVERSAMPLE, ::_OVERSAMPLE]
-    kept = spectrum = pattern.log_power(power[coarse])
+        require_one_paper(scan, lambda part: _examine(scan, settings, part, side).signature)
+    seen = _examine(scan, settings, region, side)
+    window, coarse = seen.window, np.s_[::OVERSAMPLE, ::OVERSAMPLE]
+    kept = spectrum = pattern.log_power(window.power[coarse])
     if settings.clean:
-        foreign = [complex(p.fx, p.fy) for p in found.peaks if p.cause != Cause.PAPER]
-        kept = pattern.without(spectrum, floor[coarse], np.array(foreign, complex), resolution)
+        foreign = [complex(p.fx, p.fy) for p in seen.signature.peaks if p.cause != Cause.PAPER]
+        kept = pattern.without(
+            spectrum, seen.floor[coarse], np.array(foreign, complex), window.resolution_per_mm
+        )
     dilation, tophat = pattern.radii(settings, window.block_mm)
     dilated = pattern.dilate(kept, dilation)
     peak_pattern = pattern.peak_pattern(dilated, tophat, settings.centre_cut_per_mm)
@@ -85,22 +66,13 @@ def extract(
     if settings.clean:
         peak_pattern = pattern.despeckled(peak_pattern, settings.centre_cut_per_mm)
 
-    sheet_mm2 = cleaned.sheet_px * pitch[0] * pitch[1]
-    firm_peaks = sum(peak.cause == Cause.PAPER for peak in found.peaks)
-    dpi_x, dpi_y = (MM_PER_INCH / p for p in window.file_pitch_mm)
-    simulated = scan.info is not None and scan.info.simulated
-    bare = cleaned if settings.clean else clean(pixels, pitch, whole=True)  # print is never a piece
-    formation = formation_of(bare.paper, bare.weight, pitch)
-    signature = Signature(
-        recipe=RECIPE,
-        settings=settings,
-        origin=Origin(scan.name, side, dpi_x, dpi_y, scan.pitch_origin, region, simulated),
+    # Print is never a piece of paper, so the formation is cleaned whatever the settings.
+    pitch = window.pitch_mm
+    bare = seen.cleaned if settings.clean else clean(_crop(scan, region), pitch, whole=True)
+    formation = formation_of(bare, pitch)
+    signature = replace(
+        seen.signature,
         fingerprint=fingerprint(scan.pixels),
-        quality=Quality(sheet_mm2, window.area_mm2, firm_peaks, found.problems, found.depth),
-        peaks=found.peaks,
-        marks=found.marks,
-        ceiling=found.ceiling,
-        tint=found.tint,
         formation=formation,
         landmarks=landmarks_of(formation),
         polar=pattern.polar_harmonics(pattern.softened(peak_pattern)),
@@ -110,7 +82,56 @@ def extract(
             np.uint8,
         ),
     )
-    return Stages(scan, cleaned.weight, area, spectrum, dilated, signature)
+    return Stages(scan, seen.cleaned.cell_weight, seen.area, spectrum, dilated, signature)
+
+
+class _Examined(NamedTuple):
+    cleaned: Cleaned
+    area: Region
+    window: Window
+    floor: Image
+    signature: Signature  # as far as its marks; the patterns and what identifies it are empty
+
+
+def _examine(scan: Scan, settings: Settings, region: Region | None, side: str) -> _Examined:
+    """The first half of the recipe, which is all that the search for other papers needs."""
+    pitch, pixels = (scan.pitch_x_mm, scan.pitch_y_mm), _crop(scan, region)
+    cleaned = (
+        clean(pixels, pitch, whole=region is not None)
+        if settings.clean
+        else untouched(pixels, pitch)
+    )
+    area = Region(
+        cleaned.origin_px[0] * pitch[0] + (region.x_mm if region else 0),
+        cleaned.origin_px[1] * pitch[1] + (region.y_mm if region else 0),
+        cleaned.shape[1] * pitch[0],
+        cleaned.shape[0] * pitch[1],
+    )
+    window = Window.of(cleaned, scan, (area.x_mm, area.y_mm))
+    floor = noise_floor(window.power, window.resolution_per_mm)
+    found = survey(floor, window, settings)
+
+    sheet_mm2 = cleaned.sheet_px * pitch[0] * pitch[1]
+    firm_peaks = sum(peak.cause == Cause.PAPER for peak in found.peaks)
+    dpi_x, dpi_y = (MM_PER_INCH / p for p in window.file_pitch_mm)
+    simulated = scan.info is not None and scan.info.simulated
+    signature = Signature(
+        recipe=RECIPE,
+        settings=settings,
+        origin=Origin(scan.name, side, dpi_x, dpi_y, scan.pitch_origin, region, simulated),
+        quality=Quality(sheet_mm2, window.area_mm2, firm_peaks, found.problems, found.depth),
+        peaks=found.peaks,
+        marks=found.marks,
+        ceiling=found.ceiling,
+        tint=found.tint,
+        fingerprint="",
+        formation=np.zeros((0, 0), np.int8),
+        landmarks=np.zeros(0, LANDMARK),
+        polar=np.zeros(0, np.float16),
+        profile=np.zeros(0, np.float32),
+        half_pattern=np.zeros(0, np.uint8),
+    )
+    return _Examined(cleaned, area, window, floor, signature)
 
 
 def make_signature(
@@ -134,7 +155,9 @@ def read_sheet(
     return Sheet(files.sheet, tuple(sides))
 
 
-def _crop(scan: Scan, region: Region) -> Image:
+def _crop(scan: Scan, region: Region | None) -> Image:
+    if region is None:
+        return scan.pixels
     width_mm, height_mm = scan.size_mm
     slack = 0.5  # mm: sizes are printed rounded, and users type them back
     if (

@@ -8,6 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from paperstruct.features.cells import Cells
+from paperstruct.features.cleaning import Cleaned
 from paperstruct.features.spectrum import Image
 
 Formation = NDArray[np.int8]  # [y, x] in cells of `PITCH_MM`, in steps of half its deviation
@@ -36,14 +38,15 @@ LANDMARK = np.dtype(
 LENGTH = 32  # chosen: of a description as a vector; rounding its terms then costs it 0.3%
 
 
-def formation_of(paper: Image, weight: Image, pitch_mm: tuple[float, float]) -> Formation:
-    """From the arrays of a `Cleaned`, at their pitch in x and y."""
-    fx, fy = (2 * pitch / PITCH_MM for pitch in pitch_mm)
+def formation_of(cleaned: Cleaned, pitch_mm: tuple[float, float]) -> Formation:
+    """`pitch_mm` is that of the pixels, in x and y."""
+    grid, paper = Cells.at(pitch_mm), cleaned.cell_paper
+    fx, fy = np.multiply(pitch_mm, (grid.width_px, grid.height_px)) * 2 / PITCH_MM
     if min(paper.shape[1] * fx, paper.shape[0] * fy) < 1 or not paper.any():
         return np.zeros((0, 0), np.int8)
     fine, share = (
-        np.asarray(cv2.resize(image, None, fx=fx, fy=fy, interpolation=cv2.INTER_AREA), np.float32)
-        for image in (paper, weight)
+        np.asarray(cv2.resize(image, None, fx=fx, fy=fy, interpolation=cv2.INTER_CUBIC), np.float32)
+        for image in (paper, cleaned.cell_weight)
     )
     clouds = _levelled(_calmed(fine, share))[::2, ::2]
     seen = cv2.blur(share, (3, 3))[::2, ::2] > 0.5
@@ -97,12 +100,18 @@ def _calmed(fine: Image, share: Image) -> Image:
 def _levelled(fine: Image) -> Image:
     """The band, with equal power all over it: other sheets share what is periodic."""
     shape = [cv2.getOptimalDFTSize(n + round(8 / PITCH_MM)) for n in fine.shape]
-    spectrum = np.fft.fftshift(np.fft.fft2(fine, shape))
-    power = cv2.GaussianBlur(np.square(np.abs(spectrum)), (0, 0), _LEVELLING_BINS)
-    fy, fx = (np.fft.fftshift(np.fft.fftfreq(n, PITCH_MM / 2)) for n in shape)
+    spectrum = np.fft.fftshift(np.fft.rfft2(fine, shape), axes=0)
+    fy, fx = (
+        np.fft.fftshift(np.fft.fftfreq(shape[0], PITCH_MM / 2)),
+        np.fft.rfftfreq(shape[1], PITCH_MM / 2),
+    )
+    power = np.square(np.abs(spectrum))
+    # The other half of the plane is this one turned, and the blur reaches into it.
+    turned = np.roll(power[::-1, :0:-1], 1 - shape[0] % 2, axis=0)
+    power = cv2.GaussianBlur(np.hstack([turned, power]), (0, 0), _LEVELLING_BINS)[:, -len(fx) :]
     gain = np.interp(np.hypot(fy[:, None], fx), _BAND_PER_MM, (0, 1, 1, 0)).astype(np.float32)
     spectrum *= gain / np.sqrt(np.maximum(power, 1e-20))
-    levelled = np.fft.ifft2(np.fft.ifftshift(spectrum)).real
+    levelled = np.fft.irfft2(np.fft.ifftshift(spectrum, axes=0), shape)
     return np.asarray(levelled[: fine.shape[0], : fine.shape[1]], np.float32)
 
 

@@ -10,6 +10,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy import fft
 from scipy.spatial import KDTree
 
 from paperstruct.features.detection import FIRM, Candidates
@@ -78,10 +79,10 @@ def _overtones(firm: Complex, window: Window) -> Waves:
     """The strongest peaks beyond the band, without JPEG's grid and its copies of `firm` peaks."""
     block, (pitch_x, pitch_y) = window.block, window.pitch_mm
     shape = [cv2.getOptimalDFTSize(n) for n in block.shape]
-    power = abs(np.fft.rfft2(block, shape)) ** 2 + np.float32(1e-20)
+    power = abs(fft.rfft2(block, shape)) ** 2 + np.float32(1e-20)
     # The mean log of noise lies Euler's constant below the log of its mean.
-    logs = np.log(power) + np.float32(np.euler_gamma)
-    floor = np.exp(np.maximum(cv2.blur(logs, (31, 1)), cv2.blur(logs, (1, 31))))  # or a ridge
+    logs = cv2.log(power) + np.float32(np.euler_gamma)
+    floor = cv2.exp(cv2.max(cv2.blur(logs, (31, 1)), cv2.blur(logs, (1, 31))))  # or a ridge
     tops = power >= cv2.dilate(power, np.ones((5, 5), np.uint8))
     rows, columns = np.nonzero(tops & (power > _OVER_FLOOR * floor))
     at = np.fft.rfftfreq(shape[1], pitch_x)[columns] - 1j * np.fft.fftfreq(shape[0], pitch_y)[rows]

@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache
+from itertools import product
 from typing import Any
 
 import cv2
@@ -15,6 +16,9 @@ STEP_PER_MM = 1 / BLOCK_MM  # derived
 RADIUS = 283  # derived: grid steps in the published band, 5.66 cycles/mm, which 300 dpi just holds
 SIZE = 2 * RADIUS + 1  # derived
 MAX_PER_MM = RADIUS * STEP_PER_MM  # derived
+_BATCH = (
+    16  # derived: lines to a transform, whose 0.5 MB then stay in the cache; no effect on results
+)
 
 
 @lru_cache(maxsize=1)
@@ -48,35 +52,56 @@ def power_spectrum(image: Image, pitch_mm: tuple[float, float], *, oversample: i
     """
     xs, width = block_starts(image.shape[1], pitch_mm[0])
     ys, height = block_starts(image.shape[0], pitch_mm[1])
-    nx, ny = (_fft_length(pitch, oversample) for pitch in pitch_mm)
-    # Bins to a step of the grid, and the bins that the band needs.
-    step = STEP_PER_MM / oversample
-    scale_x, scale_y, radius = nx * pitch_mm[0] * step, ny * pitch_mm[1] * step, RADIUS * oversample
-    reach = math.ceil(radius * scale_y)
-    bin_y = np.arange(-reach, reach + 1) % ny
+    total = PowerSum((height, width), pitch_mm, oversample)
+    for y, x in product(ys, xs):
+        total.add(image[y : y + height, x : x + width])
+    return total.spectrum()
 
-    rows, columns = _plans(height, nx, ny, min(math.ceil(radius * scale_x), nx // 2) + 1)
-    half = np.zeros((columns.input_shape[0], len(bin_y)), np.float32)
-    rows.input_array[:, width:] = 0
-    columns.input_array[:, height:] = 0
-    for y in ys:
-        for x in xs:
-            block = image[y : y + height, x : x + width]
-            np.subtract(block, cv2.mean(block)[0], out=rows.input_array[:, :width])
+
+class PowerSum:
+    """The power of blocks of one shape, added as they come. See `power_spectrum`."""
+
+    def __init__(
+        self, shape: tuple[int, int], pitch_mm: tuple[float, float], oversample: int = 1
+    ) -> None:
+        nx, ny = (_fft_length(pitch, oversample) for pitch in pitch_mm)
+        # Bins to a step of the grid, and the bins that the band needs.
+        step, self._radius = STEP_PER_MM / oversample, RADIUS * oversample
+        self._scale = nx * pitch_mm[0] * step, ny * pitch_mm[1] * step
+        across, self._reach = (math.ceil(self._radius * scale) for scale in self._scale)
+        self._rows, self._columns = _plan(nx, "float32", nx // 2 + 1), _plan(ny, "complex64", ny)
+        self._between = np.empty((min(across, nx // 2) + 1, shape[0]), np.complex64)
+        # Of the real and the imaginary parts in turn, from -fy to +fy.
+        self._squares = np.zeros((len(self._between), 4 * self._reach + 2), np.float32)
+
+    def add(self, block: Image) -> None:
+        """A real transform of every row, then a complex one of only the columns in the band."""
+        (height, width), mean = block.shape, cv2.mean(block)
+        rows, columns, between = self._rows, self._columns, self._between
+        for y in range(0, height, _BATCH):
+            some = block[y : y + _BATCH]
+            cv2.subtract(some, mean, rows.input_array[: len(some), :width])
             rows.execute()
-            columns.input_array[:, :height] = rows.output_array[:, : len(half)].T
+            between[:, y : y + _BATCH] = rows.output_array[: len(some), : len(between)].T
+        for x in range(0, len(between), _BATCH):
+            count = len(between[x : x + _BATCH])
+            columns.input_array[:count, :height] = between[x : x + _BATCH]
             columns.execute()
-            kept = columns.output_array.take(bin_y, axis=1)
-            half += kept.real**2 + kept.imag**2
-    right = cv2.warpAffine(
-        cv2.transpose(half),
-        np.array([[scale_x, 0, 0], [0, scale_y, reach - radius * scale_y]]),
-        (radius + 1, 2 * radius + 1),
-        flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
-    np.maximum(right, 0, out=right)  # a cubic keeps the peaks' heights, but overshoots at zeros
-    return np.hstack([right[::-1, :0:-1], right])
+            bins, reach = columns.output_array[:count].view(np.float32), 2 * self._reach
+            cv2.accumulateSquare(bins[:, -reach:], self._squares[x : x + _BATCH, :reach])
+            cv2.accumulateSquare(bins[:, : reach + 2], self._squares[x : x + _BATCH, reach:])
+
+    def spectrum(self) -> Image:
+        (scale_x, scale_y), radius = self._scale, self._radius
+        right = cv2.warpAffine(
+            cv2.transpose(self._squares[:, ::2] + self._squares[:, 1::2]),
+            np.array([[scale_x, 0, 0], [0, scale_y, self._reach - radius * scale_y]]),
+            (radius + 1, 2 * radius + 1),
+            flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+        np.maximum(right, 0, out=right)  # a cubic keeps the peaks' heights, but overshoots at zeros
+        return np.hstack([right[::-1, :0:-1], right])
 
 
 def _fft_length(pitch_mm: float, oversample: int) -> int:
@@ -84,16 +109,13 @@ def _fft_length(pitch_mm: float, oversample: int) -> int:
     return cv2.getOptimalDFTSize(math.ceil(oversample * BLOCK_MM / pitch_mm - 1e-6))
 
 
-def _plans(height: int, nx: int, ny: int, kept: int) -> tuple[Any, Any]:
-    """A real transform of every row, then a complex one of only the columns in the band."""
+def _plan(length: int, kind: str, bins: int) -> Any:
+    """The transform of a batch of lines, which are zero until they are filled."""
     import pyfftw  # it loads SciPy, which a command that makes no signature should not wait for
 
-    def plan(shape: tuple[int, int], kind: str, out: int) -> Any:
-        # Measured plans differ in their last bits from run to run; estimated ones do not.
-        return pyfftw.FFTW(
-            pyfftw.empty_aligned(shape, kind),
-            pyfftw.empty_aligned((shape[0], out), "complex64"),
-            flags=("FFTW_ESTIMATE",),
-        )
-
-    return plan((height, nx), "float32", nx // 2 + 1), plan((kept, ny), "complex64", ny)
+    # Measured plans differ in their last bits from run to run; estimated ones do not.
+    return pyfftw.FFTW(
+        pyfftw.zeros_aligned((_BATCH, length), kind),
+        pyfftw.empty_aligned((_BATCH, bins), "complex64"),
+        flags=("FFTW_ESTIMATE",),
+    )

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from paperstruct.features import ceiling
 from paperstruct.features.artefacts import attribute
 from paperstruct.features.banding import banding_shares
-from paperstruct.features.cleaning import Cleaned
 from paperstruct.features.detection import FIRM, Candidates, find_candidates, spreads
 from paperstruct.features.floor import mean_level
 from paperstruct.features.overtones import DENSE, remnants, waves_of_mask
@@ -33,17 +32,15 @@ class Survey:
     problems: tuple[str, ...]
 
 
-def survey(
-    power: Image, floor: Image, cleaned: Cleaned, window: Window, settings: Settings
-) -> Survey:
-    flat, resolution = power / floor, window.resolution_per_mm
+def survey(floor: Image, window: Window, settings: Settings) -> Survey:
+    flat, resolution = window.power / floor, window.resolution_per_mm
     found = find_candidates(
         flat, floor, resolution_per_mm=resolution, centre_cut_per_mm=settings.centre_cut_per_mm
     )
     causes, banding = np.array([Cause.PAPER] * len(found), str), np.zeros(len(found))
     if settings.clean:
         noise = floor * mean_level(flat)
-        banding = banding_shares(found, power, noise, cleaned, window)
+        banding = banding_shares(found, noise, window)
         causes = attribute(found, banding, flat, noise, window)
     firm = found["firmness"] > FIRM
     tint = found["at"][firm & (causes == Cause.TINT)]

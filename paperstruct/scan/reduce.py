@@ -86,9 +86,15 @@ class Colours:
                 _add_block(sums, block, block.x - left, block.y - top, self._reduction)
             yield block
 
-    def planes(self) -> tuple[NDArray[np.float32], ...]:
-        """Empty for a grey scan."""
-        return tuple(_upright(self._sums[w], self._orientation) for w in LUMA if w in self._sums)
+    def planes(self) -> tuple[NDArray[np.float16], ...]:
+        """Empty for a grey scan. Half precision rounds by far less than a sensor's noise."""
+        planes = []
+        for weight in LUMA:
+            if weight in self._sums:
+                sums = _upright(self._sums.pop(weight), self._orientation)
+                sums /= sums.max() or 1
+                planes.append(sums.astype(np.float16))
+        return tuple(planes)
 
 
 def _cropped(
@@ -121,13 +127,14 @@ def _add_block(
     exact = np.uint16 if samples.dtype == np.uint8 and fx * fy <= 257 else np.float32
     padding = x % fx, -(x + width) % fx
     for start, stop in _bands(y, height, fy, BAND_SAMPLES // (width * channels)):
-        cells = samples[start:stop].reshape(-1, min(fy, stop - start), width, channels)
-        rows = np.add.reduce(cells, axis=1, dtype=exact)
-        if any(padding):
-            rows = np.pad(rows, ((0, 0), padding, (0, 0)))
-        for channel, (total, weight) in enumerate(zip(sums, block.weights, strict=True)):
-            target = total[(y + start) // fy :, x // fx :][: len(rows), : rows.shape[1] // fx]
-            target += _column_sums(rows[..., channel], fx) * np.float32(weight)
+        planes = np.moveaxis(samples[start:stop, :, : len(sums)], 2, 0)
+        for plane, total, weight in zip(planes, sums, block.weights, strict=True):
+            rows = np.ascontiguousarray(plane)  # which NumPy then works on many times faster
+            if fx * fy > 1:
+                rows = rows.reshape(-1, min(fy, stop - start), width).sum(axis=1, dtype=exact)
+                rows = _column_sums(np.pad(rows, ((0, 0), padding)) if any(padding) else rows, fx)
+            target = total[(y + start) // fy :, x // fx :][: len(rows), : rows.shape[1]]
+            target += np.multiply(rows, weight, dtype=np.float32)
 
 
 def _bands(y: int, height: int, fy: int, rows: int) -> Iterator[tuple[int, int]]:
