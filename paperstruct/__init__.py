@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from paperstruct.casework.validation import validate as validate
     from paperstruct.database import Database as Database
     from paperstruct.database import add_scans as add_scans
+    from paperstruct.database import merge as merge
     from paperstruct.database import search as search
     from paperstruct.database import upgrade as upgrade
     from paperstruct.errors import PaperstructError as PaperstructError
@@ -48,6 +49,7 @@ _HOMES = {
     "evaluate_table": "casework.score_table",
     "inspect": "casework.inspection",
     "load_case_calibration": "casework.calibration",
+    "merge": "database",
     "replay": "casework.replay",
     "search": "database",
     "upgrade": "database",

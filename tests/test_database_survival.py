@@ -28,7 +28,7 @@ SCANS = 16
 STEPWISE = """
 import sys
 from paperstruct.database import add_scans, batches
-batches._COMMIT_SHEETS = 1
+batches.COMMIT_SHEETS = 1
 add_scans(*sys.argv[1:], progress=lambda done, total: (print(done, flush=True), input()))
 """
 UPGRADE_STEPWISE = STEPWISE.replace("add_scans", "upgrade")
@@ -239,7 +239,7 @@ def test_a_cluster_that_loses_a_worker_builds_and_upgrades_the_same(
     scans, unbroken, db, monkeypatch
 ):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr(batches, "_COMMIT_SHEETS", 1)
+    monkeypatch.setattr(batches, "COMMIT_SHEETS", 1)
     monkeypatch.setattr(batches, "_AHEAD", 2)
     with distributed.LocalCluster(
         n_workers=2,

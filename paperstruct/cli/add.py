@@ -72,9 +72,10 @@ def command(
     scheduler: str | None,
     as_json: bool,
 ) -> None:
-    """Add scans, multi-page files, folders or manifests to a database, made if there is none.
+    """Add scans, multi-page files, folders, manifests or databases to a database, new or not.
 
     A folder holds SOURCE/SHEET_SIDE.ext. A manifest has the columns file, source, sheet and side.
+    A path that is another database is merged in, without its scans, and is not changed.
     Run it again at any time: only what is new is read. Exits with 1 if a file failed.
 
     Example: paperstruct add reference.db scans

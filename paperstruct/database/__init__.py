@@ -1,7 +1,8 @@
 """A reference collection in one SQLite file: building, upkeep, listing and search."""
 
+from paperstruct.database.add_report import AddReport
 from paperstruct.database.admission import Outcome
-from paperstruct.database.build import AddReport, add_scans
+from paperstruct.database.build import add_scans
 from paperstruct.database.connection import is_database
 from paperstruct.database.entry import Entry, LogRecord, StoredSide
 from paperstruct.database.export import (
@@ -12,6 +13,7 @@ from paperstruct.database.export import (
     write_scores,
 )
 from paperstruct.database.leads import Hit, SearchResult, rank, search
+from paperstruct.database.merging import merge
 from paperstruct.database.renewal import KeptSheet, UpgradeReport, upgrade
 from paperstruct.database.repeats import Repeat, same_pieces
 from paperstruct.database.schema import FORMAT_VERSION
@@ -37,6 +39,7 @@ __all__ = [
     "add_scans",
     "file_sha256",
     "is_database",
+    "merge",
     "opened",
     "pair_scores",
     "rank",

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from paperstruct.database import codec, rows
+from paperstruct.database.entry import read_with
 from paperstruct.database.rows import Db, Naming, Row
 from paperstruct.database.worker import Result
 from paperstruct.features import Region
@@ -19,7 +20,7 @@ from paperstruct.scan import SideFile
 Kind = Literal[
     "added", "replaced", "unchanged", "kept", "moved", "duplicate", "removed", "ignored", "failed"
 ]
-_UPDATE = "add it with --update REASON"
+UPDATE = "add it with --update REASON"
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ def _owners(db: Db, offer: Offer, scans: Sequence[tuple[SideFile, Result]]) -> l
     """The stored sheets that this one is. A name alone counts only in the place that gave it."""
     owners = {}
     for file, result in scans:
-        if here := rows.side_by_path(db, file):
+        if here := rows.side_by_path(db, file, result.sha256):
             owners[here["sheet_id"]] = rows.sheet_by_id(db, here["sheet_id"])
         elif twin := rows.side_by_hash(db, result.sha256, file):
             sheet = rows.sheet_by_id(db, twin["sheet_id"])
@@ -173,7 +174,8 @@ def _judge(
     slot = rows.one(db, query, own["id"], file.side) if own else None
     if result.error:
         return _Verdict("failed", "it cannot be read", doubts_sheet=slot is not None)
-    here, twin = rows.side_by_path(db, file), rows.side_by_hash(db, result.sha256, file)
+    here = rows.side_by_path(db, file, result.sha256)
+    twin = rows.side_by_hash(db, result.sha256, file)
     if twin and slot and twin["id"] == slot["id"]:
         return _known(db, twin, offer, file, policy)
     if twin:
@@ -194,7 +196,7 @@ def _judge(
         what = "has changed since it was stored as" if here else "is not the scan that is stored as"
         why = (
             f"{what} the {old['side']} of {Naming.of(own)}; if it is another sheet, give it a name"
-            f" of its own, and if it is to replace that scan, {_UPDATE}"
+            f" of its own, and if it is to replace that scan, {UPDATE}"
         )
         return _Verdict("failed", why, doubts_sheet=True)
     return _Verdict("added")
@@ -202,14 +204,14 @@ def _judge(
 
 def _known(db: Db, twin: Row, offer: Offer, file: SideFile, policy: Policy) -> _Verdict:
     """The verdict on the very bytes that are stored for this side."""
-    reading = _reading(db, twin, offer, file, policy)
-    if reading.kind in ("failed", "replaced") or twin["path"] == rows.path_value(file.file):
-        return reading
+    verdict = _reading(db, twin, offer, file, policy)
+    if verdict.kind in ("failed", "replaced") or twin["path"] == rows.path_value(file.file):
+        return verdict
     path = rows.stored_path(twin["path"])
     if _is_gone(twin):
         return _Verdict("moved", f"has moved here from {path}", twin)
     if path.samefile(file.file):
-        return reading
+        return verdict
     return _Verdict("duplicate", f"a duplicate of {path}, which is stored")
 
 
@@ -224,19 +226,14 @@ def _reading(db: Db, twin: Row, offer: Offer, file: SideFile, policy: Policy) ->
         same_dpi = all(math.isclose(a, used[b]) for a in file.dpi for b in ("dpi_x", "dpi_y"))
     if same_dpi and policy.region == stored.region:
         return _Verdict("unchanged")
-    before = _spell(stored.file, stored.region)
+    before = stored.read_with
     dpi_withdrawn = offer.listed and stored.file.dpi_origin == "manifest"
     if (same_dpi or not (file.dpi or dpi_withdrawn)) and policy.region in (None, stored.region):
         return _Verdict("kept", f"stays as it was read, with {before}")  # nothing else was asked
-    now = _spell(file, policy.region)
+    now = read_with(file, policy.region)
     if policy.update:
         return _Verdict("replaced", f"was read with {before}, and now with {now}", twin)
-    return _Verdict("failed", f"is stored with {before}; to read it with {now}, {_UPDATE}")
-
-
-def _spell(file: SideFile, region: Region | None) -> str:
-    dpi = " x ".join(f"{value:.10g}" for value in dict.fromkeys(file.dpi or ())) or "its own"
-    return f"{dpi} dpi and {f'region {region}' if region else 'no region'}"
+    return _Verdict("failed", f"is stored with {before}; to read it with {now}, {UPDATE}")
 
 
 def _take_labels(
@@ -247,17 +244,11 @@ def _take_labels(
     if new == given:
         return None
     if new != current:
-        old = {**current.labels, "source": current.source, "sheet": current.sheet}
-        now = {**new.labels, "source": new.source, "sheet": new.sheet}
-        changes = ", ".join(
-            f"{name} {value!r} to {now.get(name, '')!r}"
-            for name, value in old.items()
-            if now.get(name) != value
-        )
+        changes = current.changes_to(new)
         if not same_paper and new.key != current.key:
             return f"{current} was stored from this path; give the new scan a file name of its own"
         if changes and not policy.update:
-            return f"the manifest changes {current} ({changes}); to accept that, {_UPDATE}"
+            return f"the manifest changes {current} ({changes}); to accept that, {UPDATE}"
         if clash := rows.name_clash(db, new, own["id"]):
             return f"{clash}; relabel that one first"
         rows.rename(db, own, new, policy.update or "its manifest gained labels")
@@ -301,14 +292,14 @@ def _apply(
     if verdict.kind not in ("added", "replaced", "moved"):
         return
     after = {"file": str(file.file), "page": file.page, "sha256": result.sha256}
-    details = {"side": file.side, "after": after | {"read_with": _spell(file, policy.region)}}
+    details = {"side": file.side, "after": after | {"read_with": read_with(file, policy.region)}}
     if verdict.stored:
         old = rows.stored_side(verdict.stored)
         details["before"] = {
             "file": str(old.file.file),
             "page": old.file.page,
             "sha256": old.sha256,
-            "read_with": _spell(old.file, old.region),
+            "read_with": old.read_with,
         }
         if verdict.kind == "moved":
             path, home = rows.path_value(file.file), rows.path_value(offer.home)

@@ -13,7 +13,7 @@ SheetT = TypeVar("SheetT")
 
 _AHEAD = 8  # sheets under way for each worker, so that one slow file does not idle the others
 _COMMIT_S = 0.5  # a commit waits for the disk, so it is shared by this much work...
-_COMMIT_SHEETS = 64  # ...or by 25 MB of signatures
+COMMIT_SHEETS = 64  # ...or by 25 MB of signatures
 
 
 def in_batches(
@@ -26,7 +26,7 @@ def in_batches(
     for index, sheet in enumerate(sheets):
         batch.append((sheet, [wait() for wait in under_way.popleft()]))
         under_way.extend(map(start, sheets[index + ahead : index + ahead + 1]))
-        if len(batch) >= _COMMIT_SHEETS or time.monotonic() - begun > _COMMIT_S:
+        if len(batch) >= COMMIT_SHEETS or time.monotonic() - begun > _COMMIT_S:
             yield batch
             batch, begun = [], time.monotonic()
     if batch:

@@ -1,25 +1,24 @@
 """Add scans to a database: many workers make signatures, and one writer stores them in order."""
 
 import os
-from collections.abc import Iterable, Sequence
-from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, closing, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from paperstruct.database import rows, schema
+from paperstruct.database.add_report import AddReport, finished_report, grown_sheet
 from paperstruct.database.admission import Offer, Outcome, Policy, admit, needs_signature
 from paperstruct.database.batches import Progress, in_batches
-from paperstruct.database.connection import WAIT_S, changing, connect, transaction
+from paperstruct.database.connection import WAIT_S, changing, connect, is_database, transaction
 from paperstruct.database.entry import Entry
-from paperstruct.database.faults import explained
-from paperstruct.database.repeats import Repeat, repeats_among_new
+from paperstruct.database.merging import merge
 from paperstruct.database.rows import Db, Naming
-from paperstruct.database.store import Database
 from paperstruct.database.upkeep import require_reason
 from paperstruct.database.worker import Job, Pending, Result, hand_over, work
-from paperstruct.errors import DatabaseError, ScanError, SettingsError
-from paperstruct.features import DEFAULT_SETTINGS, RECIPE, Region, Settings
+from paperstruct.errors import DatabaseError, PaperstructError, ScanError, SettingsError
+from paperstruct.features import DEFAULT_SETTINGS, Region, Settings
 from paperstruct.hashing import Stamp
 from paperstruct.names import normal_text
 from paperstruct.pools import Pool, open_pool
@@ -30,33 +29,6 @@ from paperstruct.scan.resolution import GivenDpi
 from paperstruct.tables import TABLE_SUFFIXES
 
 Location = str | os.PathLike[str]
-
-
-@dataclass(frozen=True)
-class AddReport:
-    """Each file's outcome. The counts are of scans, and `skipped` includes files that are none."""
-
-    outcomes: tuple[Outcome, ...]
-    sheets: tuple[Entry, ...]  # that gained a scan, as they now stand
-    notes: tuple[str, ...]
-    repeats: tuple[Repeat, ...] = ()  # those of `sheets` that are another sheet's piece of paper
-
-    @property
-    def added(self) -> int:
-        return sum(outcome.kind in ("added", "replaced") for outcome in self.outcomes)
-
-    @property
-    def failed(self) -> int:
-        return sum(outcome.kind == "failed" for outcome in self.outcomes)
-
-    @property
-    def skipped(self) -> int:
-        return len(self.outcomes) - self.added - self.failed
-
-    @property
-    def flagged(self) -> tuple[Entry, ...]:
-        """Those of `sheets` that cannot be compared."""
-        return tuple(entry for entry in self.sheets if entry.problems)
 
 
 def add_scans(
@@ -79,7 +51,8 @@ def add_scans(
     A file that cannot be added fails alone: see the report. `settings` default to the database's.
     `update` is a reason to accept changed files, resolutions, regions and labels. `restore` lets
     removed scans back in. `scheduler` is the address of a dask cluster that sees the same paths.
-    With `duplex`, the pages of a file are front, back, front, back.
+    With `duplex`, the pages of a file are front, back, front, back. A path that is a database
+    is merged, before any scan is read: see `merge`.
     """
     path = Path(database)
     if not (path.is_file() and path.stat().st_size) and (
@@ -88,6 +61,42 @@ def add_scans(
         raise DatabaseError(f"{path}: is named like a scan or a table; name the database first")
     policy = Policy(region, update if update is None else require_reason(update), restore)
     given = [Path(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    others = [p for p in given if os.access(p, os.R_OK) and p.is_file() and is_database(p)]
+    if others and (dpi or region or duplex):
+        raise SettingsError(
+            f"{others[0]}: a database's signatures are already made, so --dpi, --region and"
+            " --duplex cannot apply; add it in a run of its own"
+        )
+    steps = [
+        partial(merge, path, other, settings=settings, update=update, restore=restore)
+        for other in others
+    ]
+    if (scans := [p for p in given if p not in others]) or not others:
+        pool = partial(open_pool, workers, scheduler)
+        steps.append(partial(_add_files, path, scans, settings, dpi, duplex, policy, pool))
+    report = AddReport((), (), ())
+    for step, name in zip(steps, [*others, *scans[:1]] or [path], strict=True):
+        try:
+            report += step(progress=progress, wait_s=wait_s)
+        except PaperstructError as error:
+            if len(steps) == 1:
+                raise
+            report += AddReport((Outcome(name, "failed", str(error)),), (), ())
+    return report
+
+
+def _add_files(
+    path: Path,
+    given: Sequence[Path],
+    settings: Settings | None,
+    dpi: GivenDpi | None,
+    duplex: bool,
+    policy: Policy,
+    open_workers: Callable[[], AbstractContextManager[Pool]],
+    *,
+    progress: Progress | None,
+    wait_s: float,
+) -> AddReport:
     whole = find_sheets(given, dpi=dpi)
     found = split_pages(whole, given, duplex=duplex)
     if not found.sheets and not found.failed:
@@ -99,7 +108,7 @@ def add_scans(
     offers = _offers(found, given)
 
     with (
-        open_pool(workers, scheduler) as pool,
+        open_workers() as pool,
         closing(
             connect(path, write=True, create=settings or DEFAULT_SETTINGS, wait_s=wait_s)
         ) as db,
@@ -111,8 +120,7 @@ def add_scans(
                 " leave them out to use the database's own, or add to a new database"
             )
         with changing(db, path):
-            (newest,) = db.execute("SELECT max(recipe) FROM sides").fetchone()
-            schema.require_known_recipe(path, newest or 0)
+            schema.require_known_recipes(db, path)
 
         def start(offer: Offer) -> list[Pending]:
             with transaction(db, path):
@@ -130,21 +138,12 @@ def add_scans(
                     new, said = admit(db, offer, results, policy)
                     outcomes += new
                     notes += said
-                    if grown := _grown(db, new):
+                    if grown := grown_sheet(db, new):
                         schema.write_settings(db, stored)
                         sheets |= grown
                     done += len(new)
             tell(done, total)
-        notes += _upgrade_notes(db, path)
-    entries = tuple(sheets.values())
-    return AddReport(tuple(outcomes), entries, tuple(notes), _repeats(path, entries, wait_s))
-
-
-def _repeats(path: Path, new: Sequence[Entry], wait_s: float) -> tuple[Repeat, ...]:
-    if not new:
-        return ()
-    with Database(path, wait_s=wait_s) as database:
-        return repeats_among_new(database, new)
+    return finished_report(path, outcomes, sheets.values(), notes, wait_s)
 
 
 def _offers(found: Found, given: Sequence[Path]) -> list[Offer]:
@@ -189,24 +188,8 @@ def _start(
     return hand_over(pool, partial(work, Job(file, settings, policy.region, known)), file.file)
 
 
-def _upgrade_notes(db: Db, path: Path) -> list[str]:
-    query = "SELECT count(DISTINCT sheet_id) FROM sides WHERE recipe < ?"
-    with explained(path):
-        (count,) = db.execute(query, (RECIPE,)).fetchone()
-    return [f"{path}: {count} sheet(s) have older signatures; run upgrade on it"] if count else []
-
-
 def _remember_hashes(db: Db, offer: Offer, results: Sequence[Result]) -> None:
     for file, result in zip(offer.sides, results, strict=True):
         if result.stamp:
             values = rows.path_value(file.file), str(result.stamp), result.sha256
             db.execute("INSERT OR REPLACE INTO hashes VALUES (?, ?, ?)", values)
-
-
-def _grown(db: Db, outcomes: Sequence[Outcome]) -> dict[str, Entry]:
-    for outcome in outcomes:
-        if outcome.kind in ("added", "replaced"):
-            sheet = rows.sheet_by_name(db, Naming(outcome.source or "", outcome.sheet or "", {}))
-            assert sheet
-            return {str(sheet["id"]): rows.entry(sheet, rows.sides_of(db, sheet["id"]))}
-    return {}

@@ -25,6 +25,16 @@ class StoredSide:
         """What a scan is known by, wherever it lies and whatever it is called."""
         return self.sha256, self.file.page or 1
 
+    @property
+    def read_with(self) -> str:
+        return read_with(self.file, self.region)
+
+
+def read_with(file: SideFile, region: Region | None) -> str:
+    """The resolution and region that were asked for, in words."""
+    dpi = " x ".join(f"{value:.10g}" for value in dict.fromkeys(file.dpi or ())) or "its own"
+    return f"{dpi} dpi and {f'region {region}' if region else 'no region'}"
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -96,6 +106,8 @@ class LogRecord:
         after = self.details.get("after", {})
         if self.action == "upgrade":
             return f"to recipe {self.details['recipe']}"
+        if self.action == "merge":
+            return f"from {self.details['database']}"
         if self.action == "relabel":
             labels = (f"{name}={value}" for name, value in after["labels"].items())
             return " ".join([f"to {after['source']}/{after['sheet']}", *labels])

@@ -45,6 +45,15 @@ class Naming:
     def columns(self) -> tuple[str, str, str]:
         return self.source, self.sheet, to_json(dict(self.labels))
 
+    def changes_to(self, new: "Naming") -> str:
+        """In words, all that would be altered or lost. A label that is gained is neither."""
+        old, now = ({**n.labels, "source": n.source, "sheet": n.sheet} for n in (self, new))
+        return ", ".join(
+            f"{name} {value!r} to {now.get(name, '')!r}"
+            for name, value in old.items()
+            if now.get(name) != value
+        )
+
 
 def path_value(path: Path) -> str | bytes:
     """Text, or the bytes of a name that is not UTF-8."""
@@ -112,9 +121,10 @@ def side_by_hash(db: Db, sha256: str | None, file: SideFile) -> Row | None:
     return one(db, "SELECT * FROM sides WHERE sha256 = ? AND page = ?", sha256, file.page or 1)
 
 
-def side_by_path(db: Db, file: SideFile) -> Row | None:
-    query = "SELECT * FROM sides WHERE path = ? AND page = ?"
-    return one(db, query, path_value(file.file), file.page or 1)
+def side_by_path(db: Db, file: SideFile, sha256: str | None = None) -> Row | None:
+    """After a merge, scans from two machines may have one path. The one with this hash counts."""
+    query = "SELECT * FROM sides WHERE path = ? AND page = ? ORDER BY sha256 IS NOT ?, sheet_id"
+    return one(db, query, path_value(file.file), file.page or 1, sha256)
 
 
 def removal(db: Db, sha256: str | None, file: SideFile) -> Row | None:
@@ -136,8 +146,9 @@ def name_clash(db: Db, naming: Naming, sheet_id: int | None = None) -> str | Non
     return None
 
 
-def insert_sheet(db: Db, naming: Naming, home: Path) -> int:
-    values = *naming.columns, *naming.key, *naming.columns, path_value(home)
+def insert_sheet(db: Db, naming: Naming, home: Path, given: Naming | None = None) -> int:
+    """`given` is what its folder or manifest called it, if it has been relabelled since."""
+    values = *naming.columns, *naming.key, *(given or naming).columns, path_value(home)
     query = "INSERT INTO sheets VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
     return db.execute(query, values).lastrowid or 0
 

@@ -124,6 +124,12 @@ def write_settings(db: sqlite3.Connection, settings: Settings) -> None:
     db.execute(query, (codec.to_json(asdict(settings)),))
 
 
+def require_known_recipes(db: sqlite3.Connection, path: Path) -> None:
+    """Before a signature is stored beside the others."""
+    (newest,) = db.execute("SELECT max(recipe) FROM sides").fetchone()
+    require_known_recipe(path, newest or 0)
+
+
 def require_known_recipe(path: Path, recipe: int) -> None:
     """Signatures of a later recipe can be listed, but not scored or added to."""
     if recipe > RECIPE:

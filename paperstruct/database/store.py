@@ -18,7 +18,7 @@ from paperstruct.database import codec, digests, rows, schema
 from paperstruct.database.connection import WAIT_S, connect, transaction
 from paperstruct.database.entry import Entry, LogRecord, StoredSide
 from paperstruct.database.faults import damaged, explained
-from paperstruct.database.recipes import TODAY
+from paperstruct.database.recipes import TODAY, form_of
 from paperstruct.database.whereabouts import find_scan
 from paperstruct.errors import DatabaseError
 from paperstruct.features import Sheet, Signature
@@ -159,6 +159,40 @@ class Database:
                 for time, user, action, source, sheet, reason, details in self._db.execute(query)
             )
 
+    def encoded(self, side: StoredSide) -> codec.Encoded:
+        """A side's signature as it is stored, with each part checked."""
+        self.require_readable()
+        with explained(self.path):
+            query = "SELECT problems, area_mm2, simulated FROM sides WHERE id = ?"
+            row = rows.one(self._db, query, side.row)
+            names = (*form_of(side.recipe).arrays, "notes")
+            parts = {part: self._read([side], part)[0] for part in names}
+            assert row  # or its parts would be missing too
+            problems = tuple(json.loads(row["problems"]))
+        return codec.Encoded(
+            side.recipe, parts, side.signature_sha256, problems, row["area_mm2"], row["simulated"]
+        )
+
+    def provenance(self, entry: Entry) -> tuple[Path, rows.Naming]:
+        """The folder or manifest that gave a sheet, and what that called it."""
+        query = "SELECT sheets.* FROM sheets JOIN sides ON sheets.id = sheet_id WHERE sides.id = ?"
+        with explained(self.path):
+            if row := rows.one(self._db, query, entry.sides[0].row):
+                return rows.stored_path(row["home"]), rows.Naming.of(row, "given_")
+        raise self._gone(entry.sides[0])
+
+    def removals(self) -> dict[tuple[str, int], str]:
+        """The reason for each removal that still holds, by the scan's `scan_key`."""
+        query = "SELECT sha256, page, reason FROM removed JOIN log ON log.id = log_id"
+        with explained(self.path):
+            return {(sha256, page): reason for sha256, page, reason in self._db.execute(query)}
+
+    def _gone(self, side: StoredSide) -> DatabaseError:
+        return DatabaseError(
+            f"{self.path}: {_name(side)} is not in it, or was removed or replaced"
+            " during the reading; run the command again"
+        )
+
     def _signature(self, side: StoredSide) -> Signature:
         return codec.decode(side.recipe, partial(self._read, [side]), self.settings, _name(side))
 
@@ -179,10 +213,7 @@ class Database:
         parts = []
         for side in sides:
             if (side.row, side.signature_sha256) not in stored:
-                raise DatabaseError(
-                    f"{self.path}: {_name(side)} is not in it, or was removed or replaced"
-                    " during the reading; run the command again"
-                )
+                raise self._gone(side)
             crc32, data = stored[side.row, side.signature_sha256]
             if not isinstance(data, bytes) or zlib.crc32(data) != crc32:
                 raise damaged(self.path, f"the signature of {_name(side)} fails its check")

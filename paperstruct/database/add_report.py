@@ -1,0 +1,73 @@
+"""What a run of `add` did, whether it was given scans or another database."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from paperstruct.database import rows
+from paperstruct.database.admission import Outcome
+from paperstruct.database.entry import Entry
+from paperstruct.database.repeats import Repeat, repeats_among_new
+from paperstruct.database.rows import Db, Naming
+from paperstruct.database.store import Database
+
+
+@dataclass(frozen=True)
+class AddReport:
+    """Each file's outcome. The counts are of scans, and `skipped` includes files that are none."""
+
+    outcomes: tuple[Outcome, ...]
+    sheets: tuple[Entry, ...]  # that gained a scan, as they now stand
+    notes: tuple[str, ...]
+    repeats: tuple[Repeat, ...] = ()  # those of `sheets` that are another sheet's piece of paper
+
+    @property
+    def added(self) -> int:
+        return sum(outcome.kind in ("added", "replaced") for outcome in self.outcomes)
+
+    @property
+    def failed(self) -> int:
+        return sum(outcome.kind == "failed" for outcome in self.outcomes)
+
+    @property
+    def skipped(self) -> int:
+        return len(self.outcomes) - self.added - self.failed
+
+    @property
+    def flagged(self) -> tuple[Entry, ...]:
+        """Those of `sheets` that cannot be compared."""
+        return tuple(entry for entry in self.sheets if entry.problems)
+
+    def __add__(self, later: "AddReport") -> "AddReport":
+        return AddReport(
+            self.outcomes + later.outcomes,
+            tuple({entry.name: entry for entry in self.sheets + later.sheets}.values()),
+            tuple(dict.fromkeys(self.notes + later.notes)),
+            self.repeats + later.repeats,
+        )
+
+
+def finished_report(
+    path: Path,
+    outcomes: Sequence[Outcome],
+    grown: Iterable[Entry],
+    notes: Sequence[str],
+    wait_s: float,
+) -> AddReport:
+    """With what only the whole database shows: repeated pieces, and older signatures."""
+    sheets = tuple(grown)
+    with Database(path, wait_s=wait_s) as database:
+        if count := sum(entry.outdated for entry in database.entries()):
+            notes = [*notes, f"{path}: {count} sheet(s) have older signatures; run upgrade on it"]
+        repeats = repeats_among_new(database, sheets) if sheets else ()
+    return AddReport(tuple(outcomes), sheets, tuple(notes), repeats)
+
+
+def grown_sheet(db: Db, outcomes: Sequence[Outcome]) -> dict[str, Entry]:
+    """By its id, the sheet that these outcomes are of, if it gained a scan."""
+    for outcome in outcomes:
+        if outcome.kind in ("added", "replaced"):
+            sheet = rows.sheet_by_name(db, Naming(outcome.source or "", outcome.sheet or "", {}))
+            assert sheet
+            return {str(sheet["id"]): rows.entry(sheet, rows.sides_of(db, sheet["id"]))}
+    return {}
