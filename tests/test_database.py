@@ -15,7 +15,6 @@ import pytest
 from paperstruct.database import (
     Database,
     add_scans,
-    export,
     pair_scores,
     rank,
     relabel_sheets,
@@ -116,7 +115,6 @@ def test_pairs_and_hits_do_not_depend_on_the_size_of_the_blocks(db, monkeypatch)
 
     with Database(db) as database:
         whole = results(database)
-        monkeypatch.setattr(export, "_HELD", 3)
         small = replace(METHODS["rms"], sheets_per_call=2, sheets_per_read=2)
         monkeypatch.setitem(METHODS, "rms", small)
         assert results(database) == [(a, b, pytest.approx(s, rel=1e-4)) for a, b, s in whole]

@@ -29,7 +29,7 @@ STEPWISE = """
 import sys
 from paperstruct.database import add_scans, batches
 batches.COMMIT_SHEETS = 1
-add_scans(*sys.argv[1:], progress=lambda done, total: (print(done, flush=True), input()))
+add_scans(*sys.argv[1:], progress=lambda line: (print(line.done, flush=True), input()))
 """
 UPGRADE_STEPWISE = STEPWISE.replace("add_scans", "upgrade")
 
@@ -250,8 +250,8 @@ def test_a_cluster_that_loses_a_worker_builds_and_upgrades_the_same(
     ) as cluster:
         victims = [cluster.workers[0].pid]
 
-        def kill_midway(done, total):
-            if victims and done >= 4:
+        def kill_midway(line):
+            if victims and line.done >= 4:
                 os.kill(victims.pop(), signal.SIGKILL)
 
         report = add_scans(db, scans, scheduler=cluster.scheduler_address, progress=kill_midway)

@@ -277,8 +277,8 @@ def test_a_copy_that_add_has_seen_stands_in_for_a_changed_scan(db, released, mon
 
 
 def test_upkeep_during_an_upgrade_is_not_undone(db):
-    def meddle(done, total):
-        if not done:
+    def meddle(line):
+        if not line.done:
             remove_sheet(db, "pack-a", "sheet1", reason="meanwhile")
             relabel_sheets(db, "pack-b", new_source="pack-z", reason="meanwhile")
 

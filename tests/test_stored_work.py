@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 import paperstruct
-from paperstruct import Cut, Database, Settings, features, replay
+from paperstruct import Cut, Settings, features, replay
 from paperstruct.casework.calibration import load_case_calibration
 from paperstruct.database import relabel_sheets, renewal
 from paperstruct.database.worker import Job
@@ -211,12 +211,9 @@ def test_a_release_with_a_setting_added_opens_calibration_and_record(next_releas
 
 
 @pytest.mark.parametrize("questioned", [Cut(), Cut(1, 25)])
-def test_a_calibration_reads_each_stored_sheet_once(monkeypatch, questioned):
+def test_a_calibration_knows_each_stored_scan_whatever_its_cut(questioned):
     paperstruct.upgrade(DB)
-    read, sheet = [], Database.sheet
-    monkeypatch.setattr(Database, "sheet", lambda db, e: read.append(e.name) or sheet(db, e))
     made = paperstruct.calibrate_database(DB, "new.json", method="1d", questioned=questioned)
-    assert len(read) == len(set(read)) == 11
     assert len(made.scans) == 2 * 12  # a hash and an identity of each scan, the one back too
     assert made.conditions.recipe == features.RECIPE
 

@@ -13,6 +13,7 @@ from paperstruct.bench.methods import time_methods
 from paperstruct.bench.timing import Task, Timing
 from paperstruct.errors import ScanError, SettingsError
 from paperstruct.features import Sheet, make_signature, read_sheet
+from paperstruct.progress import Count, Progress, silent
 from paperstruct.scan import SheetFiles, find_sheets, read_side, scan_from_array
 from paperstruct.scoring import METHODS, MethodLike, beside_built_in
 from paperstruct.simulate import simulate_sheet
@@ -41,7 +42,7 @@ def run_bench(
     dpi: float | None = None,
     rounds: int = 3,
     search_sheets: int = 100_000,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress = silent,
 ) -> BenchResult:
     """Time every path on simulated scans, or on the first four sheets in `paths`.
 
@@ -72,8 +73,7 @@ def run_bench(
         steps.insert(0, partial(time_methods, study, sources, chosen))
     tasks = []
     for done, step in enumerate(steps):
-        if progress:
-            progress(done, len(steps))
+        progress(Count("timing tasks", done, len(steps)))
         tasks.append(step(rounds))
     scans = tuple(side.file for files in own for side in files.sides)
     return BenchResult(machine, scans, tuple(tasks), peak_memory_mb())

@@ -8,18 +8,19 @@ import numpy as np
 from paperstruct.bench.timing import Task, Way, time_task
 from paperstruct.evidence import cllr_min
 from paperstruct.features import Sheet
+from paperstruct.pools import Executor
 from paperstruct.scoring import DEFAULT_METHOD, Method, score_matrix
 
 
 def time_methods(
     sheets: Sequence[Sheet], sources: Sequence[str], methods: Sequence[Method], rounds: int
 ) -> Task:
-    """Each scores all pairs of the same sheets. Cllr_min needs pairs of both kinds among them."""
+    """Each scores all pairs of the same sheets on one core. Cllr_min needs pairs of both kinds."""
     i, j = np.triu_indices(len(sheets), 1)
     same = np.array(sources)[i] == np.array(sources)[j]
     ways = []
     for method in methods:
-        run = partial(score_matrix, sheets, method, diagonal=False)
+        run = partial(score_matrix, sheets, method, diagonal=False, executor=Executor(workers=1))
         alike = run()[i, j] * (-1 if method.lower_is_alike else 1)
         cost = cllr_min(alike, same) if same.any() and not same.all() else None
         ways.append(Way(method.name, run, len(i), cllr_min=cost))

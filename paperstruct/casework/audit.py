@@ -1,7 +1,7 @@
 """What is wrong with a collection: misfiled and repeated sheets, look-alikes, a scanner's peaks."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,10 @@ from paperstruct.casework.audit_findings import Finding, Findings
 from paperstruct.casework.audit_instrument import instrument_peaks
 from paperstruct.database import Database, DatabaseLike, Entry, Repeat, opened
 from paperstruct.database.repeats import repeats
-from paperstruct.scoring import DEFAULT_METHOD, Scores, Stack, get_method, later_scores
+from paperstruct.pools import Executor
+from paperstruct.progress import Progress, silent
+from paperstruct.scoring import DEFAULT_METHOD, Scores, Stack, get_method
+from paperstruct.scoring.matrix import Stacks, scores_among
 
 __all__ = ["Audit", "Finding", "audit", "findings_of"]
 
@@ -42,30 +45,38 @@ class Audit:
         }
 
 
-def audit(database: DatabaseLike, *, progress: Callable[[int, int], None] | None = None) -> Audit:
+def audit(
+    database: DatabaseLike,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> Audit:
     """Check a collection's sheets against the sources that they are filed under.
 
     Parameters
     ----------
     database
         A file, or a `Database` that is open. It is only read, and no scan is needed.
+    workers, scheduler
+        How many cores to use (default: all), or the address of a dask cluster.
     progress
-        Is told the pairs that are scored, and their number.
+        Is given a line of text at each step.
 
     Returns
     -------
     Audit
         Its `findings` come in the order in which their remedies can be run.
     """
-    method = get_method(DEFAULT_METHOD)
+    method, executor = get_method(DEFAULT_METHOD), Executor(workers, scheduler, progress)
     with opened(database) as db:
         everything = db.entries()
         entries = [entry for entry in everything if not entry.problems]
         stack, scores = db.stack(method.part, entries), np.full((len(entries),) * 2, np.nan)
         if len(entries) > 1:
-            for row, later in enumerate(later_scores(method, stack)):
-                scores[row, row + 1 :] = scores[row + 1 :, row] = later
-            scores = method.reference(stack, [entry.source for entry in entries]).among(scores)
+            scores = scores_among(method, Stacks(len(stack), stack.__getitem__), executor)
+            reference = method.reference(stack, [entry.source for entry in entries])
+            scores = reference.among(scores, executor)
         return Audit(
             findings_of(db, entries, stack, scores, repeats(db)),
             len(everything),

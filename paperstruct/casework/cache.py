@@ -3,9 +3,11 @@
 import hashlib
 import io
 import sqlite3
+import tempfile
+import weakref
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,6 +55,26 @@ class Cache:
             values = _digest(key), data.getvalue()
             newest = db.execute(f"REPLACE INTO {_TABLE} VALUES (?, ?)", values).lastrowid or 0
             db.execute(f"DELETE FROM {_TABLE} WHERE rowid <= ?", (newest - _KEPT_ROWS,))
+
+
+class Spool:
+    """Named byte strings in a temporary file, which goes when nothing can read it any more."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def put(self, parts: Mapping[str, bytes]) -> Callable[[str], list[bytes]]:
+        """Gives a function that reads one of them back."""
+        places = {
+            name: (self._file.seek(0, io.SEEK_END), self._file.write(part))
+            for name, part in parts.items()
+        }
+        return lambda name: [self._read(*places[name])]
+
+    def _read(self, start: int, length: int) -> bytes:
+        self._file.seek(start)
+        return self._file.read(length)
 
 
 @contextmanager

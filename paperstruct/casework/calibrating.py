@@ -1,7 +1,6 @@
 """Fit a calibration to a reference collection, for cases of one kind."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import asdict, replace
 from os import PathLike
 from typing import Any
@@ -19,20 +18,12 @@ from paperstruct.casework.calibration import (
 )
 from paperstruct.casework.coverage import Coverage
 from paperstruct.casework.cutting import Cut
-from paperstruct.casework.trials import (
-    Collection,
-    DatabaseLike,
-    Progress,
-    Samples,
-    Scored,
-    choose,
-    opened,
-    run_trials,
-    sides_of,
-    take_samples,
-)
+from paperstruct.casework.mentions import Mentions
+from paperstruct.casework.study import Collection, choose, sides_of, take_samples
+from paperstruct.casework.trials import Scored, score_samples, trials_of
 from paperstruct.casework.validation import cross_validated
-from paperstruct.errors import EvidenceError, SettingsError
+from paperstruct.database import DatabaseLike, opened
+from paperstruct.errors import SettingsError
 from paperstruct.evidence import (
     Calibration,
     VerbalScale,
@@ -42,7 +33,9 @@ from paperstruct.evidence import (
 from paperstruct.evidence.storage import CALIBRATION
 from paperstruct.features import RECIPE
 from paperstruct.output import check_output
-from paperstruct.scoring import DEFAULT_METHOD, Method, MethodLike, get_method
+from paperstruct.pools import Executor
+from paperstruct.progress import Progress, silent
+from paperstruct.scoring import DEFAULT_METHOD, MethodLike, get_method
 
 _REFERENCE_SCORES = 2000  # evenly spaced order statistics of each class, for the report's figure
 
@@ -61,23 +54,55 @@ def calibrate_database(
     max_sources: int | None = None,
     seed: int = 0,
     overwrite: bool = False,
-    progress: Progress = lambda message: None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
 ) -> CaseCalibration:
-    """Fit, cross-validate and save a calibration for cases like the one described."""
-    chosen = get_method(method)
+    """Fit, cross-validate and save a calibration for cases like the one described.
+
+    Parameters
+    ----------
+    database, out
+        A file or a `Database` that is open, and the JSON file to write.
+    method
+        A built-in one's name, or your own.
+    questioned, known
+        How much of a sheet each party has. By default what is stored.
+    known_sheets
+        How many the case will have.
+    source_column
+        The label that says which sheets are of one source.
+    calibrator, verbal_scale
+        "logistic", "pav", "kde" or "gaussian"; and your own words for the LRs.
+    max_sources, seed
+        So many sources are drawn at random. The seed also deals the folds and the resamples.
+    overwrite
+        Whether an earlier calibration may be replaced.
+    workers, scheduler
+        How many cores to use (default: all), or the address of a dask cluster.
+    progress
+        Is given a line of text at each step.
+
+    Returns
+    -------
+    CaseCalibration
+        As it was saved, with what an audit finds in the same scores.
+    """
+    chosen, executor = get_method(method), Executor(workers, scheduler, progress)
     if known_sheets < 1:
         raise SettingsError("a case has at least 1 known sheet")
     check_output(out, CALIBRATION, overwrite=overwrite)
     with opened(database) as db:
+        progress("reading the collection")
         collection = choose(db, source_column, max_sources, seed)
         wanted = questioned or Cut(), known or Cut()
         cuts = [replace(cut, sides=sides_of(collection, cut)) for cut in wanted]
-        taken = {cut: take_samples(collection, cut, progress) for cut in dict.fromkeys(cuts)}
+        taken = {cut: take_samples(collection, cut, executor) for cut in dict.fromkeys(cuts)}
+        with collection.refusing():
+            scored = score_samples(collection, taken[cuts[0]], taken[cuts[1]], chosen, executor)
         document = calibration_document(
             collection,
-            taken[cuts[0]],
-            taken[cuts[1]],
-            chosen,
+            scored,
             known_sheets,
             calibrator=calibrator,
             verbal_scale=verbal_scale,
@@ -86,27 +111,25 @@ def calibrate_database(
         )
     fitted = Calibration.from_dict(document)
     save_calibration(fitted, out, provenance=document["provenance"], overwrite=overwrite)
+    del scored, document  # which are as large as what is loaded
     return load_case_calibration(out)
 
 
 def calibration_document(
     collection: Collection,
-    asked: Samples,
-    given: Samples,
-    method: Method,
+    scored: Scored,
     known_sheets: int,
     *,
     calibrator: str = "logistic",
     verbal_scale: VerbalScale | None = None,
     seed: int,
-    scored: Scored | None = None,
     progress: Progress,
 ) -> dict[str, Any]:
     """All that a calibration's file holds."""
-    progress(f"scoring the collection with {method.name}")
-    try:
-        trials = run_trials(collection, asked, given, method, known_sheets, scored)
-        progress("fitting and cross-validating the calibration")
+    method, asked, given = scored.method, scored.questioned, scored.known
+    progress("fitting and cross-validating the calibration")
+    with collection.refusing():
+        trials = trials_of(collection, scored, known_sheets)
         validation = cross_validated(trials, calibrator, seed)[1]
         fitted = fit_calibration(
             trials.scores,
@@ -116,8 +139,6 @@ def calibration_document(
             lower_is_alike=method.lower_is_alike,
             seed=seed,
         )
-    except EvidenceError as error:
-        raise collection.refusal(error) from error
     db, sheets = collection.database, list(given.usable.values())
     sources = collection.sources_of(given.usable)
     conditions = Conditions(
@@ -136,10 +157,11 @@ def calibration_document(
         "collection": collection.describe(),
         "samples": {"questioned": asked.describe(), "known": given.describe()},
         "validation": validation,
+        "audit": asdict(Mentions.of(collection, scored.findings)),
         "verbal_scale": asdict(verbal_scale or VerbalScale()),
         "same_scores": _thinned(trials.scores[trials.same_source]),
         "different_scores": _thinned(trials.scores[~trials.same_source]),
-        "scans": _scans(collection, [asked.cut, given.cut]),
+        "scans": _scans(collection),
         "pieces": known_pieces.packed(
             db.pieces([*collection.entries, *(repeat.entry for repeat in collection.repeats)])
         ),
@@ -150,12 +172,10 @@ def calibration_document(
     return {**fitted.to_dict(), "provenance": provenance}
 
 
-def _scans(collection: Collection, cuts: Sequence[Cut]) -> list[str]:
+def _scans(collection: Collection) -> list[str]:
     """All that the reference scans are known by, on the sides that a cut left out too."""
-    held = any(not cut.reads_scans for cut in cuts)
-    stored = collection.sheets if held else map(collection.database.sheet, collection.entries)
     files = {scan_text(side.scan_key) for entry in collection.entries for side in entry.sides}
-    return sorted(files | {side.fingerprint for sheet in stored for side in sheet.sides})
+    return sorted(files | {side.fingerprint for sheet in collection.sheets for side in sheet.sides})
 
 
 def _thinned(scores: np.ndarray[Any, np.dtype[np.float64]]) -> list[float]:

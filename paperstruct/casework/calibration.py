@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from paperstruct.casework import known_pieces, reference
+from paperstruct.casework.audit import Finding
 from paperstruct.casework.coverage import Coverage
 from paperstruct.casework.items import Item
+from paperstruct.casework.mentions import Mentions
 from paperstruct.casework.stamp import FIRST
 from paperstruct.errors import CalibrationError, SettingsError
 from paperstruct.evidence import (
@@ -74,6 +76,7 @@ class CaseCalibration:
     scans: frozenset[str]  # "SHA-256 page" of each file, and the fingerprint of each scan
     pieces: Sequence[Piece]  # by which a new scan of a reference sheet is known
     reference: str  # the sheets that a collection score needs: see `reference`. Or empty
+    mentions: Mentions
     file: Path | None = None  # None if it was made for a case, and not saved
     sha256: str | None = None
     _scorers: dict[str, "CaseScores"] = field(default_factory=dict, repr=False)
@@ -104,11 +107,17 @@ class CaseCalibration:
                 frozenset(case["scans"]),
                 known_pieces.unpacked(case["pieces"]) if case["version"] > 1 else (),
                 case.get("reference", ""),
+                Mentions.from_stored(case["audit"]) if "audit" in case else Mentions(),
             )
         except SettingsError as error:
             raise CalibrationError(f"{path}: {error}") from error
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise CalibrationError(f"{path}: is damaged ({error!r}); calibrate again") from error
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """What was wrong with its collection when it was made."""
+        return self.mentions.findings
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -122,6 +131,7 @@ class CaseCalibration:
             "lower_log10_lr": self.calibration.lower_log10_lr,
             "upper_log10_lr": self.calibration.upper_log10_lr,
             "cross_validated": self.validation,
+            **self.mentions.describe(),
         }
 
     def objections(self, method: Method, questioned: Item, known: Sequence[Item]) -> list[str]:

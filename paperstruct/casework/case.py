@@ -10,9 +10,10 @@ from paperstruct.casework.exhibits import Exhibit, Given, Listing, Remarks, told
 from paperstruct.casework.pages import MAX_PAGES, PageCheck, check_pages
 from paperstruct.casework.stamp import Stamp
 from paperstruct.casework.tailoring import Population, Tailor, settings_for, tailor_for
-from paperstruct.casework.trials import DatabaseLike, Progress
+from paperstruct.database import DatabaseLike
 from paperstruct.errors import InsufficientPaperError, ScanError
 from paperstruct.features import Region, Settings
+from paperstruct.progress import Count, Progress, silent
 from paperstruct.scan.resolution import GivenDpi
 from paperstruct.scoring import DEFAULT_METHOD, Method, MethodLike, get_method
 
@@ -112,7 +113,7 @@ def compare_case(
     known_dpi: GivenDpi | None = None,
     questioned_region: Region | None = None,
     known_region: Region | None = None,
-    progress: Progress = lambda message: None,
+    progress: Progress = silent,
 ) -> Case:
     """Compare each questioned sheet with each known source, and the questioned with each other.
 
@@ -159,7 +160,7 @@ def work_case(
     results: list[CaseResult] = []
     for exhibit in questioned:
         for source, sheets in sources.items():
-            progress(f"comparison {len(results) + 1} of {len(questioned) * len(sources)}")
+            progress(Count("comparing", len(results) + 1, len(questioned) * len(sources)))
             results.append(_result(exhibit, source, sheets, method, tailor))
     default = get_method(DEFAULT_METHOD)
     among = check_pages(questioned, default, None, settings, Remarks(), None, progress)

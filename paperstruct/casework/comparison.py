@@ -12,10 +12,11 @@ from paperstruct.casework.exhibits import Given, Listing, Remarks, place_of, tol
 from paperstruct.casework.items import Item
 from paperstruct.casework.stamp import Stamp
 from paperstruct.casework.tailoring import Population, Tailor, settings_for, tailor_for
-from paperstruct.casework.trials import DatabaseLike, Progress
 from paperstruct.casework.weighing import LikelihoodRatio, Weighing, weigh
+from paperstruct.database import DatabaseLike
 from paperstruct.errors import InsufficientPaperError, ScanError, SettingsError
 from paperstruct.features import Region, Settings
+from paperstruct.progress import Progress, silent
 from paperstruct.scan import SheetFiles, sheet_of
 from paperstruct.scan.resolution import GivenDpi
 from paperstruct.scoring import (
@@ -152,7 +153,7 @@ def compare(
     known_page: int | None = None,
     questioned_region: Region | None = None,
     known_region: Region | None = None,
-    progress: Progress = lambda message: None,
+    progress: Progress = silent,
 ) -> CaseComparison:
     """Compare one sheet with the sheets of one source.
 

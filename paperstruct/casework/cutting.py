@@ -1,7 +1,7 @@
 """Less of a scan: fewer sides, a smaller area or a lower resolution, to equal another's."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -9,20 +9,20 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from paperstruct.casework.cache import Cache
+from paperstruct.casework.cache import Cache, Spool
 from paperstruct.casework.coverage import Coverage, dpi_of
 from paperstruct.casework.items import Item, ItemSide, Preview
 from paperstruct.database import Database, StoredSide, codec
+from paperstruct.database.unread import unread
 from paperstruct.database.whereabouts import find_scan
-from paperstruct.errors import ScanError, SettingsError
+from paperstruct.errors import SettingsError
 from paperstruct.features import RECIPE, Region, Settings, Signature, Stages, extract
-from paperstruct.pools import WorkerDiedError, open_pool
+from paperstruct.pools import Executor
 from paperstruct.scan import MM_PER_INCH, Scan, read_side
 from paperstruct.scan.usability import MIN_DPI, MIN_SIDE_MM
 from paperstruct.scoring.show_through import without_show_through
 
 _SLACK_MM = 0.5  # a sample cut to 5 cm may scan a few pixels short
-_SCANS_FOR_A_POOL = 64  # fewer are done before workers have started
 _SHRINK = 0.97  # of a square's side, at each try
 
 
@@ -50,35 +50,30 @@ def cut_references(
     sides: Sequence[StoredSide],
     cut: Cut,
     cache: Cache,
-    progress: Callable[[str], None],
+    executor: Executor,
 ) -> list[Signature | None]:
     """New signatures from the middle of each scan, or None where it is too small."""
     settings = database.settings
     keys = [(side.signature_sha256, settings, cut.size_mm, cut.dpi) for side in sides]
-    found = [cache.get(key) for key in keys]
-    rows = [row for row, parts in enumerate(found) if parts is None]
-    jobs = [partial(_cut_reference, sides[row], database.path, settings, cut) for row in rows]
+    spool, found = Spool(), list[Signature | None]([None] * len(sides))
 
-    def collect(results: Sequence[Callable[[], dict[str, bytes] | ScanError]]) -> None:
-        for done, (row, result) in enumerate(zip(rows, results, strict=True), 1):
-            progress(f"cutting reference scan {done} of {len(rows)}")
-            if isinstance(parts := result(), ScanError):
-                raise parts
-            found[row] = parts
-            cache.put(keys[row], parts)
+    def keep(row: int, parts: dict[str, bytes]) -> None:
+        if parts:
+            read = spool.put(parts)
+            found[row] = unread(RECIPE, read, settings, str(sides[row].file.file))
 
-    if len(jobs) < _SCANS_FOR_A_POOL:
-        collect(jobs)
-    else:
-        try:
-            with open_pool(None, None) as pool:
-                collect([pool.submit(job) for job in jobs])
-        except WorkerDiedError as error:
-            raise ScanError(f"{database.path}: a worker died ({error}); try again") from error
-    return [
-        _decoded(parts, settings, str(side.file.file)) if parts else None
-        for parts, side in zip(found, sides, strict=True)
-    ]
+    rows = []
+    for row, key in enumerate(keys):
+        if (parts := cache.get(key)) is None:
+            rows.append(row)
+        else:
+            keep(row, parts)
+    jobs = (partial(_cut_reference, sides[row], database.path, settings, cut) for row in rows)
+    made = executor.results("cutting reference scans", jobs, len(rows), threads=False)
+    for row, parts in zip(rows, made, strict=True):
+        cache.put(keys[row], parts)
+        keep(row, parts)
+    return found
 
 
 def showing_sides(item: Item) -> tuple[ItemSide, ...]:
@@ -136,25 +131,18 @@ def _barest(preview: Preview, area_mm2: float) -> Region:
 
 def _cut_reference(
     side: StoredSide, database: Path, settings: Settings, cut: Cut
-) -> dict[str, bytes] | ScanError:
+) -> dict[str, bytes]:
     """As a worker does it. A scan that is too small gives no parts."""
-    try:
-        scan, region = read_side(find_scan(side, database)), side.region
-        if size_mm := cut.size_mm:
-            whole = region or Region(0, 0, *scan.size_mm)
-            if min(whole.width_mm, whole.height_mm) < size_mm - _SLACK_MM:
-                return {}
-            x = whole.x_mm + max(whole.width_mm - size_mm, 0) / 2
-            y = whole.y_mm + max(whole.height_mm - size_mm, 0) / 2
-            region = Region(x, y, size_mm, size_mm)
-        made = _extract(scan, settings, region, cut.dpi, side.file.side).signature
-    except ScanError as error:
-        return error
+    scan, region = read_side(find_scan(side, database)), side.region
+    if size_mm := cut.size_mm:
+        whole = region or Region(0, 0, *scan.size_mm)
+        if min(whole.width_mm, whole.height_mm) < size_mm - _SLACK_MM:
+            return {}
+        x = whole.x_mm + max(whole.width_mm - size_mm, 0) / 2
+        y = whole.y_mm + max(whole.height_mm - size_mm, 0) / 2
+        region = Region(x, y, size_mm, size_mm)
+    made = _extract(scan, settings, region, cut.dpi, side.file.side).signature
     return dict(codec.encode(made).parts)
-
-
-def _decoded(parts: dict[str, bytes], settings: Settings, name: str) -> Signature:
-    return codec.decode(RECIPE, lambda part: [parts[part]], settings, name)
 
 
 def _extract(

@@ -9,11 +9,11 @@ from typing import Any
 
 from paperstruct.casework.items import Item, ItemSide, item_of, load_item
 from paperstruct.casework.stocks import stocks_of
-from paperstruct.casework.trials import Progress
 from paperstruct.errors import ScanError, UnusableScanError
 from paperstruct.features import Region, Settings, Sheet
 from paperstruct.features.identity import same_piece_pairs
 from paperstruct.hashing import file_sha256
+from paperstruct.progress import Count, Progress
 from paperstruct.scan import SheetFiles, SideFile, find_sheets
 from paperstruct.scan.paged import front_and_back, split_files, split_pages
 from paperstruct.scan.resolution import GivenDpi
@@ -140,7 +140,7 @@ class Listing:
         """A sheet that cannot be read fails alone. A file that is plainly duplex is taken so."""
         exhibits = []
         for done, sheet in enumerate(self.sheets, 1):
-            progress(f"reading sheet {done} of {len(self.sheets)}")
+            progress(Count("reading sheets", done, len(self.sheets)))
             exhibits.append(load_exhibit(sheet, settings, region))
         remarks, by_file = self.remarks, defaultdict(list)
         for exhibit in exhibits:

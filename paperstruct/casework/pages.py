@@ -14,11 +14,12 @@ from paperstruct.casework.items import Item
 from paperstruct.casework.stamp import Stamp
 from paperstruct.casework.stocks import Groups, largest_first, stocks
 from paperstruct.casework.tailoring import Population, Tailor, settings_for, tailor_for
-from paperstruct.casework.trials import DatabaseLike, Progress
 from paperstruct.casework.weighing import Weighing, scale_of, weigh
+from paperstruct.database import DatabaseLike
 from paperstruct.errors import ScanError, SettingsError
 from paperstruct.features import Region, Settings
 from paperstruct.features.identity import same_piece_pairs
+from paperstruct.progress import Count, Progress, silent
 from paperstruct.scan.resolution import GivenDpi
 from paperstruct.scoring import DEFAULT_METHOD, Method, MethodLike, get_method, score_matrix
 
@@ -109,7 +110,7 @@ def compare_pages(
     dpi: GivenDpi | None = None,
     region: Region | None = None,
     settings: Settings | None = None,
-    progress: Progress = lambda message: None,
+    progress: Progress = silent,
 ) -> PageCheck:
     """Score and group a document's pages, in natural order, and say which stand apart.
 
@@ -159,7 +160,7 @@ def check_pages(
         groups = group(scores < link_at if method.lower_is_alike else scores > link_at, judged)
     findings = [Finding(page.name) for page in pages]
     for row in judged:
-        progress(f"weighing page {row + 1} of {len(pages)}")
+        progress(Count("weighing pages", row + 1, len(pages)))
         others = [i for i in judged if i not in twins and i != twins.get(row, row)]
         if not others:
             continue

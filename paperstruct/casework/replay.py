@@ -19,12 +19,12 @@ from paperstruct.casework.pages import check_pages
 from paperstruct.casework.record import VERSION, Result, load_record, stamp_of, versions
 from paperstruct.casework.stamp import Stamp
 from paperstruct.casework.tailoring import Population, tailor_for
-from paperstruct.casework.trials import Progress
 from paperstruct.casework.validation import validate
 from paperstruct.database import Database
 from paperstruct.errors import MethodError, PaperstructError, RecordError, SettingsError
 from paperstruct.features import Settings
 from paperstruct.hashing import file_sha256
+from paperstruct.progress import Progress, silent
 from paperstruct.scoring import METHODS, Method, MethodLike, get_method
 
 # Processors round float32 differently. This is far below the figures that are reported.
@@ -57,7 +57,7 @@ def replay(
     path: str | os.PathLike[str],
     *,
     methods: Sequence[MethodLike] = (),
-    progress: Progress = lambda message: None,
+    progress: Progress = silent,
 ) -> Replay:
     """Check a record's hashes, do its work again, and list whatever comes out differently.
 

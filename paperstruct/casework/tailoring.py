@@ -16,23 +16,16 @@ from paperstruct.casework.calibration import CaseCalibration
 from paperstruct.casework.coverage import Coverage, dpi_of
 from paperstruct.casework.cutting import Cut, cut_to, showing_sides
 from paperstruct.casework.items import Item
-from paperstruct.casework.trials import (
-    MAX_SHEETS,
-    Collection,
-    DatabaseLike,
-    Progress,
-    Samples,
-    Scored,
-    choose,
-    opened,
-    take_samples,
-)
-from paperstruct.database import Database, Entry
+from paperstruct.casework.study import MAX_SHEETS, Collection, Samples, choose, take_samples
+from paperstruct.casework.trials import Scored, score_samples
+from paperstruct.database import Database, DatabaseLike, Entry, opened
 from paperstruct.errors import DatabaseError, EvidenceError, SettingsError, some_of
 from paperstruct.evidence import MIN_SOURCES
 from paperstruct.features import DEFAULT_SETTINGS, Settings
 from paperstruct.features.identity import same_piece_pairs
 from paperstruct.names import normal_text
+from paperstruct.pools import Executor
+from paperstruct.progress import Progress
 from paperstruct.scan.usability import MIN_DPI, MIN_SIDE_MM
 from paperstruct.scoring import Method
 from paperstruct.scoring.model import MODEL
@@ -101,7 +94,8 @@ class Tailor:
         progress: Progress,
     ) -> None:
         progress("looking for the case's own paper in the collection")
-        self._population, self._method, self._progress = population, method, progress
+        self._population, self._method = population, method
+        self._executor = Executor(progress=progress)
         self._cache = Cache.beside(database.path) if population.reuse else Cache()
         whole = choose(database, population.source_column, _drawn(database, population), _SEED)
         self._own = _own_paper(whole, items)
@@ -109,8 +103,7 @@ class Tailor:
         self._collection = whole.without(gone)
         self._facts = self._collection.describe()
         self._samples, self._calibration = cache(self._take), cache(self._calibrate)
-        self._cut_to = cache(cut_to)
-        self._scored: Scored = {}
+        self._cut_to, self._scored = cache(cut_to), cache(self._score)
 
     def describe(self) -> dict[str, Any]:
         return self._facts | {
@@ -164,8 +157,7 @@ class Tailor:
 
     def _repeated(self, cut: Cut) -> int:
         """The number of sources that give a same-source pair."""
-        sheets = Counter(self._collection.sources_of(self._samples(cut).usable))
-        return sum(count > 1 for count in sheets.values())
+        return self._collection.repeated_sources(self._samples(cut).usable)
 
     def _coverage(self, cut: Cut) -> Coverage:
         if (repeated := self._repeated(cut)) < MIN_SOURCES:
@@ -181,7 +173,12 @@ class Tailor:
         return Coverage.of(list(self._samples(cut).usable.values()))
 
     def _take(self, cut: Cut) -> Samples:
-        return take_samples(self._collection, cut, self._progress, self._cache)
+        return take_samples(self._collection, cut, self._executor, self._cache)
+
+    def _score(self, questioned: Cut, known: Cut) -> Scored:
+        samples = self._samples(questioned), self._samples(known)
+        with self._collection.refusing():
+            return score_samples(self._collection, *samples, self._method, self._executor)
 
     def _calibrate(self, questioned: Cut, known: Cut, known_sheets: int) -> CaseCalibration:
         collection, method = self._collection, self._method
@@ -191,15 +188,9 @@ class Tailor:
         if stored := self._cache.get(key):
             text = stored["calibration.json"]
         else:
-            samples = self._samples(questioned), self._samples(known)
+            scored, progress = self._scored(questioned, known), self._executor.progress
             document = calibration_document(
-                collection,
-                *samples,
-                method,
-                known_sheets,
-                seed=_SEED,
-                scored=self._scored,
-                progress=self._progress,
+                collection, scored, known_sheets, seed=_SEED, progress=progress
             )
             text = json.dumps(document, allow_nan=False).encode()
             self._cache.put(key, {"calibration.json": text})

@@ -7,23 +7,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from paperstruct.casework.audit import Finding
 from paperstruct.casework.cutting import Cut
+from paperstruct.casework.mentions import Mentions
 from paperstruct.casework.stamp import Stamp
-from paperstruct.casework.trials import (
-    DatabaseLike,
-    Progress,
-    Trials,
-    choose,
-    opened,
-    run_trials,
-    take_samples,
-)
+from paperstruct.casework.study import Collection, Samples, choose, take_samples
+from paperstruct.casework.trials import Scored, Trials, score_samples, trials_of
+from paperstruct.database import DatabaseLike, opened
 from paperstruct.errors import EvidenceError
 from paperstruct.evidence import assess, cllr_min, cross_validate, eer
+from paperstruct.evidence.ranking import rank_shares
 from paperstruct.features import Settings
+from paperstruct.pools import Executor
+from paperstruct.progress import Progress, silent
 from paperstruct.scoring import METHODS, Method, MethodLike, beside_built_in
 
 _MEASURES = ("eer", "cllr", "cllr_min", "rmep", "rmed")
+_TOPS = {"top_1": 1, "top_5": 5}
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +50,11 @@ class Validation:
     options: dict[str, Any]
     results: tuple[Result, ...]
     methods: tuple[Method, ...]
+    mentions: Mentions
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.mentions.findings
 
     @property
     def timed(self) -> bool:
@@ -68,6 +73,7 @@ class Validation:
                 | ({"seconds_per_pair": r.seconds_per_pair} if self.timed else {})
                 for r in self.results
             ],
+            **self.mentions.describe(),
             "demonstration": self.simulated,
             "collection": self.collection,
             "settings": asdict(self.settings),
@@ -85,32 +91,51 @@ def validate(
     source_column: str = "source",
     max_sources: int | None = None,
     seed: int = 0,
-    progress: Progress = lambda message: None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
 ) -> Validation:
-    """Measure each method on the sheets as stored, and on squares of each of `sizes_mm`.
+    """Measure each method on a collection, cross-validated by source.
 
-    Sheets that cannot be compared get no score in a case, so they are counted and left out. If
-    `methods` has only your own, the built-in ones are measured beside them.
+    Sheets that cannot be compared get no score in a case, so they are counted and left out.
+
+    Parameters
+    ----------
+    database
+        A file, or a `Database` that is open.
+    methods
+        If these are only your own, the built-in ones are measured beside them.
+    sizes_mm
+        Squares of these sizes are read again from the scans, and studied too.
+    sides
+        How many of each sheet are used. By default as many as most sheets have.
+    source_column
+        The label that says which sheets are of one source.
+    max_sources, seed
+        So many sources are drawn at random. The seed also deals the folds and the resamples.
+    workers, scheduler
+        How many cores to use (default: all), or the address of a dask cluster.
+    progress
+        Is given a line of text at each step.
+
+    Returns
+    -------
+    Validation
+        With a result for each size and method, and what an audit finds in the same scores.
     """
-    chosen = beside_built_in(methods)
+    chosen, executor = beside_built_in(methods), Executor(workers, scheduler, progress)
     cuts = [Cut(sides, size) for size in (None, *sorted(set(sizes_mm), reverse=True))]
-    results = []
+    results, findings = [], None
     with opened(database) as db:
+        progress("reading the collection")
         collection = choose(db, source_column, max_sources, seed)
         for cut in cuts:
-            samples = take_samples(collection, cut, progress)
+            samples = take_samples(collection, cut, executor)
             for method in chosen:
-                progress(f"scoring with {method.name}")
-                head = method.name, cut.size_mm, samples.describe()
-                try:
-                    trials = run_trials(collection, samples, samples, method)
-                    log10_lrs, figures = cross_validated(trials, "logistic", seed)
-                except EvidenceError as error:
-                    if cut.size_mm is None:
-                        raise collection.refusal(error) from error
-                    results.append(Result(*head, dict.fromkeys(_MEASURES), str(error)))
-                else:
-                    results.append(Result(*head, figures, None, trials, log10_lrs))
+                result, found = _studied(collection, samples, method, seed, executor)
+                results.append(result)
+                findings = findings if found is None else found
+        mentions = Mentions.of(collection, findings)
         options = {
             "methods": [method.name for method in chosen],
             "sizes_mm": [cut.size_mm for cut in cuts[1:]],
@@ -120,8 +145,33 @@ def validate(
             "seed": seed,
         }
         return Validation(
-            collection.describe(), db.settings, options, tuple(results), tuple(chosen)
+            collection.describe(), db.settings, options, tuple(results), tuple(chosen), mentions
         )
+
+
+def _studied(
+    collection: Collection, samples: Samples, method: Method, seed: int, executor: Executor
+) -> tuple[Result, tuple[Finding, ...] | None]:
+    head = method.name, samples.cut.size_mm, samples.describe()
+    try:
+        scored = score_samples(collection, samples, samples, method, executor)
+        trials, ranks = trials_of(collection, scored), _ranks(collection, scored)
+        findings = scored.findings
+        del scored  # its matrices are as large as the trials
+        executor.progress(f"cross-validating {method.name}")
+        log10_lrs, figures = cross_validated(trials, "logistic", seed)
+    except EvidenceError as error:
+        if samples.cut.size_mm is None:
+            raise collection.refusal(error) from error
+        return Result(*head, dict.fromkeys([*_MEASURES, *_TOPS]) | {"queries": 0}, str(error)), None
+    return Result(*head, figures | ranks, None, trials, log10_lrs), findings
+
+
+def _ranks(collection: Collection, scored: Scored) -> dict[str, Any]:
+    """By plain scores, as a search ranks. A collection score would know the query's source."""
+    alike = -scored.plain if scored.method.lower_is_alike else scored.plain
+    shares = rank_shares(alike, collection.sources_of(scored.known.usable), list(_TOPS.values()))
+    return dict(zip(_TOPS, shares.mean(axis=0).tolist(), strict=True)) | {"queries": len(shares)}
 
 
 def cross_validated(

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from paperstruct.cli.options import PATH, F, dpi_option, region_option
-from paperstruct.cli.output import json_option, say, say_json, warn
-from paperstruct.cli.progress import progress_bar
+from paperstruct.cli.options import PATH, dpi_option, pool_options, region_option
+from paperstruct.cli.output import json_option, say, say_json, status, warn
 
 if TYPE_CHECKING:
     from paperstruct.database import AddReport, Repeat
@@ -22,22 +21,6 @@ _SKIPS = {
     "removed": "removed earlier",
     "ignored": "not taken as scans",
 }
-
-
-def pool_options(command: F) -> F:
-    """Where the scans are read: `upgrade` has these too."""
-    workers = click.option(
-        "--workers", type=click.IntRange(1, 1024), help="Processes. [default: one a core]"
-    )
-    scheduler = click.option(
-        "--scheduler", metavar="ADDRESS", help="Run on this dask.distributed cluster."
-    )
-    return workers(scheduler(command))
-
-
-def check_pool(workers: int | None, scheduler: str | None) -> None:
-    if workers and scheduler:
-        raise click.UsageError("a cluster has its own workers; give --workers or --scheduler")
 
 
 @click.command("add")
@@ -80,11 +63,10 @@ def command(
 
     Example: paperstruct add reference.db scans
     """
-    check_pool(workers, scheduler)
     from paperstruct.database import add_scans
     from paperstruct.features import Settings
 
-    with progress_bar("scans") as progress:
+    with status() as progress:
         report = add_scans(
             database,
             paths,

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from paperstruct.cli.options import PATH
-from paperstruct.cli.output import json_option, say, say_json
-from paperstruct.cli.progress import progress_bar
+from paperstruct.cli.options import PATH, pool_options
+from paperstruct.cli.output import json_option, say, say_json, status
 from paperstruct.errors import some_of
 from paperstruct.report import wording
 
@@ -18,8 +17,9 @@ if TYPE_CHECKING:
 
 @click.command("audit")
 @click.argument("database", type=PATH)
+@pool_options
 @json_option
-def command(database: Path, as_json: bool) -> None:
+def command(database: Path, workers: int | None, scheduler: str | None, as_json: bool) -> None:
     """Find misfiled and repeated sheets, sources that look alike, and a scanner's own peaks.
 
     It changes nothing, and gives the command for each remedy. Exits with 0 whatever it finds.
@@ -28,8 +28,8 @@ def command(database: Path, as_json: bool) -> None:
     """
     from paperstruct.casework.audit import audit
 
-    with progress_bar("pairs") as progress:
-        result = audit(database, progress=progress)
+    with status() as progress:
+        result = audit(database, workers=workers, scheduler=scheduler, progress=progress)
     if as_json:
         say_json(result.describe())
     else:

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from paperstruct.cli.options import PATH, dpi_option, methods_option, overwrite_option
-from paperstruct.cli.output import json_option, say, say_json, say_table
-from paperstruct.cli.progress import progress_bar
+from paperstruct.cli.output import json_option, say, say_json, say_table, status
 from paperstruct.report import wording
 
 if TYPE_CHECKING:
@@ -51,7 +50,7 @@ def command(
         from paperstruct.report.plot_files import check_plot
 
         check_plot(plot, overwrite=overwrite)
-    with progress_bar("tasks") as progress:
+    with status() as progress:
         result = run_bench(
             paths,
             methods=methods,

@@ -9,6 +9,7 @@ from click.core import ParameterSource
 from paperstruct.cli import options
 from paperstruct.cli.evaluate import say_cross_validation, say_pairs, table_options
 from paperstruct.cli.output import json_option, say, say_json, say_table, status, warn
+from paperstruct.cli.validate import say_mentions
 from paperstruct.report import wording
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ Examples:
 @options.source_column_option
 @options.max_sources_option
 @click.option("--verbal-scale", type=options.PATH, metavar="TABLE", help="Your own verbal bands.")
+@options.pool_options
 @table_options
 @options.overwrite_option
 @json_option
@@ -51,9 +53,10 @@ def command(source: Path, out: Path, as_json: bool, **given: Any) -> None:
     From a database, the calibration is for `compare`, and holds only for cases like the one that
     the options from --method to --verbal-scale describe.
 
-    A table, from any field, has a row for each pair, with same_source and one of score, distance
-    or log10_lr. With source_a and source_b too, the bounds count sources instead of rows, each
-    LR gets an interval, and the fit is cross-validated by source.
+    A table, from any field, has a row for each pair, with same_source (1 and 0, or target and
+    nontarget) and one of score, distance, log10_lr or lr. With source_a and source_b too, the
+    bounds count sources instead of rows, each LR gets an interval, and the fit is cross-validated
+    by source.
     """
     from paperstruct.database import is_database
 
@@ -72,7 +75,7 @@ def _from_database(database: Path, out: Path, as_json: bool, given: dict[str, An
     from paperstruct.casework.calibration import read_verbal_scale
     from paperstruct.casework.cutting import Cut
 
-    passed_on = ("method", "known_sheets", "source_column", "max_sources", *_FOR_BOTH)
+    passed_on = ("method", "known_sheets", "source_column", "max_sources", "workers", "scheduler")
     with status() as progress:
         result = calibrate_database(
             database,
@@ -81,7 +84,7 @@ def _from_database(database: Path, out: Path, as_json: bool, given: dict[str, An
             known=Cut(given["known_sides"], given["known_size_mm"]),
             verbal_scale=given["verbal_scale"] and read_verbal_scale(given["verbal_scale"]),
             progress=progress,
-            **{name: given[name] for name in passed_on},
+            **{name: given[name] for name in (*passed_on, *_FOR_BOTH)},
         )
     if as_json:
         say_json({**result.describe(), "out": out})
@@ -90,6 +93,7 @@ def _from_database(database: Path, out: Path, as_json: bool, given: dict[str, An
         say(wording.DEMONSTRATION)
     for name, text in wording.calibration_facts(result).items():
         say(f"{name}: {text}")
+    say_mentions(result.mentions, database)
     say(f"Saved {out}")
 
 

@@ -106,9 +106,9 @@ def command(
 ) -> None:
     """Measure how well scores or likelihood ratios tell sources apart.
 
-    TABLE, from any field, has a row for each pair, with same_source and one of score, distance
-    or log10_lr. With source_a and source_b too, the measures get intervals, and scores are
-    calibrated and cross-validated by source.
+    TABLE, from any field, has a row for each pair, with same_source (1 and 0, or target and
+    nontarget) and one of score, distance, log10_lr or lr. With source_a and source_b too, the
+    measures get intervals, and scores are calibrated and cross-validated by source.
     """
     if log10_lr and distance:
         raise click.UsageError("--log10-lr and --distance exclude each other")

@@ -99,6 +99,20 @@ duplex_option = click.option(
 )
 
 
+def pool_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Where a verb's work is done."""
+
+    @click.option("--workers", type=click.IntRange(1, 1024), help="Cores to use. [default: all]")
+    @click.option("--scheduler", metavar="ADDRESS", help="Run on this dask.distributed cluster.")
+    @wraps(function)
+    def verb(**given: Any) -> None:
+        if given["workers"] and given["scheduler"]:
+            raise click.UsageError("a cluster has its own workers; give --workers or --scheduler")
+        function(**given)
+
+    return verb
+
+
 def database_options(function: F) -> F:
     """Those of a verb that calibrates for its own case."""
     database = click.option(

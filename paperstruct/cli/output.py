@@ -4,13 +4,14 @@ import json
 import math
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import PurePath
 from typing import Any
 
 import click
 
+from paperstruct.progress import Count, Progress
 from paperstruct.report.text import printable
 
 _LOG_EVERY_S = 5
@@ -27,7 +28,7 @@ def warn(text: str) -> None:
 
 
 @contextmanager
-def status() -> Iterator[Callable[[str], None]]:
+def status() -> Iterator[Progress]:
     """Gives a function that shows what is being done. A log gets a line only now and then."""
     if not sys.stderr.isatty():
         due = time.monotonic() + _LOG_EVERY_S
@@ -40,10 +41,23 @@ def status() -> Iterator[Callable[[str], None]]:
 
         yield log
         return
+    from rich import progress
     from rich.console import Console
 
-    with Console(stderr=True, markup=False).status("") as spinner:
-        yield spinner.update
+    text = progress.TextColumn("{task.description}", markup=False)
+    columns = text, progress.BarColumn(), progress.TimeRemainingColumn()
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        step, task = "", bar.add_task("", total=None)
+
+        def show(line: str) -> None:
+            nonlocal step, task
+            count = line if isinstance(line, Count) else None
+            if step != (step := count.what if count else line):
+                bar.remove_task(task)
+                task = bar.add_task("", total=count.total if count else None)
+            bar.update(task, description=printable(line), completed=count.done if count else 0)
+
+        yield show
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -2,12 +2,12 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import click
 
-from paperstruct.cli.options import PATH, method_option, overwrite_option
-from paperstruct.cli.output import json_option, say, say_json
-from paperstruct.cli.progress import progress_bar
+from paperstruct.cli.options import PATH, method_option, overwrite_option, pool_options
+from paperstruct.cli.output import json_option, say, say_json, status
 from paperstruct.report import wording
 
 
@@ -15,17 +15,18 @@ from paperstruct.report import wording
 @click.argument("database", type=PATH)
 @click.option("--out", type=PATH, required=True, metavar="CSV", help="The table to write.")
 @method_option
+@pool_options
 @overwrite_option
 @json_option
-def command(database: Path, out: Path, method: str, overwrite: bool, as_json: bool) -> None:
+def command(database: Path, out: Path, as_json: bool, **given: Any) -> None:
     """Score every pair of sheets in a database, weak ones too.
 
     Example: paperstruct scores reference.db --out scores.csv --method 2d
     """
     from paperstruct.database import write_scores
 
-    with progress_bar("pairs") as progress:
-        report = write_scores(database, out, method, overwrite=overwrite, progress=progress)
+    with status() as progress:
+        report = write_scores(database, out, progress=progress, **given)
     if as_json:
         say_json({"out": out, **vars(report)})
         return

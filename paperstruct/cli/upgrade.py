@@ -5,10 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from paperstruct.cli.add import check_pool, pool_options
-from paperstruct.cli.options import PATH
-from paperstruct.cli.output import json_option, say, say_json, warn
-from paperstruct.cli.progress import progress_bar
+from paperstruct.cli.options import PATH, pool_options
+from paperstruct.cli.output import json_option, say, say_json, status, warn
 
 if TYPE_CHECKING:
     from paperstruct.database import UpgradeReport
@@ -26,10 +24,9 @@ def command(database: Path, workers: int | None, scheduler: str | None, as_json:
 
     Example: paperstruct upgrade reference.db
     """
-    check_pool(workers, scheduler)
     from paperstruct.database import upgrade
 
-    with progress_bar("sheets") as progress:
+    with status() as progress:
         report = upgrade(database, workers=workers, scheduler=scheduler, progress=progress)
     for kept in report.kept_sheets:
         for cause in kept.causes:

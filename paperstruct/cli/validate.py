@@ -1,6 +1,9 @@
 """`paperstruct validate`."""
 
+import math
+import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -8,6 +11,12 @@ from paperstruct.cli import options
 from paperstruct.cli.output import json_option, say, say_json, say_table, status
 from paperstruct.cli.reporting import Reporter, report_options
 from paperstruct.report import wording
+
+if TYPE_CHECKING:
+    from paperstruct.casework.mentions import Mentions
+    from paperstruct.casework.validation import Validation
+
+_FINDINGS_SHOWN = 5  # more would push the figures off the screen
 
 
 def _parse_sizes(ctx: click.Context, param: click.Parameter, text: str | None) -> list[float]:
@@ -36,6 +45,7 @@ def _parse_sizes(ctx: click.Context, param: click.Parameter, text: str | None) -
 @options.source_column_option
 @options.max_sources_option
 @options.seed_option
+@options.pool_options
 @report_options
 @json_option
 def command(
@@ -46,6 +56,8 @@ def command(
     source_column: str,
     max_sources: int | None,
     seed: int,
+    workers: int | None,
+    scheduler: str | None,
     reporter: Reporter,
     as_json: bool,
 ) -> None:
@@ -64,6 +76,8 @@ def command(
             source_column=source_column,
             max_sources=max_sources,
             seed=seed,
+            workers=workers,
+            scheduler=scheduler,
             progress=progress,
         )
     written = reporter.write(result)
@@ -77,3 +91,38 @@ def command(
     say_table(header, rows)
     for line in [*wording.validation_notes(result), wording.VALIDATION_KEY]:
         say(line)
+    say()
+    _say_ranks(result)
+    say()
+    say_mentions(result.mentions, database)
+
+
+def _say_ranks(validation: "Validation") -> None:
+    rows = [
+        (
+            *(wording.sample_name(result.size_mm), result.method, result.figures["queries"]),
+            *(_share(result.figures[top]) for top in ("top_1", "top_5")),
+        )
+        for result in validation.results
+    ]
+    say_table(("sample", "method", "searches", "right source first", "among the first five"), rows)
+    say("Each sheet was searched for among the others, and a source ranks by its best sheet.")
+
+
+def _share(share: float | None) -> str:
+    """Rounded down, so that 100% means every search."""
+    return "-" if share is None else f"{math.floor(round(1000 * share, 6)) / 10:.1f}%"
+
+
+def say_mentions(mentions: "Mentions", database: Path) -> None:
+    """What an audit finds in the collection of a study."""
+    findings, command = mentions.findings, shlex.join(["paperstruct", "audit", str(database)])
+    if findings:
+        say(f"Findings in the collection, on whose labels these figures rest: {len(findings)}.")
+        for finding in findings[:_FINDINGS_SHOWN]:
+            say(f"  {finding.kind}: {finding.text}")
+        say(f"For all of them, with their remedies, run: {command}")
+    elif mentions.audited:
+        say("An audit of these sheets finds nothing wrong.")
+    else:
+        say(f"These scores do not show misfiled sheets. To look for those, run: {command}")

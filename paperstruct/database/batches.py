@@ -8,7 +8,6 @@ from typing import TypeVar
 from paperstruct.database.worker import Pending, Result
 from paperstruct.pools import Pool
 
-Progress = Callable[[int, int], None]  # is told how many are done, and how many there are
 SheetT = TypeVar("SheetT")
 
 _AHEAD = 8  # sheets under way for each worker, so that one slow file does not idle the others

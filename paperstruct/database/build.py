@@ -10,7 +10,7 @@ from pathlib import Path
 from paperstruct.database import rows, schema
 from paperstruct.database.add_report import AddReport, finished_report, grown_sheet
 from paperstruct.database.admission import Offer, Outcome, Policy, admit, needs_signature
-from paperstruct.database.batches import Progress, in_batches
+from paperstruct.database.batches import in_batches
 from paperstruct.database.connection import WAIT_S, changing, connect, is_database, transaction
 from paperstruct.database.entry import Entry
 from paperstruct.database.merging import merge
@@ -22,6 +22,7 @@ from paperstruct.features import DEFAULT_SETTINGS, Region, Settings
 from paperstruct.hashing import Stamp
 from paperstruct.names import normal_text
 from paperstruct.pools import Pool, open_pool
+from paperstruct.progress import Count, Progress, silent
 from paperstruct.scan import Found, SideFile, find_sheets
 from paperstruct.scan.names import SCAN_SUFFIXES, absolute
 from paperstruct.scan.paged import paging_notes, split_pages
@@ -43,7 +44,7 @@ def add_scans(
     restore: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
-    progress: Progress | None = None,
+    progress: Progress = silent,
     wait_s: float = WAIT_S,
 ) -> AddReport:
     """Add scans, multi-page files, folders and manifests to a database, made if there is none.
@@ -94,7 +95,7 @@ def _add_files(
     policy: Policy,
     open_workers: Callable[[], AbstractContextManager[Pool]],
     *,
-    progress: Progress | None,
+    progress: Progress,
     wait_s: float,
 ) -> AddReport:
     whole = find_sheets(given, dpi=dpi)
@@ -129,8 +130,7 @@ def _add_files(
         sheets: dict[str, Entry] = {}
         notes = paging_notes(whole, found)
         done, total = 0, sum(len(offer.sides) for offer in offers)
-        tell = progress or (lambda done, total: None)
-        tell(done, total)
+        progress(Count("adding scans", done, total))
         for batch in in_batches(offers, start, pool):
             with changing(db, path):
                 for offer, results in batch:
@@ -142,7 +142,7 @@ def _add_files(
                         schema.write_settings(db, stored)
                         sheets |= grown
                     done += len(new)
-            tell(done, total)
+            progress(Count("adding scans", done, total))
     return finished_report(path, outcomes, sheets.values(), notes, wait_s)
 
 

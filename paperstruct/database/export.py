@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import repeat
@@ -16,13 +16,13 @@ from paperstruct.database.store import Database
 from paperstruct.errors import DatabaseError
 from paperstruct.names import name_key
 from paperstruct.output import check_output
-from paperstruct.scoring import DEFAULT_METHOD, Method, MethodLike, get_method, later_scores
+from paperstruct.pools import EVERY_CORE, Executor
+from paperstruct.progress import Progress, silent
+from paperstruct.scoring import DEFAULT_METHOD, Method, MethodLike, Scores, get_method
+from paperstruct.scoring.matrix import Stacks, later_scores, scores_among
 from paperstruct.tables import column_name, csv_kind, write_csv
 
 Target = str | os.PathLike[str] | TextIO
-_Scored = tuple[Entry, Entry, tuple[float, ...]]
-
-_HELD = 512  # sheets in memory at once, twice over: at most 600 MB, for whole signatures
 
 _LIST_COLUMNS = [  # with which every release's list starts
     *("source", "sheet", "sides", "area_mm2", "comparable", "problems", "simulated"),
@@ -120,39 +120,12 @@ def write_list(
 
 
 def pair_scores(
-    database: Database, method: MethodLike = DEFAULT_METHOD
+    database: Database, method: MethodLike = DEFAULT_METHOD, *, executor: Executor = EVERY_CORE
 ) -> Iterator[tuple[Entry, Entry, float]]:
     """Every pair of sheets once, flagged ones too, in memory that does not grow with the pairs."""
     chosen, entries = get_method(method), database.entries()
-    for first in range(0, len(entries), _HELD):
-        left = entries[first : first + _HELD]
-        a = chosen.prepare(database.stack(chosen.part, left))
-        for row, scores in enumerate(later_scores(chosen, a)):
-            yield from zip(repeat(left[row]), left[row + 1 :], scores.tolist())
-        for second in range(first + _HELD, len(entries), _HELD):
-            right = entries[second : second + _HELD]
-            b = chosen.prepare(database.stack(chosen.part, right))
-            for start in range(0, len(left), chosen.sheets_per_call):
-                block = chosen.scores(a[start : start + chosen.sheets_per_call], b)
-                for row, scores in enumerate(block, start):
-                    yield from zip(repeat(left[row]), right, scores.tolist())
-
-
-def _in_collection(
-    database: Database, method: Method, scored: Iterable[_Scored]
-) -> Iterator[_Scored]:
-    """The same pairs with their collection scores too. Each needs many of the plain ones."""
-    entries = database.entries()
-    rows, plain = (
-        {id(entry): row for row, entry in enumerate(entries)},
-        np.zeros((len(entries),) * 2),
-    )
-    for a, b, (score,) in scored:
-        plain[rows[id(a)], rows[id(b)]] = plain[rows[id(b)], rows[id(a)]] = score
-    reference = method.reference(database.stack(method.part), [entry.source for entry in entries])
-    both = np.stack([plain, reference.among(plain)], axis=-1)
-    for row, entry in enumerate(entries):
-        yield from zip(repeat(entry), entries[row + 1 :], map(tuple, both[row, row + 1 :].tolist()))
+    for row, scores in enumerate(later_scores(chosen, _stacks(database, chosen), executor)):
+        yield from zip(repeat(entries[row]), entries[row + 1 :], scores.tolist())
 
 
 def write_scores(
@@ -161,59 +134,95 @@ def write_scores(
     method: MethodLike = DEFAULT_METHOD,
     *,
     overwrite: bool = False,
-    progress: Callable[[int, int], None] | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
 ) -> ScoresReport:
-    """Write every pair's score as CSV. `progress` is told the pairs done, and their number."""
-    chosen = get_method(method)
-    value = "distance" if chosen.lower_is_alike else "score"
+    """Write every pair's score as CSV.
+
+    Parameters
+    ----------
+    database, target
+        The database's path, and a path or an open text file.
+    method
+        A built-in one's name, or your own.
+    overwrite
+        Whether an earlier table of scores may be replaced.
+    workers, scheduler
+        How many cores to use (default: all), or the address of a dask cluster.
+    progress
+        Is given a line of text at each step.
+
+    Returns
+    -------
+    ScoresReport
+    """
+    chosen, executor = get_method(method), Executor(workers, scheduler, progress)
     if isinstance(target, str | os.PathLike):
         check_output(target, _SCORES, overwrite=overwrite)
     with Database(database) as db:
         db.require_readable()
-        count, flagged = len(db.entries()), sum(bool(e.problems) for e in db.entries())
-        if count < 2:
+        if len(entries := db.entries()) < 2:
             raise DatabaseError(
-                f"{db.path}: holds {count} of the 2 sheets that a pair needs; add more"
+                f"{db.path}: holds {len(entries)} of the 2 sheets that a pair needs; add more"
             )
-        pairs = count * (count - 1) // 2
-        outdated = [entry for entry in db.entries() if entry.outdated]
-        older = set(map(id, outdated))  # `outdated` is too slow to ask for each pair
         groups = same_pieces(db)
-        piece = {id(entry): number for number, group in enumerate(groups) for entry in group}
-        repeated = {id(entry) for group in groups for entry in group[1:]}
-
-        def scored() -> Iterator[_Scored]:
-            for done, (a, b, score) in enumerate(pair_scores(db, chosen), 1):
-                yield a, b, (score,)
-                if progress and (done % 1000 == 0 or done == pairs):
-                    progress(done, pairs)
-
-        found, extra = scored(), []
-        if chosen.has_collection_score:
-            found, extra = _in_collection(db, chosen, found), ["collection_score"]
-
-        def lines() -> Iterator[tuple[object, ...]]:
-            for a, b, (score, *more) in found:
-                one = id(a) in piece and piece[id(a)] == piece.get(id(b))
-                same, comparable = int(a.source == b.source), not (a.problems or b.problems or one)
-                flags = int(a.simulated or b.simulated), int(id(a) in older or id(b) in older)
-                pair = a.source, a.sheet, b.source, b.sheet, same
-                again = id(a) in repeated or id(b) in repeated
-                yield *pair, score, int(comparable), *flags, *more, int(one), int(again)
-
+        value = "distance" if chosen.lower_is_alike else "score"
+        extra = ["collection_score"] if chosen.has_collection_score else []
         header = *_PAIR_COLUMNS, value, *_FLAG_COLUMNS, *extra, *_PIECE_COLUMNS
-        write_csv(target, header, lines(), kind=_SCORES, overwrite=overwrite)
+        lines = _lines(entries, groups, _values(db, chosen, executor))
+        write_csv(target, header, lines, kind=_SCORES, overwrite=overwrite)
+        count, flagged = len(entries), sum(bool(entry.problems) for entry in entries)
         within = sum(math.comb(sum(not e.problems for e in group), 2) for group in groups)
-        simulated = any(entry.simulated for entry in db.entries())
-        names = tuple(entry.name for entry in outdated)
         return ScoresReport(
             chosen.name,
             count,
-            pairs,
+            math.comb(count, 2),
             flagged,
             math.comb(count - flagged, 2) - within,
-            simulated,
+            any(entry.simulated for entry in entries),
             db.digest(),
-            names,
+            tuple(entry.name for entry in entries if entry.outdated),
             tuple(tuple(entry.name for entry in group) for group in groups),
         )
+
+
+def _stacks(database: Database, method: Method) -> Stacks:
+    entries = database.entries()
+    return Stacks(len(entries), lambda rows: database.stack(method.part, entries[rows]))
+
+
+def _values(database: Database, method: Method, executor: Executor) -> Iterator[tuple[Scores, ...]]:
+    """For each sheet its scores against the later ones, and its collection scores if any."""
+    if not method.has_collection_score:
+        yield from zip(later_scores(method, _stacks(database, method), executor))
+        return
+    stack = database.stack(method.part)
+    plain = scores_among(method, Stacks(len(stack), stack.__getitem__), executor)
+    reference = method.reference(stack, [entry.source for entry in database.entries()])
+    del stack  # the reference has its own copy
+    weighed = reference.among(plain, executor)
+    yield from ((plain[row, row + 1 :], weighed[row, row + 1 :]) for row in range(len(plain)))
+
+
+def _lines(
+    entries: Sequence[Entry],
+    groups: Sequence[Sequence[Entry]],
+    values: Iterable[tuple[Scores, ...]],
+) -> Iterator[tuple[object, ...]]:
+    """The table's rows. Those of one sheet are made together, a column at a time."""
+    best = {id(entry): id(group[0]) for group in groups for entry in group}
+    piece = np.array([best.get(id(entry), id(entry)) for entry in entries])
+    repeated = piece != [id(entry) for entry in entries]
+    sources, sheets = (
+        np.array(n, object) for n in zip(*((e.source, e.sheet) for e in entries), strict=True)
+    )
+    flags = np.array([(bool(e.problems), e.simulated, e.outdated) for e in entries]).T
+    for row, (score, *more) in enumerate(values):
+        later = slice(row + 1, None)
+        flagged, simulated, outdated = flags[:, row, None] | flags[:, later]
+        one, again = piece[later] == piece[row], repeated[row] | repeated[later]
+        same, comparable = sources[later] == sources[row], ~(flagged | one)
+        columns = sources[later], sheets[later], same, score, comparable, simulated, outdated
+        cells = (c.astype(int) if c.dtype == bool else c for c in (*columns, *more, one, again))
+        yield from zip(repeat(sources[row]), repeat(sheets[row]), *(c.tolist() for c in cells))

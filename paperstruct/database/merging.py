@@ -10,7 +10,7 @@ from typing import Any
 from paperstruct.database import rows, schema
 from paperstruct.database.add_report import AddReport, finished_report, grown_sheet
 from paperstruct.database.admission import Outcome, Policy
-from paperstruct.database.batches import COMMIT_SHEETS, Progress
+from paperstruct.database.batches import COMMIT_SHEETS
 from paperstruct.database.connection import WAIT_S, changing, connect
 from paperstruct.database.entry import Entry, LogRecord
 from paperstruct.database.merge_admission import Merge
@@ -18,6 +18,7 @@ from paperstruct.database.store import Database, DatabaseLike, opened
 from paperstruct.database.upkeep import require_reason
 from paperstruct.errors import DatabaseError
 from paperstruct.features import Settings
+from paperstruct.progress import Count, Progress, silent
 
 
 def merge(
@@ -27,7 +28,7 @@ def merge(
     settings: Settings | None = None,
     update: str | None = None,
     restore: bool = False,
-    progress: Progress | None = None,
+    progress: Progress = silent,
     wait_s: float = WAIT_S,
 ) -> AddReport:
     """Copy the sheets of `other` into `database`, which is made if there is none.
@@ -46,7 +47,7 @@ def merge(
     restore
         Whether scans that were removed from `database` may come back.
     progress
-        Is told the scans that are done, and their number.
+        Is given a line of text at each step.
     """
     path = Path(database)
     policy = Policy(None, update if update is None else require_reason(update), restore)
@@ -64,18 +65,18 @@ def merge(
             with changing(db, path):
                 schema.require_known_recipes(db, path)
                 run = Merge(db, theirs, policy)
-            outcomes, grown = _copy(db, path, run, theirs, progress or (lambda done, total: None))
+            outcomes, grown = _copy(db, path, run, theirs, progress)
     return finished_report(path, outcomes, grown, run.notes, wait_s)
 
 
 def _copy(
-    db: rows.Db, path: Path, run: Merge, theirs: Database, tell: Progress
+    db: rows.Db, path: Path, run: Merge, theirs: Database, progress: Progress
 ) -> tuple[list[Outcome], list[Entry]]:
     """Commit whole sheets. Gives each scan's outcome, and the sheets that gained one."""
     entries, histories = theirs.entries(), _histories(theirs.log())
     outcomes, grown = list[Outcome](), list[Entry]()
     total = sum(len(entry.sides) for entry in entries)
-    tell(0, total)
+    progress(Count("merging scans", 0, total))
     for start in range(0, len(entries), COMMIT_SHEETS):
         with changing(db, path):
             for entry in entries[start : start + COMMIT_SHEETS]:
@@ -84,7 +85,7 @@ def _copy(
                 if gained := grown_sheet(db, new):
                     schema.write_settings(db, theirs.settings)
                     grown += gained.values()
-        tell(len(outcomes), total)
+        progress(Count("merging scans", len(outcomes), total))
     return outcomes, grown
 
 

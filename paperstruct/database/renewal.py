@@ -10,7 +10,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from paperstruct.database import rows, schema
-from paperstruct.database.batches import Progress, in_batches
+from paperstruct.database.batches import in_batches
 from paperstruct.database.connection import WAIT_S, changing, connect
 from paperstruct.database.entry import Entry, StoredSide
 from paperstruct.database.faults import explained
@@ -19,6 +19,7 @@ from paperstruct.database.store import Database
 from paperstruct.database.worker import Job, Pending, Result, hand_over, work_again
 from paperstruct.features import RECIPE, Settings
 from paperstruct.pools import open_pool
+from paperstruct.progress import Count, Progress, silent
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def upgrade(
     *,
     workers: int | None = None,
     scheduler: str | None = None,
-    progress: Progress | None = None,
+    progress: Progress = silent,
     wait_s: float = WAIT_S,
 ) -> UpgradeReport:
     """Make each older signature anew, from the same bytes with the same resolution and region.
@@ -66,7 +67,6 @@ def upgrade(
         entries, settings = stored.entries(), stored.settings
     outdated = [entry for entry in entries if entry.outdated]
     outcomes: list[Entry | KeptSheet] = []
-    tell = progress or (lambda done, total: None)
     with (
         open_pool(workers, scheduler) as pool,
         closing(connect(path, write=True, wait_s=wait_s)) as db,
@@ -78,10 +78,10 @@ def upgrade(
             again = partial(work_again, job, side, path.absolute(), copies[side.sha256])
             return hand_over(pool, again, side.file.file)
 
-        tell(0, len(outdated))
+        progress(Count("renewing sheets", 0, len(outdated)))
         for batch in in_batches(outdated, lambda entry: list(map(start, _older(entry))), pool):
             outcomes += _store(db, path, settings, batch, run)
-            tell(len(outcomes), len(outdated))
+            progress(Count("renewing sheets", len(outcomes), len(outdated)))
     return UpgradeReport(
         tuple(outcome for outcome in outcomes if isinstance(outcome, Entry)),
         tuple(outcome for outcome in outcomes if isinstance(outcome, KeptSheet)),

@@ -11,6 +11,7 @@ from paperstruct.errors import CalibrationError, EvidenceError
 from paperstruct.evidence.band import BAND_WORDS, CONFIDENCE, REFITS, Band, band_knots
 from paperstruct.evidence.bounds import tally_elub
 from paperstruct.evidence.checks import Flags, Floats, as_numbers, labelled
+from paperstruct.evidence.condensing import condensed, score_order
 from paperstruct.evidence.curves import Curve, Gaussian, Kde, Pav
 from paperstruct.evidence.discrimination import tally
 from paperstruct.evidence.limits import rising_limits
@@ -254,16 +255,18 @@ def _band(
     and none holds an overlap that the study lacks. The limits assume no shape, but take pairs of
     sources to be independent.
     """
+    order = score_order(scores, coded.same)
+    scores, coded = scores[order], coded[order]
     same, weights = coded.same, coded.weights()
     knots, bounds = band_knots(scores, same), (fitted.lower_log10_lr, fitted.upper_log10_lr)
     draws = []
     for copies in coded.resamples(resamples, seed):
-        rows = copies > 0
-        shares, labels = (weights * copies)[rows], same[rows]
+        rows = np.flatnonzero(copies > 0)
+        values, labels, shares = condensed(scores[rows], same[rows], weights[rows] * copies[rows])
         # A resample stands for a study of the same size, so it gets the same independent counts.
         shares[labels] *= fitted.support.independent_same / shares[labels].sum()
         shares[~labels] *= fitted.support.independent_different / shares[~labels].sum()
-        draws.append(fit_weighted(scores[rows], labels, shares, fitted.method, False).apply(knots))
+        draws.append(fit_weighted(values, labels, shares, fitted.method, False).apply(knots))
     low, high = np.clip(coded.interval(draws, level), *bounds)
     least, most = rising_limits(knots, scores, same, weights, bounds=bounds, level=level)
     # Where a limit would fall, it is moved outwards.

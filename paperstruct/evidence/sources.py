@@ -49,6 +49,9 @@ class Sources:
             raise EvidenceError(f"same_source contradicts the sources in {first_row(wrong)}")
         return cls(a, b)
 
+    def __getitem__(self, rows: Indices | slice) -> "Sources":
+        return Sources(self.a[rows], self.b[rows])
+
     @property
     def same(self) -> Flags:
         return np.asarray(self.a == self.b)
@@ -104,11 +107,12 @@ class Sources:
         self.require_enough("a bootstrap")
         if resamples < 1:
             raise EvidenceError(f"resamples must be at least 1, not {resamples}")
-        rng, same, count = np.random.default_rng(seed), self.same, self.count
+        rng, count, same = np.random.default_rng(seed), self.count, np.flatnonzero(self.same)
         while resamples:
             draws = np.bincount(rng.integers(count, size=count), minlength=count)
-            copies = draws[self.a] * np.where(same, 1, draws[self.b])
-            if copies[same].any() and copies[~same].any():
+            copies = draws[self.a] * draws[self.b]
+            copies[same] = draws[self.a[same]]
+            if 0 < copies[same].sum() < copies.sum():
                 resamples -= 1
                 yield copies
 

@@ -1,7 +1,7 @@
 """What a system would do on new sources, and how sure a study of this size can be."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,8 +11,16 @@ from paperstruct.errors import EvidenceError
 from paperstruct.evidence.bounds import elub
 from paperstruct.evidence.calibration import fit_weighted
 from paperstruct.evidence.checks import Flags, Floats, labelled
-from paperstruct.evidence.cost import cllr, discriminating_power, misleading_rates
-from paperstruct.evidence.discrimination import auc, score_kl, tally
+from paperstruct.evidence.condensing import condensed, score_order
+from paperstruct.evidence.cost import (
+    LN2,
+    LN10,
+    cllr,
+    discriminating_power,
+    misleading_rates,
+    softplus,
+)
+from paperstruct.evidence.discrimination import Tally, auc, score_kl, tally
 from paperstruct.evidence.sources import (
     GROUPS,
     LEVEL,
@@ -64,7 +72,8 @@ def cross_validate(
     The options are those of `fit_calibration`.
     """
     values, same = labelled(scores, same_source, finite=True, columns=True)
-    coded = Sources.of(sources, same)
+    order = score_order(values, same)
+    coded, values, same = Sources.of(sources, same)[order], values[order], same[order]
     weights = coded.weights()
     log10_lrs = np.empty(len(same))
     for fold in coded.folds(groups, seed):
@@ -74,8 +83,9 @@ def cross_validate(
                 "too few sources are compared with each other for cross-validation: holding some "
                 "out leaves no different-source pairs"
             )
-        fitted = fit_weighted(values[train], same[train], weights[train], method, lower_is_alike)
-        log10_lrs[fold.test] = fitted.apply(values[fold.test])
+        rows = condensed(values[train], same[train], weights[train])
+        log10_lrs[fold.test] = fit_weighted(*rows, method, lower_is_alike).apply(values[fold.test])
+    log10_lrs[order] = log10_lrs.copy()
     return log10_lrs
 
 
@@ -144,15 +154,8 @@ def assess(
     if coded is None or resamples == 0:
         return result
 
-    lows, highs = bootstrap_interval(
-        lambda x, labels: list(_errors(x, labels, are_log10_lrs).values()),
-        values,
-        same,
-        sources=(coded.a, coded.b),
-        resamples=resamples,
-        level=level,
-        seed=seed,
-    ).tolist()
+    draws = list(_resampled_errors(values, same, coded, are_log10_lrs, resamples, seed))
+    lows, highs = coded.interval(draws, level).tolist()
     hidden = _hidden_errors(coded, level)
     intervals = {
         name: (min(low, value), max(high, value, hidden[name]))
@@ -168,6 +171,40 @@ def _errors(values: Floats, same: Flags, are_log10_lrs: bool) -> dict[str, float
         errors["cllr"] = cllr(values, same)
         errors["rmep"], errors["rmed"] = misleading_rates(values, same)
     return errors
+
+
+def _resampled_errors(
+    values: Floats, same: Flags, coded: Sources, are_log10_lrs: bool, resamples: int, seed: int
+) -> Iterator[list[float]]:
+    """`_errors` of each resample. Rows that no measure can tell apart are counted together.
+
+    Those are of the same two sources, and lie between the same two same-source values.
+    """
+    levels = np.unique(values[same])
+    place = np.searchsorted(levels, values, "left") + np.searchsorted(levels, values, "right")
+    places = 2 * len(levels) + 1
+    keys, kind = np.unique((coded.a * coded.count + coded.b) * places + place, return_inverse=True)
+    pairs, place = np.divmod(keys, places)
+    kinds, rows = Sources(*np.divmod(pairs, coded.count)), np.bincount(kind)
+    label = kinds.same.astype(np.intp)
+    sums = []
+    if are_log10_lrs:
+        with np.errstate(over="ignore"):
+            against = np.where(same, -values, values)
+            sums = [np.bincount(kind, x) for x in (softplus(LN10 * against) / LN2, against > 0)]
+    del kind
+    for copies in kinds.resamples(resamples, seed):
+        drawn = np.flatnonzero(copies)  # since an infinite cost cannot be taken 0 times
+        copies, labels = copies[drawn], label[drawn]
+        counts = np.bincount(2 * place[drawn] + labels, copies * rows[drawn], 2 * places)
+        held = np.flatnonzero(counts[0::2] + counts[1::2])
+        ranks, (different, hits) = held.astype(float), counts.reshape(-1, 2)[held].T
+        hull = Tally(ranks, ranks, hits, different).pooled()
+        errors, totals = [hull.eer(), hull.cllr()], (different.sum(), hits.sum())
+        if sums:
+            costs, misleading = (np.bincount(labels, copies * x[drawn]) / totals for x in sums)
+            errors += [costs.mean(), *misleading]
+        yield errors
 
 
 def _hidden_errors(sources: Sources, level: float) -> dict[str, float]:

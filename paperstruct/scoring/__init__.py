@@ -1,9 +1,5 @@
 """Signatures to scores, by a built-in method or a user's own, for one pair of sheets or many."""
 
-from collections.abc import Iterator, Sequence
-
-import numpy as np
-
 from paperstruct.errors import InsufficientPaperError
 from paperstruct.features import Sheet
 from paperstruct.scoring.choice import (
@@ -13,6 +9,7 @@ from paperstruct.scoring.choice import (
     beside_built_in,
     get_method,
 )
+from paperstruct.scoring.matrix import score_matrix
 from paperstruct.scoring.method import (
     Comparison,
     Method,
@@ -45,7 +42,6 @@ __all__ = [
     "beside_built_in",
     "compare_sheets",
     "get_method",
-    "later_scores",
     "require_sufficient",
     "score_matrix",
 ]
@@ -72,28 +68,3 @@ def compare_sheets(
     pairings = chosen.pairings(questioned, known)
     pairings.sort(key=lambda pairing: pairing.score, reverse=not chosen.lower_is_alike)
     return Comparison(chosen.name, pairings[0].score, chosen.lower_is_alike, tuple(pairings))
-
-
-def score_matrix(
-    sheets: Sequence[Sheet], method: MethodLike = DEFAULT_METHOD, *, diagonal: bool = True
-) -> Scores:
-    """Every sheet against every other, also those whose `problems` make a score meaningless.
-
-    Without `diagonal`, a sheet has NaN against itself.
-    """
-    chosen = get_method(method)
-    stack = chosen.prepare(Stack.of(sheets, chosen.part))
-    matrix = np.full((len(stack), len(stack)), np.nan)
-    for row, scores in enumerate(later_scores(chosen, stack, with_itself=diagonal)):
-        first = len(stack) - len(scores)
-        matrix[row, first:] = matrix[first:, row] = scores
-    return matrix
-
-
-def later_scores(method: Method, stack: Stack, *, with_itself: bool = False) -> Iterator[Scores]:
-    """For each sheet of a prepared stack that has any, its scores against the sheets after it."""
-    skip = 0 if with_itself else 1
-    for start in range(0, len(stack) - skip, method.sheets_per_call):
-        rows = slice(start, min(start + method.sheets_per_call, len(stack) - skip))
-        for row, scores in enumerate(method.scores(stack[rows], stack[start + skip :])):
-            yield scores[row:]

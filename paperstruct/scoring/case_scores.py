@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from paperstruct.features import Sheet, Signature
+from paperstruct.pools import EVERY_CORE
 from paperstruct.scoring.collection import Placed, Reference, placed_scores
 from paperstruct.scoring.method import Stack
 from paperstruct.scoring.peaks import PARTS
@@ -20,9 +21,8 @@ class CaseScores:
         self._placed = lru_cache(_REMEMBERED)(self._place)
 
     def score(self, a: Sheet, b: Sheet, plain: float) -> float:
-        first = np.zeros(1, np.intp)
         placed_a, placed_b = self._placed(a.sides), self._placed(b.sides)
-        return float(placed_scores(placed_a, first, placed_b, first, np.array([plain]))[0])
+        return float(placed_scores(placed_a, placed_b, np.array([[plain]]), EVERY_CORE)[0, 0])
 
     def _place(self, sides: tuple[Signature, ...]) -> Placed:
         return self._reference.outsider(Stack.of([Sheet("", sides)], PARTS))

@@ -5,15 +5,17 @@ pages lie square. But a sheet can lie either way up, so a weave shows as often a
 of that place, and an instrument's peak does not.
 """
 
-from dataclasses import dataclass
+import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from paperstruct.features.signature import Marks, is_listed
+from paperstruct.scoring.compiled import compiled
 
 Flags = NDArray[np.bool_]
+Array = NDArray[np.float64]
 
 REACHES_PER_MM = (0.03, 0.06, 0.15)  # chosen: from a steady peak to one that wanders between scans
 _SIGNIFICANT_SD = 1.75  # chosen: so four sources are the fewest that can show a peak
@@ -22,12 +24,12 @@ _LEAST_SHARE = 0.05  # chosen: of the sources, so that a large collection does n
 _COMMONEST = 3.0  # chosen: times reach over frequency; the marks of one design differ by a share
 
 
-@dataclass(frozen=True, eq=False)
-class PixelPeaks:
+class PixelPeaks(NamedTuple):
     """Where the sheets of a collection have their likely marks, in the frame of the pixels."""
 
-    tree: KDTree
-    source_of: NDArray[np.intp]  # for each point of the tree
+    keys: NDArray[np.complex128]  # in order: a band of fy as high as the widest reach, and i fx
+    fy: Array
+    source_of: NDArray[np.intp]
     sources: int
 
     @classmethod
@@ -35,44 +37,91 @@ class PixelPeaks:
         """`marks` is [sheet, side, mark], and `source_of` numbers each sheet's source."""
         likely = is_listed(marks) & (marks["firmness"] > 0)
         points, owners = places(marks[likely]), source_of[np.nonzero(likely)[0]]
-        return cls(KDTree(np.vstack([points, -points])), np.tile(owners, 2), sources)
+        fx, fy = np.vstack([points, -points]).T
+        keys = np.floor(fy / REACHES_PER_MM[-1]) + 1j * fx
+        order = np.argsort(keys)
+        return cls(keys[order], fy[order], np.tile(owners, 2)[order], sources)
 
     def flags(self, marks: Marks, own: int) -> Flags:
         """Which of one sheet's marks are the instrument's, as [source left out, side, mark].
 
         The sheet's `own` source is always left out. The last index leaves out no other.
         """
-        points, found = places(marks.ravel()), np.zeros((self.sources + 1, marks.size), bool)
-        counted = np.arange(self.sources + 1) != own
-        counted[-1] = False
-        others = counted.sum() - counted[:, None]
+        points, listed = places(marks.ravel()), is_listed(marks).ravel()
+        here, mirrored = self._distances(points), self._distances(points * (-1, 1))
+        here[:, own] = mirrored[:, own] = np.inf
+        found = np.zeros(here.shape, bool)
+        _flag(here, mirrored, np.hypot(*points.T), own % (self.sources + 1), found)
+        return (found.T & listed).reshape(-1, *marks.shape)
+
+    def _distances(self, points: Array) -> Array:
+        """To each source's nearest mark within reach, as [point, source and one that has none]."""
+        reach, (fx, fy) = REACHES_PER_MM[-1], points.T
+        keys = np.floor(fy / reach)[:, None] + (-1, 0, 1) + 1j * fx[:, None]
+        starts, ends = np.searchsorted(self.keys, [keys - 1j * reach, keys + 1j * reach])
+        squares = np.full((len(points), self.sources + 1), np.inf)
+        _nearest(self, points, starts, ends, squares)
+        return np.asarray(np.sqrt(squares))
+
+
+@compiled
+def _nearest(
+    peaks: PixelPeaks,
+    points: Array,
+    starts: NDArray[np.intp],
+    ends: NDArray[np.intp],
+    squares: Array,
+) -> None:
+    for i in range(len(points)):
+        for band in range(starts.shape[1]):
+            for j in range(starts[i, band], ends[i, band]):
+                x, y = peaks.keys[j].imag - points[i, 0], peaks.fy[j] - points[i, 1]
+                squares[i, peaks.source_of[j]] = min(squares[i, peaks.source_of[j]], x * x + y * y)
+
+
+@compiled
+def _flag(here: Array, mirrored: Array, radii: Array, own: int, found: Flags) -> None:
+    """Mark where more sources show a place than its mirror image, with each left out in turn."""
+    last = here.shape[1] - 1
+    others = last - (own != last)
+    for i in range(len(radii)):
         for reach in REACHES_PER_MM:
-            here, mirrored = (
-                self._shown(p, reach) & counted[:, None] for p in (points, points * (-1, 1))
-            )
-            here, mirrored = (shown.sum(axis=0) - shown for shown in (here, mirrored))
-            commonest = _COMMONEST * reach / np.maximum(np.hypot(*points.T), reach)
-            usual = np.minimum(mirrored, commonest * others)
-            needed = np.maximum(_SIGNIFICANT_SD * np.sqrt(here + usual), _LEAST_SHARE * others)
-            found |= here - usual > needed
-        return found.reshape(-1, *marks.shape) & is_listed(marks)
-
-    def _shown(self, points: NDArray[np.float64], reach: float) -> Flags:
-        """Whether each source has a mark near each point, with an empty row after the last."""
-        near = KDTree(points).sparse_distance_matrix(self.tree, reach, output_type="ndarray")
-        shown = np.zeros((self.sources + 1, len(points)), bool)
-        shown[self.source_of[near["j"]], near["i"]] = True
-        return shown
+            shown = opposite = 0
+            for source in range(last):
+                shown += here[i, source] <= reach
+                opposite += mirrored[i, source] <= reach
+            share = _COMMONEST * reach / max(radii[i], reach)
+            if not _stands_out(shown, max(opposite - 1, 0), others - 1, share):
+                continue  # whichever source is left out
+            for source in range(last + 1):
+                found[i, source] |= _stands_out(
+                    shown - (here[i, source] <= reach),
+                    opposite - (mirrored[i, source] <= reach),
+                    others - (source != own and source != last),
+                    share,
+                )
 
 
-def places(marks: Marks) -> NDArray[np.float64]:
+@compiled
+def _stands_out(shown: int, mirrored: int, sources: int, commonest_share: float) -> bool:
+    usual = min(mirrored, commonest_share * max(sources, 0))
+    return shown - usual > max(_SIGNIFICANT_SD * math.sqrt(shown + usual), _LEAST_SHARE * sources)
+
+
+def places(marks: Marks) -> Array:
     return np.stack([marks["fx"], marks["fy"]], axis=-1).astype(float)
 
 
 def near(marks: Marks, others: Marks) -> Flags:
     """Which of `marks`, in any shape, lie where one of `others` does."""
-    points = places(others)
-    distance, _ = KDTree(np.vstack([points, -points])).query(
-        places(marks), distance_upper_bound=REACHES_PER_MM[1]
-    )
-    return np.asarray(np.isfinite(distance))
+    found, points = np.zeros(marks.shape, bool), places(others)
+    _near(places(marks).reshape(-1, 2), np.vstack([points, -points]), found.ravel())
+    return found
+
+
+@compiled
+def _near(points: Array, others: Array, found: Flags) -> None:
+    for i in range(len(points)):
+        for j in range(len(others)):
+            x, y = points[i, 0] - others[j, 0], points[i, 1] - others[j, 1]
+            found[i] |= x * x + y * y < REACHES_PER_MM[1] ** 2

@@ -1,0 +1,45 @@
+"""Fewer rows that stand for many, so that hundreds of refits of millions of pairs take seconds.
+
+Only refits use them: those of cross-validation, and of a calibration's interval.
+"""
+
+import numpy as np
+
+from paperstruct.evidence.checks import Flags, Floats, Indices
+
+# Up to so many rows are refitted as they are: the pairs of some 300 items.
+_EXACT_ROWS = 50_000
+# Of more, each class is cut into so many runs of neighbouring scores, which keeps its quartiles.
+_RUNS = 8192
+# The bounds rest on the tails. There a run is at most this share of its distance from the end.
+_TAIL_SHARE = 1 / 32
+
+
+def score_order(scores: Floats, same: Flags) -> Indices | slice:
+    """The order of rows that `condensed` needs, of all or of any part of them."""
+    return np.lexsort((scores, same)) if _is_large(scores) else slice(None)
+
+
+def condensed(scores: Floats, same: Flags, weights: Floats) -> tuple[Floats, Flags, Floats]:
+    """A row for each run of one class's scores, with their mean and all of their weight."""
+    if not _is_large(scores):
+        return scores, same, weights
+    different = len(same) - int(same.sum())
+    starts = np.append(_starts(different), different + _starts(len(same) - different))
+    totals = np.add.reduceat(weights, starts)
+    means = np.add.reduceat(weights * scores, starts) / totals
+    highest = scores[np.append(starts[1:], len(same)) - 1]
+    return means.clip(scores[starts], highest), same[starts], totals  # rounding can undo a tie
+
+
+def _is_large(scores: Floats) -> bool:
+    return scores.ndim == 1 and len(scores) > _EXACT_ROWS
+
+
+def _starts(count: int) -> Indices:
+    if count <= _RUNS:
+        return np.arange(count)
+    run = count / _RUNS
+    tail = (1 + _TAIL_SHARE) ** np.arange(np.log(run / _TAIL_SHARE) / np.log1p(_TAIL_SHARE))
+    starts = np.concatenate([run * np.arange(_RUNS), tail, count - np.floor(tail)])
+    return np.unique(starts.astype(np.intp))

@@ -1,0 +1,148 @@
+"""Many jobs that make one result, which does not depend on where they ran."""
+
+import pickle
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from paperstruct import __version__
+from paperstruct.errors import PaperstructError, SettingsError
+from paperstruct.pools.cluster import cluster_pool
+from paperstruct.pools.local import Job, Pool, WorkerDiedError, cores, local_pool
+from paperstruct.progress import Count, Progress, silent
+
+T = TypeVar("T")
+
+_WORTH_PROCESSES_S = 3.0  # they take a second to start, and two of them save half of the work
+_AHEAD = 2  # jobs under way for each worker: the one that it has, and its next
+
+_libraries = cache(ThreadpoolController)
+
+
+def open_pool(workers: int | None, scheduler: str | None) -> AbstractContextManager[Pool]:
+    """The cluster at the address `scheduler`, or else `workers` processes (default: one a core)."""
+    return cluster_pool(scheduler) if scheduler else local_pool(_number(workers))
+
+
+def _number(workers: int | None) -> int:
+    if workers is not None and workers < 1:
+        raise SettingsError(f"workers is {workers}; give 1 or more")
+    return workers or cores()
+
+
+@dataclass(frozen=True)
+class Executor:
+    """Where work is done, and who is told how far it is.
+
+    Parameters
+    ----------
+    workers
+        How many cores of this machine to use. By default all.
+    scheduler
+        The address of a dask.distributed cluster, which is then used instead.
+    progress
+        Is given a line of text at each step.
+    """
+
+    workers: int | None = None
+    scheduler: str | None = None
+    progress: Progress = silent
+
+    def __post_init__(self) -> None:
+        _number(self.workers)
+
+    def results(
+        self, what: str, jobs: Iterable[Callable[[], T]], count: int, *, threads: bool
+    ) -> Iterator[T]:
+        """The results of `count` jobs, in their order. Only a few are taken ahead of time.
+
+        `threads` is for jobs that release the GIL and are safe side by side. On this machine they
+        then need no start-up and no copy of their data.
+        """
+        # As in a worker, since the last bits of a matrix product depend on its threads.
+        with _libraries().limit(limits=1, user_api="blas"):
+            for done, result in enumerate(self._run(iter(jobs), count, threads), 1):
+                self.progress(Count(what, done, count))
+                yield result
+
+    def _run(self, jobs: Iterator[Job], count: int, threads: bool) -> Iterator[Any]:
+        workers = min(_number(self.workers), count)
+        if self.scheduler and count:
+            yield from self._in_processes(jobs)
+        elif workers <= 1:
+            yield from (job() for job in jobs)
+        elif threads:
+            with _thread_pool(workers) as pool:
+                yield from _in_order(map(pool.submit, jobs), workers)
+        else:
+            start = time.monotonic()
+            for done, job in enumerate(jobs, 1):
+                yield job()
+                if (time.monotonic() - start) / done * (count - done) > _WORTH_PROCESSES_S:
+                    yield from self._in_processes(jobs)
+
+    def _in_processes(self, jobs: Iterator[Job]) -> Iterator[Any]:
+        try:
+            with open_pool(self.workers, self.scheduler) as pool:
+                yield from _in_order(map(partial(_hand_over, pool), jobs), pool.workers)
+        except WorkerDiedError as error:
+            raise PaperstructError(
+                f"a worker died ({error}), so there is no result; run the command again, with"
+                " fewer --workers if memory ran out"
+            ) from error
+
+
+EVERY_CORE = Executor()
+
+
+@contextmanager
+def _thread_pool(count: int) -> Iterator[Pool]:
+    threads = ThreadPoolExecutor(count)
+    try:
+        yield Pool(lambda job: threads.submit(job).result, count)
+    finally:
+        threads.shutdown(cancel_futures=True)
+
+
+def _in_order(started: Iterator[Job], workers: int) -> Iterator[Any]:
+    under_way = deque[Job]()
+    for wait in started:
+        under_way.append(wait)
+        if len(under_way) == _AHEAD * workers:
+            yield under_way.popleft()()
+    yield from (wait() for wait in under_way)
+
+
+def _hand_over(pool: Pool, job: Job) -> Job:
+    """A job that cannot be sent, or fails there, is run here: an error then has its traceback."""
+    try:
+        sent = pickle.dumps(job, pickle.HIGHEST_PROTOCOL)
+    except (pickle.PicklingError, TypeError, AttributeError, ValueError, RuntimeError):
+        return job  # a user's method may hold a lock or an open file
+    pending = pool.submit(partial(_attempt, sent))
+
+    def wait() -> Any:
+        release, results = pending()
+        if release != __version__:
+            raise PaperstructError(
+                f"a worker runs paperstruct {release}, and this is {__version__}; install one on"
+                " every machine"
+            )
+        return results[0] if results else job()
+
+    return wait
+
+
+def _attempt(job: bytes) -> tuple[str, list[Any]]:
+    """In a worker: its release, and the job's result if it has one."""
+    try:
+        return __version__, [pickle.loads(job)()]
+    except Exception:
+        return __version__, []

@@ -1,0 +1,28 @@
+"""How a long call says what it is doing. Every `progress` argument has this one form."""
+
+from collections.abc import Callable
+from typing import Self
+
+#: Is given a line of text at each step, so `print` will do.
+Progress = Callable[[str], None]
+
+
+class Count(str):
+    """The line of a step that is counted, with its numbers for a bar: "reading scans: 3 of 8"."""
+
+    what: str
+    done: int
+    total: int
+
+    def __new__(cls, what: str, done: int, total: int) -> Self:
+        line = super().__new__(cls, f"{what}: {done:,} of {total:,}")
+        line.what, line.done, line.total = what, done, total
+        return line
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str, int, int]]:
+        """So that it can be put on a queue to another process."""
+        return type(self), (self.what, self.done, self.total)
+
+
+def silent(line: str) -> None:
+    """The `progress` of a call that was given none."""

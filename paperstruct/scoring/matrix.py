@@ -1,0 +1,148 @@
+"""Many sheets against many, a block at a time, on every core or on a cluster.
+
+The blocks do not depend on the workers, and so neither do the scores, to the last bit.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from paperstruct.features import Sheet
+from paperstruct.pools import EVERY_CORE, Executor
+from paperstruct.scoring.choice import DEFAULT_METHOD, MethodLike, get_method
+from paperstruct.scoring.method import Method, Reads, Scores, Stack
+from paperstruct.scoring.own import OwnMethod
+from paperstruct.scoring.sending import Sendable
+
+_BLOCK = 64  # chosen: sheets a side; their pairs outweigh preparing them, and take under a second
+_SIGNATURES_BLOCK = 24  # chosen: whole signatures are 0.7 MB a sheet, and each job copies its own
+_KEPT_BYTES = 200e6  # chosen: all that the default method reads of 2,000 sheets
+
+
+@dataclass(frozen=True, eq=False)
+class Stacks:
+    """What a method reads of `count` sheets, a block at a time, since all may not fit in memory."""
+
+    count: int
+    read: Callable[[slice], Stack]
+    _kept: dict[int, Stack] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, sheets: Sequence[Sheet], part: Reads) -> "Stacks":
+        for sheet in sheets[1:]:
+            sheets[0].settings.require_same(sheet.settings, f"{sheets[0].name} and {sheet.name}")
+        return cls(len(sheets), lambda rows: Stack.of(sheets[rows], part))
+
+    def block(self, rows: slice) -> Stack:
+        """The last blocks are kept, which all pairs need most often."""
+        stack = self._kept.get(rows.start) or self.read(rows)
+        from_here = stack.data[0].nbytes * (self.count - rows.start)
+        if from_here <= _KEPT_BYTES and stack.data.dtype != object:
+            self._kept[rows.start] = stack
+        return stack
+
+
+def score_matrix(
+    sheets: Sequence[Sheet],
+    method: MethodLike = DEFAULT_METHOD,
+    *,
+    diagonal: bool = True,
+    executor: Executor = EVERY_CORE,
+) -> Scores:
+    """Every sheet against every other, also those whose `problems` make a score meaningless.
+
+    Parameters
+    ----------
+    sheets
+        Made with the same settings.
+    method
+        A built-in one's name, or your own.
+    diagonal
+        Without it, a sheet has NaN against itself.
+    executor
+        Where the pairs are scored. By default on every core.
+
+    Returns
+    -------
+    numpy.ndarray
+        Symmetric, as [sheet, sheet].
+    """
+    chosen = get_method(method)
+    return scores_among(chosen, Stacks.of(sheets, chosen.part), executor, diagonal=diagonal)
+
+
+def scores_among(
+    method: Method, sheets: Stacks, executor: Executor, *, diagonal: bool = False
+) -> Scores:
+    """`score_matrix`, of sheets that are read as they are needed."""
+    matrix = np.full((sheets.count,) * 2, np.nan)
+    for row, scores in enumerate(later_scores(method, sheets, executor, with_itself=diagonal)):
+        first = sheets.count - len(scores)
+        matrix[row, first:] = matrix[first:, row] = scores
+    return matrix
+
+
+def later_scores(
+    method: Method, sheets: Stacks, executor: Executor, *, with_itself: bool = False
+) -> Iterator[Scores]:
+    """For each sheet, its scores against those after it. Memory does not grow with the pairs."""
+    parts, skip = _blocks_for(method, sheets), 0 if with_itself else 1
+    within, between = (Sendable(partial(work, method)) for work in (_within, _between))
+
+    def jobs() -> Iterator[Callable[[], Scores]]:
+        for index, rows in enumerate(parts):
+            left = sheets.block(rows)
+            yield partial(within, left, skip)
+            for columns in parts[index + 1 :]:
+                yield partial(between, left, sheets.block(columns))
+
+    strip: list[Scores] = []
+    width = len(parts)
+    for scores in _results(method, jobs(), width * (width + 1) // 2, executor):
+        strip.append(scores)
+        if len(strip) == width:
+            yield from (row[index + skip :] for index, row in enumerate(np.hstack(strip)))
+            strip, width = [], width - 1
+
+
+def scores_between(method: Method, a: Stacks, b: Stacks, executor: Executor) -> Scores:
+    """Every sheet of `a` against every sheet of `b`, as [a, b]."""
+    tiles = [(i, j) for i in _blocks_for(method, a) for j in _blocks_for(method, b)]
+    between = Sendable(partial(_between, method))
+    jobs = (partial(between, a.block(i), b.block(j)) for i, j in tiles)
+    matrix = np.empty((a.count, b.count))
+    for tile, scores in zip(tiles, _results(method, jobs, len(tiles), executor), strict=True):
+        matrix[tile] = scores
+    return matrix
+
+
+def blocks(count: int, size: int = _BLOCK) -> list[slice]:
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def _blocks_for(method: Method, sheets: Stacks) -> list[slice]:
+    most = _SIGNATURES_BLOCK if method.part == "signature" else _BLOCK
+    return blocks(sheets.count, min(most, method.sheets_per_read))
+
+
+def _results(
+    method: Method, jobs: Iterable[Callable[[], Scores]], count: int, executor: Executor
+) -> Iterator[Scores]:
+    """A user's own code may hold the GIL, or be unsafe in threads."""
+    what, built_in = f"scoring with {method.name}, blocks", not isinstance(method, OwnMethod)
+    return executor.results(what, jobs, count, threads=built_in)
+
+
+def _between(method: Method, a: Stack, b: Stack) -> Scores:
+    return method.scores(method.prepare(a), method.prepare(b))
+
+
+def _within(method: Method, block: Stack, skip: int) -> Scores:
+    """The pairs from `skip` places above the diagonal. The other cells mean nothing."""
+    stack, scores = method.prepare(block), np.full((len(block),) * 2, np.nan)
+    for rows in blocks(len(stack) - skip, method.sheets_per_call):
+        later = slice(rows.start + skip, None)
+        scores[rows, later] = method.scores(stack[rows], stack[later])
+    return scores
