@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from paper import DPI, eight_bits, front, millimetres, signature_of
 
-from paperstruct.errors import ScanError, SettingsError
+from paperstruct.errors import ScanError, SettingsError, UnusableScanError
 from paperstruct.features import Region, Settings, make_signature, pattern, reference
 from paperstruct.features.spectrum import RADIUS, SIZE, power_spectrum
 from paperstruct.scan import MM_PER_INCH, scan_from_array
@@ -120,7 +120,13 @@ def test_odd_pictures_give_a_finite_signature(seed):
     pixels = grounds[seed % 4].astype(float)
     height, width = np.minimum(2 ** rng.uniform(3.5, 8, 2), shape).astype(int)
     pixels[:height, -width:] = front(0)[:height, :width]
-    signature = signature_of(eight_bits(pixels), settings=Settings(clean=seed % 3 > 0))
+    settings = Settings(clean=seed % 3 > 0)
+    try:
+        signature = signature_of(eight_bits(pixels), settings=settings)
+    except UnusableScanError as error:  # paper on a ground of waves can pass for two papers
+        assert "more than one paper" in str(error)
+        whole = Region(0, 0, *shape[::-1] * MM_PER_INCH / DPI)
+        signature = signature_of(eight_bits(pixels), settings=settings, region=whole)
     parts = signature.marks.view(np.float32), signature.polar, signature.profile
     assert all(np.isfinite(part).all() for part in parts)
     assert 0 <= signature.quality.area_mm2 <= shape.prod() * (MM_PER_INCH / DPI) ** 2 * 1.001

@@ -29,7 +29,7 @@ class Cells:
         cut = image[: rows * self.height_px, : columns * self.width_px]
         strips = cut.reshape(rows, self.height_px, -1).sum(axis=1, dtype=np.float32)
         share = np.full(self.width_px, 1 / (self.width_px * self.height_px), np.float32)
-        return (strips.reshape(-1, self.width_px) @ share).reshape(rows, columns)
+        return np.asarray(strips.reshape(-1, self.width_px) @ share).reshape(rows, columns)
 
     def pixels(self, cells: Image, rows: slice, columns: slice) -> Image:
         """These rows and columns of the image that is interpolated between the cells."""

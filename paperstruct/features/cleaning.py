@@ -117,6 +117,7 @@ def _bare_paper(
     least_sd = _GREY_LEVEL / float(np.exp(level[typical].mean()))
     middles = _log(pixels[cy // 2 :: cy, cx // 2 :: cx]) - usual
     centre, sd = _paper_spread(middles[typical], least_sd)
+    darkest, brightest = np.array([[centre - _INK_SD * sd], [centre + _HOLE_SD * sd]])
     halo_x, halo_y = (round(_HALO_MM / pitch) for pitch in pitch_mm)
     halo = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * halo_x + 1, 2 * halo_y + 1))
 
@@ -126,8 +127,8 @@ def _bare_paper(
         own = slice(rows.start - wider.start, rows.stop - wider.start)
         light = _log(pixels[wider])
         relative = cv2.subtract(light, grid.pixels(usual, wider, columns))
-        bare = cv2.inRange(relative, centre - _INK_SD * sd, centre + _HOLE_SD * sd)  # type: ignore[call-overload]
-        bare = cv2.erode(bare, halo)[own] & sheet[cell_rows].repeat(cx, 1).repeat(cy, 0)
+        bare = np.asarray(cv2.erode(cv2.inRange(relative, darkest, brightest), halo), np.uint8)
+        bare = bare[own] & sheet[cell_rows].repeat(cx, 1).repeat(cy, 0)
         bits.append(np.packbits(bare, axis=1))
         weight = bare.astype(np.float32)
         share[cell_rows] = grid.means(weight)

@@ -16,9 +16,7 @@ STEP_PER_MM = 1 / BLOCK_MM  # derived
 RADIUS = 283  # derived: grid steps in the published band, 5.66 cycles/mm, which 300 dpi just holds
 SIZE = 2 * RADIUS + 1  # derived
 MAX_PER_MM = RADIUS * STEP_PER_MM  # derived
-_BATCH = (
-    16  # derived: lines to a transform, whose 0.5 MB then stay in the cache; no effect on results
-)
+_BATCH = 16  # derived: lines to a transform, whose 0.5 MB then stay in the cache
 
 
 @lru_cache(maxsize=1)
@@ -76,11 +74,11 @@ class PowerSum:
 
     def add(self, block: Image) -> None:
         """A real transform of every row, then a complex one of only the columns in the band."""
-        (height, width), mean = block.shape, cv2.mean(block)
+        (height, width), mean = block.shape, cv2.mean(block)[0]
         rows, columns, between = self._rows, self._columns, self._between
         for y in range(0, height, _BATCH):
             some = block[y : y + _BATCH]
-            cv2.subtract(some, mean, rows.input_array[: len(some), :width])
+            np.subtract(some, mean, out=rows.input_array[: len(some), :width])
             rows.execute()
             between[:, y : y + _BATCH] = rows.output_array[: len(some), : len(between)].T
         for x in range(0, len(between), _BATCH):
