@@ -391,5 +391,5 @@ def test_the_band_of_an_earlier_calibration_is_not_called_an_interval(cli, lab, 
     del document["band_kind"]
     (earlier := tmp_path / "earlier.json").write_text(json.dumps(document))
     shown = cli("compare", scan(lab, 1, 1), scan(lab, 1, 2), "--calibration", earlier).stdout
-    assert "(refit range " in shown and "not a confidence interval" in shown
+    assert "refit range " in shown and "not a confidence interval" in shown
     assert "95% interval" not in shown

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import groupby
 from typing import Any
 
 from paperstruct.casework.comparison import MAX_KNOWN_SHEETS, CaseComparison, compare_items
 from paperstruct.casework.exhibits import Exhibit, Given, Listing, Remarks, told_apart
+from paperstruct.casework.lookalikes import Lookalikes
 from paperstruct.casework.pages import MAX_PAGES, PageCheck, check_pages
 from paperstruct.casework.stamp import Stamp
 from paperstruct.casework.tailoring import Population, Tailor, settings_for, tailor_for
@@ -64,6 +66,14 @@ class Case:
     def not_judged(self) -> list[tuple[str, tuple[str, ...]]]:
         known = [(f"{e.files.source}/{e.name}", e.problems) for e in self.known if e.problems]
         return [(e.name, e.problems) for e in self.questioned if e.problems] + known
+
+    @property
+    def closest(self) -> list[CaseComparison]:
+        """For each questioned sheet that was compared, that with its most alike known source."""
+        done = [result.comparison for result in self.results if result.comparison]
+        best = min if self.scorer.lower_is_alike else max
+        by_sheet = groupby(done, lambda found: found.questioned)
+        return [best(group, key=lambda found: found.score) for _, group in by_sheet]
 
     @property
     def complete(self) -> bool:
@@ -159,9 +169,12 @@ def work_case(
         sources[exhibit.files.source].append(exhibit)
     results: list[CaseResult] = []
     for exhibit in questioned:
+        lookalikes = None
         for source, sheets in sources.items():
             progress(Count("comparing", len(results) + 1, len(questioned) * len(sources)))
-            results.append(_result(exhibit, source, sheets, method, tailor))
+            results.append(_result(exhibit, source, sheets, method, tailor, lookalikes))
+            if done := results[-1].comparison:
+                lookalikes = done.lookalikes
     default = get_method(DEFAULT_METHOD)
     among = check_pages(questioned, default, None, settings, Remarks(), None, progress)
     collection = tailor.describe() if tailor else None
@@ -174,6 +187,7 @@ def _result(
     known: Sequence[Exhibit],
     method: Method,
     tailor: Tailor | None,
+    lookalikes: Lookalikes | None,
 ) -> CaseResult:
     items = [exhibit.usable for exhibit in known if exhibit.usable]
     if questioned.usable is None:
@@ -184,7 +198,9 @@ def _result(
         problem = f"the known source has over {MAX_KNOWN_SHEETS} sheets; give a sample of them"
     else:
         try:
-            found = compare_items(questioned.usable, items, method, tailor, "polar", Remarks())
+            found = compare_items(
+                questioned.usable, items, source, method, tailor, "polar", Remarks(), lookalikes
+            )
         except (InsufficientPaperError, ScanError) as error:
             problem = str(error)
         else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from itertools import combinations
 from os import PathLike
 from pathlib import Path
@@ -10,6 +11,8 @@ from typing import Any
 from paperstruct.casework.calibration import CaseCalibration, load_case_calibration
 from paperstruct.casework.exhibits import Given, Listing, Remarks, place_of, told_apart
 from paperstruct.casework.items import Item
+from paperstruct.casework.lookalikes import Lookalikes, find_lookalikes
+from paperstruct.casework.peak_table import SidePair
 from paperstruct.casework.stamp import Stamp
 from paperstruct.casework.tailoring import Population, Tailor, settings_for, tailor_for
 from paperstruct.casework.weighing import LikelihoodRatio, Weighing, weigh
@@ -47,6 +50,8 @@ class CaseComparison:
     remarks: Remarks
     weighing: Weighing
     collection: dict[str, Any] | None  # what was taken of the database, if one was given
+    known_source: str  # the name of the pack
+    lookalikes: Lookalikes | None  # of the questioned sheet in the database
 
     @property
     def method(self) -> str:
@@ -72,6 +77,15 @@ class CaseComparison:
         """The known sheet that gave the score."""
         index = [c.score for c in self.comparisons].index(self.score)
         return self.known[index], self.comparisons[index]
+
+    @cached_property
+    def side_pairs(self) -> tuple[SidePair, ...]:
+        """The best pairing of sides with the closest known sheet, peak by peak."""
+        known, comparison = self.closest
+        return tuple(
+            SidePair.of(self.questioned, known, found, self.scorer.lists_peaks)
+            for found in comparison.pairings[0].sides
+        )
 
     @property
     def angle_deg(self) -> float | None:
@@ -107,9 +121,12 @@ class CaseComparison:
             "lower_is_alike": closest.lower_is_alike,
             "angle_deg": self.angle_deg,
             "mirrored": closest.best.mirrored,
+            "symmetric": closest.best.symmetric,
             "stretch_percent": closest.best.stretch_percent,
             **self.weighing.describe(),
             "closest_known": item.name,
+            "peak_tables": [pair.describe() for pair in self.side_pairs],
+            "lookalikes": self.lookalikes and self.lookalikes.describe(),
             "comparisons": [
                 {"known": item.name, **asdict(comparison)}
                 for item, comparison in zip(self.known, self.comparisons, strict=True)
@@ -124,6 +141,7 @@ class CaseComparison:
             **self.findings(),
             "demonstration": self.simulated,
             "questioned": self.questioned.describe(),
+            "known_source": self.known_source,
             "known": [item.describe() for item in self.known],
             "left_out": [{**item.describe(), "reason": why} for item, why in self.left_out],
             **self.remarks.describe(),
@@ -185,18 +203,23 @@ def compare(
     others, more = given.read(settings, known_region, progress)
     more.require_whole()
     items = [exhibit.required() for exhibit in told_apart(others)]
+    source = ", ".join(dict.fromkeys(exhibit.files.source for exhibit in others))
     with tailor_for(population, [item, *items], chosen, progress) as tailor:
-        return compare_items(item, items, chosen, tailor or calibration, search, remarks + more)
+        basis = tailor or calibration
+        return compare_items(item, items, source, chosen, basis, search, remarks + more)
 
 
 def compare_items(
     questioned: Item,
     known: Sequence[Item],
+    known_source: str,
     method: Method,
     basis: CaseCalibration | Tailor | None,
     search: Search,
     remarks: Remarks,
+    lookalikes: Lookalikes | None = None,
 ) -> CaseComparison:
+    """`lookalikes` saves seeking them again, if the questioned sheet was compared before."""
     require_sufficient(questioned.sheet)
     kept, left_out = _each_piece_once(questioned, known)
 
@@ -204,6 +227,11 @@ def compare_items(
         return compare_sheets(a.sheet, b.sheet, method, search=search)
 
     other_search = ["it is for the polar rotation search; leave out --search"]
+    weighing = weigh(
+        questioned, kept, method, basis, other_search if basis and search != "polar" else ()
+    )
+    if isinstance(basis, Tailor) and weighing.calibration and not lookalikes:
+        lookalikes = find_lookalikes(questioned, weighing.calibration)
     return CaseComparison(
         questioned,
         tuple(kept),
@@ -213,8 +241,10 @@ def compare_items(
         tuple((a.name, b.name, scored(a, b).score) for a, b in combinations(kept, 2)),
         tuple(left_out),
         remarks,
-        weigh(questioned, kept, method, basis, other_search if basis and search != "polar" else ()),
+        weighing,
         basis.describe() if isinstance(basis, Tailor) else None,
+        known_source,
+        lookalikes,
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from paperstruct.casework.items import Preview
 from paperstruct.errors import ScanError, UnusableScanError
 from paperstruct.features import DEFAULT_SETTINGS, Region, Settings, Signature, extract
+from paperstruct.features.lattice import Lattice, find_lattices
 from paperstruct.features.spectrum import Image
 from paperstruct.scan import PageInfo, read_info, read_scan
 from paperstruct.scan.read import check_page
@@ -21,6 +22,10 @@ class Analysis:
     spectrum: Image
     dilated: Image
     signature: Signature
+
+    @property
+    def lattices(self) -> tuple[Lattice, ...]:
+        return find_lattices(self.signature.peaks)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +54,7 @@ class Inspection:
             "dpi_used": (signature.origin.dpi_x, signature.origin.dpi_y),
             "pitch_origin": signature.origin.pitch_origin,
             "area_used": asdict(self.analysis.preview.area),
+            "lattices": [lattice.describe() for lattice in self.analysis.lattices],
             "peaks": [
                 {"wavelength_mm": p.wavelength_mm, "angle_deg": p.angle_deg, **asdict(p)}
                 for p in signature.peaks

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,27 +12,31 @@ import numpy as np
 from paperstruct.errors import ScanError
 from paperstruct.features import Region, Settings, Sheet, Signature, Stages, extract
 from paperstruct.features.identity import same_piece_pairs
+from paperstruct.features.lattice import Lattice, find_lattices
+from paperstruct.features.signature import Peak, is_listed
 from paperstruct.features.spectrum import Image
+from paperstruct.features.weave import Weave
 from paperstruct.hashing import file_sha256
 from paperstruct.scan import PageInfo, SheetFiles, SideFile, read_side
+from paperstruct.scoring.show_through import without_show_through
 
 _PREVIEW_PX = 600  # along the longer edge: enough for a third of a printed page
 
 
 @dataclass(frozen=True, eq=False)
 class Preview:
-    """A reduced scan, and the weight that each part of `area` was given."""
+    """A reduced scan, the weight that each part of `area` was given, and the marks enlarged."""
 
     pixels: Image
     size_mm: tuple[float, float]
     weight: Image
     area: Region
+    weave: Weave
 
     @classmethod
     def of(cls, stages: Stages) -> "Preview":
-        return cls(
-            _shrink(stages.scan.pixels), stages.scan.size_mm, _shrink(stages.weight), stages.area
-        )
+        scan, weight = stages.scan, _shrink(stages.weight)
+        return cls(_shrink(scan.pixels), scan.size_mm, weight, stages.area, Weave.of(stages))
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +84,37 @@ class Item:
         """Without its folder, so that what is said of it holds wherever the file lies."""
         return Path(info.name).name if (info := self.sides[0].info) else self.name
 
+    @cached_property
+    def weaves(self) -> tuple[Weave, ...]:
+        """Each side's marks, from its own firm peaks."""
+        whole = (
+            s.preview.weave if s.preview else Weave.of_signature(s.signature) for s in self.sides
+        )
+        return tuple(map(Weave.without, whole, self._shown_through()))
+
+    @cached_property
+    def lattices(self) -> tuple[tuple[Lattice, ...], ...]:
+        """Those of each side."""
+        return tuple(
+            find_lattices(peak for peak in side.peaks if peak not in foreign)
+            for side, foreign in zip(self.sheet.sides, self._shown_through(), strict=True)
+        )
+
+    def _shown_through(self) -> list[list[Peak]]:
+        """Each side's peaks that are the other side's periodic print."""
+        sides = self.sheet.sides
+        if len(sides) == 1:
+            return [[]]
+        marks, tints = np.array([[s.marks for s in sides]]), np.array([[s.tint for s in sides]])
+        dropped = is_listed(marks) & ~is_listed(without_show_through(marks, tints))
+        places = [
+            s.marks[gone][["fx", "fy"]].tolist() for s, gone in zip(sides, dropped[0], strict=True)
+        ]
+        return [
+            [peak for peak in side.peaks if (np.float32(peak.fx), np.float32(peak.fy)) in gone]
+            for side, gone in zip(sides, places, strict=True)
+        ]
+
     def same_scan(self, other: "Item") -> bool:
         """Whether a side of each is one scan, whatever file holds it."""
         return any(
@@ -96,7 +132,10 @@ class Item:
             "name": self.name,
             "region": self.region and asdict(self.region),
             "simulated": self.sheet.simulated,
-            "sides": [side.describe() for side in self.sides],
+            "sides": [
+                side.describe() | {"lattices": [lattice.describe() for lattice in lattices]}
+                for side, lattices in zip(self.sides, self.lattices, strict=True)
+            ],
         }
 
 

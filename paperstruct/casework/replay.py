@@ -208,7 +208,8 @@ def _redo(
         basis = tailor or (
             then["calibration"] and load_case_calibration(then["calibration"]["file"])
         )
-        return compare_items(questioned, known, method, basis, then["search"], remarks)
+        source = then.get("known_source", "")
+        return compare_items(questioned, known, source, method, basis, then["search"], remarks)
 
 
 def _population(taken: Mapping[str, Any] | None) -> Population | None:

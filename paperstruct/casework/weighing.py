@@ -5,6 +5,7 @@ stock's LR. The case's LR is the mean of those, each weighted by its share of th
 the questioned sheet is of each stock as often as a known sheet is.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from statistics import fmean
@@ -18,6 +19,8 @@ from paperstruct.casework.items import Item
 from paperstruct.casework.stocks import stocks_of
 from paperstruct.casework.tailoring import Fit, Tailor
 from paperstruct.errors import EvidenceError
+from paperstruct.evidence import VerbalScale
+from paperstruct.evidence.calibration import Support
 from paperstruct.scoring import Method, Stack
 
 if TYPE_CHECKING:
@@ -25,6 +28,18 @@ if TYPE_CHECKING:
 
 RULE = "mean score within each stock; mean LR over the stocks, by their shares of the sheets"
 _SHEETS_FOR_SCALE = 3  # of a stock: each is tried at 150 scales, and more would tell no more
+
+
+@dataclass(frozen=True)
+class LargerCollection:
+    """What it would take for a bound to pass into the next verbal band.
+
+    It is a least size: it holds if no added comparison misleads.
+    """
+
+    log10_lr: float  # the edge of that band
+    sources: int  # towards H2, only those with two sheets or more count
+    sources_now: int  # counted likewise
 
 
 @dataclass(frozen=True)
@@ -36,6 +51,8 @@ class LikelihoodRatio:
     at_bound: bool  # the most that the collection supports, and not an estimate
     in_gap: bool  # no reference pair scored like this
     verbal: str
+    verbal_interval: tuple[str, str]  # the bands of the interval's ends
+    larger_collection: LargerCollection | None  # at a bound
 
 
 @dataclass(frozen=True)
@@ -142,6 +159,26 @@ def scale_of(questioned: Item, stocks: Sequence[Sequence[Item]]) -> "OtherScale 
     return other_scale(questioned.sheet, sheets)
 
 
+def larger_collection(
+    support: Support, bound: float, scale: VerbalScale
+) -> LargerCollection | None:
+    """For a bound, as a log10 LR. None if it is 0: more of such a collection would not help.
+
+    An upper bound grows with the number of pairs of sources, and a lower one with the number of
+    sources that give a same-source pair: see `evidence.elub`.
+    """
+    if bound == 0 or support.sources is None:
+        return None
+    strength = 10 ** abs(bound)
+    edge = next((edge for edge in scale.edges if edge > strength), 10 * strength)
+    if bound < 0:
+        now = support.independent_same
+        return LargerCollection(-math.log10(edge), math.ceil((now + 1) * edge / strength - 1), now)
+    pairs = (support.independent_different + 1) * edge / strength - 1
+    sources = max(math.ceil(0.5 + math.sqrt(0.25 + 2 * pairs)), support.sources + 1)
+    return LargerCollection(math.log10(edge), sources, support.sources)
+
+
 def _with_lr(weighing: Weighing, calibration: CaseCalibration) -> Weighing:
     fitted, stocks = calibration.calibration, weighing.stocks
     scores, shares = np.array([(stock.score, stock.share) for stock in stocks]).T
@@ -152,14 +189,17 @@ def _with_lr(weighing: Weighing, calibration: CaseCalibration) -> Weighing:
 
     each, (low, high) = fitted.apply(scores), fitted.interval(scores)
     main = int(np.argmax(each + np.log10(shares)))  # the stock that the LR mostly rests on
+    scale, at_bound = calibration.verbal_scale, bool(fitted.at_bound(scores[main]))
     lr = LikelihoodRatio(
         mixed(each),
         (mixed(low), mixed(high)),
         fitted.interval_name,
         (bool(low[main] <= fitted.lower_log10_lr), bool(high[main] >= fitted.upper_log10_lr)),
-        bool(fitted.at_bound(scores[main])),
+        at_bound,
         bool(fitted.in_gap(scores[main])),
-        calibration.verbal_scale.label(mixed(each)),
+        scale.label(mixed(each)),
+        (scale.label(mixed(low)), scale.label(mixed(high))),
+        larger_collection(fitted.support, float(each[main]), scale) if at_bound else None,
     )
     weighed = (replace(s, log10_lr=float(value)) for s, value in zip(stocks, each, strict=True))
     return replace(weighing, stocks=tuple(weighed), lr=lr)

@@ -9,7 +9,7 @@ from paperstruct.cli import options
 from paperstruct.cli.output import json_option, say, say_json, say_table, status
 from paperstruct.cli.reporting import Reporter, report_options
 from paperstruct.errors import CalibrationError
-from paperstruct.report import case_wording, wording
+from paperstruct.report import case_wording, marks_wording, wording
 
 if TYPE_CHECKING:
     from paperstruct.casework.comparison import CaseComparison
@@ -87,7 +87,9 @@ def _summarise(result: "CaseComparison") -> None:
         )
         say()
     say(f"Score ({method.name}): {wording.score(method, result.score)}. {method.scale}")
-    for line in wording.alignment(result):
-        say(f"  {line}")
-    for line in [*case_wording.comparison_notes(result), *case_wording.conclusion(result)]:
+    for pair in result.side_pairs:
+        for line in marks_wording.alignment(result, pair):
+            say(f"  {line}")
+    notes = [*marks_wording.commonness(result), *case_wording.comparison_notes(result)]
+    for line in [*notes, "", *case_wording.conclusion(result)]:
         say(line)

@@ -8,7 +8,7 @@ import click
 from paperstruct.cli import options
 from paperstruct.cli.output import json_option, say, say_json, say_table, warn
 from paperstruct.errors import ScanError
-from paperstruct.report import wording
+from paperstruct.report import marks_wording, wording
 
 if TYPE_CHECKING:
     from paperstruct.casework.inspection import Inspection
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @click.command("inspect")
 @click.argument("scans", nargs=-1, required=True, type=options.PATH)
-@click.option("--plot", type=options.PATH, metavar="FILE", help="Save each stage as a picture.")
+@click.option("--plot", type=options.PATH, metavar="FILE", help="Save the marks and each stage.")
 @options.dpi_option
 @options.page_option
 @options.region_option
@@ -89,7 +89,9 @@ def _summarise(found: "Inspection") -> None:
             f" {quality.masked_share:.0%} of the sheet masked"
         )
         if not found.problems:
-            say(f"  Usable, with {quality.firm_peaks} firm peaks")
+            say(f"  Usable, with {wording.counted(quality.firm_peaks, 'firm peak')}")
+        for line in marks_wording.lattice_lines(found.analysis.lattices, quality.firm_peaks):
+            say(f"  {line}")
         if signature.peaks:
             say_table(
                 ("  wavelength (mm)", "angle (deg)", "firmness", ""),

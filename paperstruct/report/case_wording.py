@@ -1,11 +1,12 @@
 """Every sentence that interprets a comparison, a page check or a whole case."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from paperstruct.errors import some_of
-from paperstruct.report import wording
-from paperstruct.report.wording import NOT_A_PROBABILITY, ratio, score
+from paperstruct.report import lr_wording, wording
+from paperstruct.report.wording import NOT_A_PROBABILITY, Rows, counted, ratio, score
 
 if TYPE_CHECKING:
     from paperstruct.casework.calibration import CaseCalibration
@@ -13,23 +14,21 @@ if TYPE_CHECKING:
     from paperstruct.casework.comparison import CaseComparison
     from paperstruct.casework.exhibits import Remarks
     from paperstruct.casework.pages import PageCheck
-    from paperstruct.casework.weighing import LikelihoodRatio, Weighing
+    from paperstruct.casework.weighing import Weighing
     from paperstruct.scoring.scale import OtherScale
 
-Rows = list[tuple[str, ...]]  # a table, with its header first
+Weighings = Sequence[tuple[str, "Weighing"]]  # each with the name of what was weighed
 
 _POOR_SHARE = 1 / 3
-_LR_HEADER = "likelihood ratio", "interval", "in words"
-_AT_BOUND = "the collection is too small to support a stronger figure"
 _SEVERAL_STOCKS = (
     "Where those are of several stocks, H1 is that it is of one of them, each as probable as its"
     " share of the sheets, and the ratio is the mean of the stocks' ratios by those shares."
 )
 
 
-def comparison_notes(result: "CaseComparison") -> list[str]:
-    notes = [f"Left out: {item.name} {why}." for item, why in result.left_out]
-    notes += remarks(result.remarks) + collection_notes(result.collection)
+def cautions(result: "CaseComparison") -> list[str]:
+    """What changes the reading of the result, and so belongs beside it."""
+    notes = []
     if any(result.questioned.shares_scan(item) for item in result.known):
         notes.append("The questioned and the known sheet are one piece of paper.")
     known = result.closest[0]
@@ -43,53 +42,63 @@ def comparison_notes(result: "CaseComparison") -> list[str]:
         notes.append(f"The questioned sheet {_at_other_scale(scale)}")
     if not result.questioned.sheet.settings.clean:
         notes.append("Cleaning was off: print and the scanner may have made this score.")
+    if (stocks := len(result.weighing.stocks)) > 1:
+        notes.append(
+            f"The known sheets differ among themselves: they are of {stocks} stocks, which are"
+            " groups of sheets with like marks."
+        )
+    if unused := len(result.left_out) + len(result.weighing.not_weighed) * bool(result.lr):
+        notes.append(f"{counted(unused, 'known sheet')} had to be left out, as the notes say.")
+    return notes
+
+
+def details(result: "CaseComparison") -> list[str]:
+    """What was left out or cut down, and how the known sheets were taken together."""
+    notes = [f"Left out: {item.name} {why}." for item, why in result.left_out]
+    notes += remarks(result.remarks) + collection_notes(result.collection)
     if result.known_spread:
         notes.append(
             f"Among themselves the {len(result.known)} known sheets score {wording.spread(result)}."
-            f" The score is that of the most alike, {known.name}."
+            f" The score is that of the most alike, {result.closest[0].name}."
         )
     return notes + _stocks(result) + _used(result.weighing)
 
 
-def conclusion(result: "CaseComparison") -> list[str]:
-    """What the score means, as far as a calibration allows."""
-    lr, calibration, stocks = result.lr, result.calibration, result.weighing.stocks
-    if lr is None or calibration is None:
-        reasons = [f"No calibration fits: {reason}." for reason in result.objections]
-        return ["There is no likelihood ratio."] * bool(reasons) + [*reasons, NOT_A_PROBABILITY]
-    collection, count = calibration.collection, sum(len(stock.sheets) for stock in stocks)
+def comparison_notes(result: "CaseComparison") -> list[str]:
+    return cautions(result) + details(result)
+
+
+def propositions(result: "CaseComparison") -> list[str]:
+    """None without a likelihood ratio."""
+    if result.lr is None or result.calibration is None:
+        return []
+    stocks = result.weighing.stocks
+    count = sum(len(stock.sheets) for stock in stocks)
     known = "the known sheet" if count == 1 else f"the {count} known sheets"
     if len(stocks) > 1:
         known = (
             f"one of the {len(stocks)} stocks among {known}, each as probable as its share of them"
         )
-    first, second = ("H1", "H2") if lr.log10_lr >= 0 else ("H2", "H1")
-    times = ratio(abs(lr.log10_lr))
-    likelier = f"{times} times more probable if {first} than if {second}"
-    if times == "1.0":
-        likelier = "as probable if H1 as if H2"
-    lines = [
-        *_calibrated_score(result),
-        *propositions("the questioned sheet", known, collection),
-        f"A score like this is about {likelier},"
-        f" given reference collection {wording.collection_name(collection)}.",
-        f"Likelihood ratio {ratio(lr.log10_lr)} ({lr.interval_name} {_interval(lr)}):"
-        f" {_support(lr)}.",
-    ]
-    if lr.at_bound:
-        what = "This is" if len(stocks) == 1 else "The stock that counts most is at"
-        lines.append(f"{what} the bound: {_AT_BOUND}.")
-    if lr.in_gap:
-        lines.append("No reference pair scored like this, so the figure rests on the fitted curve.")
-    return [*lines, calibration.calibration.interval_note]
+    return lr_wording.propositions("the questioned sheet", known, result.calibration.collection)
 
 
-def propositions(sheet: str, others: str, collection: dict[str, Any]) -> list[str]:
-    source = collection["source_column"].replace("_", " ")
+def finding(result: "CaseComparison") -> list[str]:
+    """The result in one line, and then what it means, as far as a calibration allows."""
+    if result.lr is None or result.calibration is None:
+        return ["There is no likelihood ratio.", *_no_lr(result.weighing), NOT_A_PROBABILITY]
+    collection = result.calibration.collection
     return [
-        f"H1: {sheet} has the same {source} as {others}.",
-        f"H2: it has another {source}, from the population that the collection represents.",
+        lr_wording.headline(result.lr, collection),
+        *lr_wording.explanation(result.lr, collection, len(result.weighing.stocks)),
     ]
+
+
+def conclusion(result: "CaseComparison") -> list[str]:
+    """All that is said of the likelihood ratio, for the terminal and the record."""
+    if result.lr is None or result.calibration is None:
+        return finding(result)
+    note = result.calibration.calibration.interval_note
+    return [*calibrated_score(result), *propositions(result), *finding(result), note]
 
 
 def remarks(said: "Remarks") -> list[str]:
@@ -106,10 +115,12 @@ def collection_notes(collection: dict[str, Any] | None) -> list[str]:
     """What was left out of the database for this case."""
     if collection is None:
         return []
+    found = defaultdict(list)
+    for own in collection["own_paper"]:
+        found[own["source"]].append(f"{own['case']} (as {own['sheet']})")
     lines = [
-        f"{own['case']} is in the collection as {own['sheet']}, so all of {own['source']} is left"
-        " out of it."
-        for own in collection["own_paper"]
+        f"The collection holds {some_of(sheets)}, so all of {source} is left out of it."
+        for source, sheets in found.items()
     ]
     if collection["exclude"]:
         lines.append(f"Excluded from the collection: {some_of(collection['exclude'])}.")
@@ -121,15 +132,15 @@ def collection_notes(collection: dict[str, Any] | None) -> list[str]:
 def page_findings(result: "PageCheck") -> list[str]:
     """Which pages stand apart, the groups, and the pages that are not judged."""
     groups = [[result.pages[i].name for i in group] for group in result.groups]
-    lines = [_verdict(groups)]
+    lines = [page_verdict(result)]
     lines += [f"Group {number}: {', '.join(names)}" for number, names in enumerate(groups, 1)]
     lines += [f"Not judged: {p.name}: {'; '.join(p.problems)}." for p in result.not_judged]
-    return lines + _page_cautions(result) + remarks(result.remarks)
+    return lines + page_cautions(result) + remarks(result.remarks)
 
 
 def page_rows(result: "PageCheck") -> Rows:
     """Each judged page against the rest."""
-    rows: Rows = [("page", "against the largest group", "stands apart", *_LR_HEADER)]
+    rows: Rows = [("page", "against the largest group", "stands apart", *lr_wording.HEADER)]
     rows += [
         (f.page, score(result.scorer, f.score), "yes" if f.apart else "no", *_lr_cells(f.weighing))
         for f in result.findings
@@ -156,13 +167,13 @@ def page_rule(result: "PageCheck") -> list[str]:
         )
     if result.collection is None:
         return [*lines, NOT_A_PROBABILITY]
-    weighed = [(f.page, f.weighing) for f in result.findings if f.weighing]
+    weighed = page_weighings(result)
     notes = [f"{name}: {line}" for name, w in weighed for line in (*_no_lr(w), *_used(w))]
     return lines + notes + _lr_key("the page", "the other pages", result.collection, weighed)
 
 
 def case_rows(result: "Case") -> Rows:
-    rows: Rows = [("questioned", "known", "score", *_LR_HEADER)]
+    rows: Rows = [("questioned", "known", "score", *lr_wording.HEADER)]
     for r in result.results:
         value = "-" if r.score is None else score(result.scorer, r.score)
         weighing = r.comparison.weighing if r.comparison else None
@@ -177,9 +188,25 @@ def case_notes(result: "Case") -> list[str]:
     lines += [line for r in result.results for line in _result_notes(r)]
     if result.collection is None:
         return [*dict.fromkeys(lines), NOT_A_PROBABILITY]
-    weighed = [(r.questioned, r.comparison.weighing) for r in result.results if r.comparison]
+    weighed = case_weighings(result)
     key = _lr_key("the questioned sheet", "the known sheets", result.collection, weighed)
     return [*dict.fromkeys(lines), *key]
+
+
+def case_verdict(result: "Case") -> str:
+    """The table in one sentence."""
+    total = counted(len(result.results), "comparison")
+    weighed = [(r, r.comparison.lr) for r in result.results if r.comparison and r.comparison.lr]
+    if not weighed:
+        return f"There is no likelihood ratio for the {total}."
+    ways = [lr_wording.favoured(lr.verbal, lr.log10_lr) for _, lr in weighed]
+    counts = {
+        "for H1": ways.count("H1"),
+        "for H2": ways.count("H2"),
+        "for neither": ways.count("either"),
+        "without a likelihood ratio": len(result.results) - len(weighed),
+    }
+    return f"{total}: {', '.join(f'{n} {words}' for words, n in counts.items() if n)}."
 
 
 def resemblances(result: "Case") -> list[str]:
@@ -193,43 +220,55 @@ def resemblances(result: "Case") -> list[str]:
     ]
     if alone := [group[0] for group in groups if len(group) == 1]:
         lines.append(f"These resemble no other questioned sheet: {', '.join(alone)}.")
-    return [*lines, *_page_cautions(among), "That is a screening, and has no likelihood ratio."]
+    return [*lines, *page_cautions(among), "That is a screening, and has no likelihood ratio."]
 
 
-def calibrations(
-    weighings: Sequence[tuple[str, "Weighing | None"]],
-) -> list[tuple["CaseCalibration", str]]:
+def case_weighings(result: "Case") -> Weighings:
+    done = [(r, r.comparison) for r in result.results if r.comparison]
+    return [(f"{r.questioned} against {r.known}", found.weighing) for r, found in done]
+
+
+def page_weighings(result: "PageCheck") -> Weighings:
+    return [(found.page, found.weighing) for found in result.findings if found.weighing]
+
+
+def calibrations(weighings: Weighings) -> list[tuple["CaseCalibration", str]]:
     """Each calibration that gave an LR, with the names of what it was used for."""
     used: dict[CaseCalibration, list[str]] = {}
     for name, weighing in weighings:
-        if weighing and weighing.lr and weighing.calibration:
+        if weighing.lr and weighing.calibration:
             used.setdefault(weighing.calibration, []).append(name)
     return [(calibration, some_of(names)) for calibration, names in used.items()]
 
 
+def bounds(weighings: Weighings) -> list[str]:
+    """What a bound in a table is, if there is one, and the collections that would pass it."""
+    bounded = [w.lr for _, w in weighings if w.lr and w.lr.at_bound]
+    bounded.sort(key=lambda lr: lr.larger_collection.sources if lr.larger_collection else 0)
+    larger = {lr.log10_lr > 0: lr_wording.larger_collection(lr) for lr in bounded}
+    start = (
+        "A bound is not an estimate: it is the strongest figure that this collection can support."
+    )
+    return [" ".join([start, *larger.values()]).strip()] if bounded else []
+
+
 def _lr_cells(weighing: "Weighing | None") -> tuple[str, str, str]:
-    if weighing is None or weighing.lr is None:
-        return "-", "-", "no likelihood ratio"
-    lr = weighing.lr
-    return ratio(lr.log10_lr) + " (bound)" * lr.at_bound, _interval(lr), _support(lr)
+    return lr_wording.cells(weighing.lr if weighing else None)
 
 
-def _lr_key(
-    sheet: str, others: str, collection: dict[str, Any], weighed: Sequence[tuple[str, "Weighing"]]
-) -> list[str]:
+def _lr_key(sheet: str, others: str, collection: dict[str, Any], weighed: Weighings) -> list[str]:
     lines = collection_notes(collection)
     if not (used := calibrations(weighed)):
         return [*lines, NOT_A_PROBABILITY]
     fitted = used[0][0].calibration
-    lines += propositions(sheet, others, collection)
+    lines += lr_wording.propositions(sheet, others, collection)
     lines += [_SEVERAL_STOCKS] * any(len(weighing.stocks) > 1 for _, weighing in weighed)
-    return [
-        *lines,
+    lines.append(
         "A likelihood ratio says how many times more probable a score like this is if H1 than if"
-        f" H2, given reference collection {wording.collection_name(collection)}. At a bound,"
-        f" {_AT_BOUND}. Each has its {fitted.interval_name}.",
-        fitted.interval_note,
-    ]
+        f" H2, given reference collection {wording.collection_name(collection)}. Each has its"
+        f" {fitted.interval_name}."
+    )
+    return [*lines, *bounds(weighed), fitted.interval_note]
 
 
 def _result_notes(result: "CaseResult") -> list[str]:
@@ -258,8 +297,9 @@ def _no_lr(weighing: "Weighing") -> list[str]:
 def _stocks(result: "CaseComparison") -> list[str]:
     stocks = result.weighing.stocks
     if len(stocks) == 1:
-        return ["The known sheets are of one stock."] * (len(stocks[0].sheets) > 1)
-    lines = [f"The known sheets differ among themselves: they are of {len(stocks)} stocks."]
+        line = "None of them scores low enough to be set apart, so they are taken as one stock."
+        return [line] * (len(stocks[0].sheets) > 1)
+    lines = []
     for number, stock in enumerate(stocks, 1):
         alone = "" if stock.log10_lr is None else f"; on its own, LR {ratio(stock.log10_lr)}"
         value = score(result.scorer, stock.score)
@@ -273,42 +313,38 @@ def _used(weighing: "Weighing") -> list[str]:
         return []
     lines = [f"{name} is not in the likelihood ratio: {why}." for name, why in weighing.not_weighed]
     cuts = [
-        f"{item.name} ({len(item.sides)} side(s), {item.sheet.area_mm2 / 100:.1f} cm2,"
+        f"{item.name} ({counted(len(item.sides), 'side')}, {item.sheet.area_mm2 / 100:.1f} cm2,"
         f" {item.sheet.sides[0].origin.dpi_x:.0f} dpi)"
         for item in weighing.cut
     ]
     if cuts:
-        lines.append(f"To be like the reference sheets, less was used of {some_of(cuts)}.")
+        lines.append(
+            "So that the case is like the reference sheets, the likelihood ratio uses only part of"
+            f" what was scanned: {some_of(cuts)}."
+        )
     return lines
 
 
-def _calibrated_score(result: "CaseComparison") -> list[str]:
+def calibrated_score(result: "CaseComparison") -> list[str]:
+    """How the score that the likelihood ratio rests on comes from the plain one."""
     lines, several = [], len(result.weighing.stocks) > 1
     value = score(result.scorer, result.calibrated_score)
-    if result.collection_score is not None:
-        lines.append(
-            f"In the light of the collection the {'highest ' * several}score is {value}: peaks that"
-            " its scanner adds are dropped, and a pattern counts for less the more other sources"
-            " share it."
-        )
     if several:
         lines.append(
             "The likelihood ratio is the mean of the stocks' own, each weighted by its share of the"
             " known sheets."
         )
-    elif len(result.weighing.stocks[0].sheets) > 1:
+    mean = len(result.weighing.stocks[0].sheets) > 1 and not several
+    if result.collection_score is not None:
+        start = "The highest stock has" if several else "The likelihood ratio rests on"
+        lines.append(
+            f"{start} a collection score of {value}{', the mean over the known sheets' * mean}."
+            " That is the score in the light of the collection: peaks that its scanner adds are"
+            " dropped, and a pattern counts for more if it is rare there, and less if it is common."
+        )
+    elif mean:
         lines.append(f"The likelihood ratio rests on the mean over the known sheets, {value}.")
     return lines
-
-
-def _interval(lr: "LikelihoodRatio") -> str:
-    (low, high), (below, above) = map(ratio, lr.interval), lr.open_ends
-    return f"{low}{' or less' * below} to {high}{' or more' * above}"
-
-
-def _support(lr: "LikelihoodRatio") -> str:
-    neutral = ratio(abs(lr.log10_lr)) == "1.0" or lr.verbal == "no support"
-    return f"{lr.verbal} for {'either' if neutral else 'H1' if lr.log10_lr >= 0 else 'H2'}"
 
 
 def _at_other_scale(scale: "OtherScale") -> str:
@@ -319,7 +355,8 @@ def _at_other_scale(scale: "OtherScale") -> str:
     )
 
 
-def _verdict(groups: Sequence[Sequence[str]]) -> str:
+def page_verdict(result: "PageCheck") -> str:
+    groups = [[result.pages[i].name for i in group] for group in result.groups]
     judged = sum(map(len, groups))
     if judged < 2:
         return "Fewer than two pages can be judged."
@@ -329,10 +366,10 @@ def _verdict(groups: Sequence[Sequence[str]]) -> str:
         return f"The pages fall into {len(groups)} groups, and none is the largest."
     apart = [name for group in groups[1:] for name in group]
     verb = "stands" if len(apart) == 1 else "stand"
-    return f"{', '.join(apart)} {verb} apart from the other {len(groups[0])} pages."
+    return f"{some_of(apart)} {verb} apart from the other {len(groups[0])} pages."
 
 
-def _page_cautions(result: "PageCheck") -> list[str]:
+def page_cautions(result: "PageCheck") -> list[str]:
     lines = [f"{a} and {b} are one piece of paper, given twice." for a, b in result.repeats]
     return lines + [
         f"{f.page} {_at_other_scale(f.other_scale)}" for f in result.findings if f.other_scale

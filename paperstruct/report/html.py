@@ -7,25 +7,25 @@ import re
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import jinja2
-import numpy as np
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from paperstruct.casework.case import Case
 from paperstruct.casework.comparison import CaseComparison
-from paperstruct.casework.pages import PageCheck
 from paperstruct.casework.record import RECORD, Result, make_record
-from paperstruct.casework.validation import Validation
 from paperstruct.errors import OutputError
 from paperstruct.output import Kind, Output, check_output, first_bytes, write_outputs
 from paperstruct.report import (
     case_wording,
-    evidence_figures,
+    front_page,
+    lr_wording,
+    marks_wording,
     method_figures,
     paper_figures,
+    peak_figures,
+    study_figures,
+    weave_figures,
     wording,
 )
 from paperstruct.report.text import printable
@@ -34,6 +34,19 @@ _DPI = 110  # of figures 10 inches wide, which print at about 150 dpi
 # Every release's report opens like this.
 _OPENING = re.compile(rb"<!doctype html>.*<th>Made</th><td>\S+ with paperstruct ", re.DOTALL)
 _REPORT = Kind("report", lambda path: bool(_OPENING.match(first_bytes(path))))
+_FIGURES = {  # that a template may draw
+    "heat_map": paper_figures.heat_map,
+    "histogram_figure": study_figures.histogram_figure,
+    "item_figure": paper_figures.item_figure,
+    "methods_figure": study_figures.methods_figure,
+    "overlay_figure": peak_figures.overlay_figure,
+    "page_weave_figures": weave_figures.page_weave_figures,
+    "peak_figure": peak_figures.peak_figure,
+    "reference_figure": study_figures.reference_figure,
+    "sizes_figure": study_figures.sizes_figure,
+    "validation_figure": method_figures.validation_figure,
+    "weave_figure": weave_figures.weave_figure,
+}
 
 
 def check_report(path: str | PathLike[str], *, overwrite: bool) -> Path:
@@ -54,7 +67,25 @@ def write_report(
     notes: Sequence[str] = (),
     overwrite: bool = False,
 ) -> Path:
-    """Write the report of a case, comparison, page check or validation. Returns its record."""
+    """Write a report as one HTML file that prints on A4, with its record beside it.
+
+    Parameters
+    ----------
+    result : Case, CaseComparison, PageCheck or Validation
+    path : path-like
+        It ends in ".html". The record has the same name, with ".json".
+    case : str
+        The case's identifier, for the first page.
+    notes : sequence of str
+        The examiner's notes, for the first page.
+    overwrite : bool
+        Whether an earlier report and record may be replaced.
+
+    Returns
+    -------
+    pathlib.Path
+        The record.
+    """
     lines = [line for note in notes for line in note.splitlines()]
     record = make_record(result, Path(path).parent, {"identifier": case, "notes": lines})
     if isinstance(result, CaseComparison):
@@ -68,13 +99,17 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["embedded"] = _embedded
     page = environment.get_template(f"{record['kind']}.html").render(
         result=result,
         record=record,
         record_name=record_path.name,
         wording=wording,
         says=case_wording,
-        **_figures(result),
+        marks=marks_wording,
+        ratios=lr_wording,
+        front=front_page,
+        **_FIGURES,
     )
     text = json.dumps(record, indent=1, allow_nan=False) + "\n"
     write_outputs(
@@ -83,105 +118,6 @@ def write_report(
         overwrite=overwrite,
     )
     return record_path
-
-
-def _figures(result: Result) -> dict[str, Any]:
-    if isinstance(result, Validation):
-        side_by_side = result.timed and _embedded(method_figures.validation_figure(result))
-        return {"studies": _studies(result), "side_by_side": side_by_side}
-    if isinstance(result, Case):
-        return _case_figures(result)
-    if isinstance(result, PageCheck):
-        return {
-            "calibrations": case_wording.calibrations(
-                [(f.page, f.weighing) for f in result.findings]
-            ),
-            "heat_map": _embedded(paper_figures.heat_map(result)),
-            "pictures": [
-                p.item and _embedded(paper_figures.item_figure(p.item)) for p in result.pages
-            ],
-        }
-    items = [result.questioned, *result.known]
-    return {
-        "pictures": [_embedded(paper_figures.item_figure(item)) for item in items],
-        "cut": [_embedded(paper_figures.item_figure(item)) for item in result.weighing.cut],
-        "overlays": _overlays(result),
-        "reference": _reference(result),
-    }
-
-
-def _case_figures(result: Case) -> dict[str, Any]:
-    done = [(r, r.comparison) for r in result.results if r.comparison]
-    ranked = sorted(done, key=lambda pair: pair[1].score, reverse=result.scorer.lower_is_alike)
-    closest = {r.questioned: r for r, _ in ranked}  # the last stays
-    titled = [(f"Questioned: {e.name}", e.item) for e in result.questioned]
-    titled += [(f"Known: {e.files.source}/{e.name}", e.item) for e in result.known]
-    several = len(result.questioned) > 1
-    return {
-        "heat_map": several and _embedded(paper_figures.heat_map(result.among_questioned)),
-        "calibrations": case_wording.calibrations(
-            [(f"{r.questioned} against {r.known}", found.weighing) for r, found in done]
-        ),
-        "alignments": [
-            (f"{r.questioned} on {r.known}/{c.closest[0].name}", wording.alignment(c), overlays)
-            for r, c in done
-            if r is closest[r.questioned] and (overlays := _overlays(c))
-        ],
-        "scans": [
-            (title, item, _embedded(paper_figures.item_figure(item)))
-            for title, item in titled
-            if item
-        ],
-    }
-
-
-def _overlays(result: CaseComparison) -> list[Markup]:
-    known, closest = result.closest
-    ours, theirs = result.questioned.sheet.sides, known.sheet.sides
-    return [
-        _embedded(paper_figures.overlay_figure(ours[found.questioned], theirs[found.known], found))
-        for found in closest.pairings[0].sides
-    ]
-
-
-def _reference(result: CaseComparison) -> Markup | None:
-    """The score on the reference distributions, if they are of scores like it."""
-    if result.calibration is None or result.lr is None:
-        return None
-    same, different = result.calibration.same_scores, result.calibration.different_scores
-    scores = np.concatenate([same, different])
-    figure = Figure((10, 3.2), layout="constrained")
-    evidence_figures.plot_histograms(
-        figure.subplots(),
-        {"reference": (scores, np.arange(len(scores)) < len(same))},
-        label=wording.calibrated_name(result.scorer),
-        mark=result.calibrated_score,
-    )
-    return _embedded(figure)
-
-
-def _studies(result: Validation) -> dict[str, tuple[Markup, Markup]]:
-    """For each sample size, each method's histograms and then the methods overlaid."""
-    studies, methods = {}, {method.name: method for method in result.methods}
-    for size in dict.fromkeys(r.size_mm for r in result.results):
-        done = [(r, r.trials) for r in result.results if r.size_mm == size and r.trials]
-        if not done:
-            continue
-        histograms = Figure((10, 2.6 * -(-len(done) // 2)), layout="constrained")
-        for index, (r, trials) in enumerate(done, 1):
-            ax = histograms.add_subplot(-(-len(done) // 2), 2, index)
-            system = {r.method: (trials.scores, trials.same_source)}
-            evidence_figures.plot_histograms(
-                ax, system, label=wording.calibrated_name(methods[r.method])
-            )
-        lrs = {r.method: (np.asarray(r.log10_lrs), t.same_source) for r, t in done}
-        curves = Figure((10, 7.2), layout="constrained")
-        axes = curves.subplot_mosaic("ab;cc", height_ratios=(4, 3))
-        evidence_figures.plot_det(axes["a"], lrs)
-        evidence_figures.plot_ece(axes["b"], lrs)
-        evidence_figures.plot_tippett(axes["c"], lrs)
-        studies[wording.sample_name(size)] = _embedded(histograms), _embedded(curves)
-    return studies
 
 
 def _embedded(figure: Figure) -> Markup:

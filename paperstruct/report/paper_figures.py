@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import Any
 
-import cv2
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, TwoSlopeNorm
@@ -16,17 +15,18 @@ from paperstruct.casework.items import Item, Preview
 from paperstruct.casework.pages import PageCheck
 from paperstruct.errors import OutputError
 from paperstruct.features import Signature
-from paperstruct.features.spectrum import MAX_PER_MM, RADIUS, SIZE, STEP_PER_MM, Image
+from paperstruct.features.spectrum import MAX_PER_MM, STEP_PER_MM, Image
+from paperstruct.features.weave import SHOWN_MM
 from paperstruct.output import write_outputs
-from paperstruct.report import wording
+from paperstruct.report import marks_wording, wording
 from paperstruct.report.plot_files import plot_output
 from paperstruct.report.text import shortened
-from paperstruct.scoring import SideResult
+from paperstruct.report.weave_figures import plot_as_scanned, plot_marks
 
 MAX_PLOTTED = 12  # scans in one picture
 
-_QUESTIONED, _KNOWN = "#d55e00", "#0072b2"  # told apart by colour-blind readers too
-_BAND = (-MAX_PER_MM, MAX_PER_MM, -MAX_PER_MM, MAX_PER_MM)
+QUESTIONED, KNOWN = "#d55e00", "#0072b2"  # told apart by colour-blind readers too
+BAND = (-MAX_PER_MM, MAX_PER_MM, -MAX_PER_MM, MAX_PER_MM)
 _CELLS_WITH_NUMBERS = 16  # pages; beyond that the numbers no longer fit
 _NAMED_TICKS = 40
 
@@ -39,33 +39,33 @@ def plot_scan(ax: Axes, preview: Preview) -> None:
     area = preview.area
     extent = (area.x_mm, area.x_mm + area.width_mm, area.y_mm + area.height_mm, area.y_mm)
     tint = 0.7 * (1 - preview.weight).clip(0, 1)
-    ax.imshow(tint, ListedColormap([_QUESTIONED]), alpha=tint, extent=extent)
+    ax.imshow(tint, ListedColormap([QUESTIONED]), alpha=tint, extent=extent)
     corner = area.x_mm, area.y_mm
-    ax.add_patch(Rectangle(corner, area.width_mm, area.height_mm, fill=False, ec=_KNOWN, lw=2))
+    ax.add_patch(Rectangle(corner, area.width_mm, area.height_mm, fill=False, ec=KNOWN, lw=2))
     ax.set(xlim=(0, width), ylim=(height, 0), xlabel="mm", ylabel="mm")
 
 
 def plot_spectrum(ax: Axes, spectrum: Image) -> None:
     """Strong frequencies are dark."""
     low, high = np.quantile(spectrum, [0.1, 0.9995])
-    ax.imshow(spectrum, "gray_r", vmin=low, vmax=high, extent=_BAND)
-    _frequency_axes(ax)
+    ax.imshow(spectrum, "gray_r", vmin=low, vmax=high, extent=BAND)
+    frequency_axes(ax)
 
 
 def plot_peaks(ax: Axes, signature: Signature) -> None:
     for is_paper, label, look in (
-        (True, "paper", {"marker": "o", "facecolors": "none", "edgecolors": _KNOWN}),
-        (False, "set aside", {"marker": "x", "color": _QUESTIONED, "linewidths": 0.8}),
+        (True, "paper", {"marker": "o", "facecolors": "none", "edgecolors": KNOWN}),
+        (False, "set aside", {"marker": "x", "color": QUESTIONED, "linewidths": 0.8}),
     ):
         peaks = [peak for peak in signature.peaks if (peak.cause == "paper") == is_paper]
         sizes = [8 * np.log(peak.firmness) for peak in peaks] * 2
         _scatter(ax, [(peak.fx, peak.fy) for peak in peaks], s=sizes, label=label, **look)
     _legend(ax)
-    _frequency_axes(ax)
+    frequency_axes(ax)
 
 
 def plot_profiles(ax: Axes, profiles: dict[str, Signature]) -> None:
-    looks = ((_QUESTIONED, "-"), (_KNOWN, "--"))
+    looks = ((QUESTIONED, "-"), (KNOWN, "--"))
     for (label, signature), (colour, dashes) in zip(profiles.items(), looks, strict=False):
         profile = signature.profile / (signature.profile.max() or 1)
         ax.plot(np.arange(len(profile)) * STEP_PER_MM, profile, dashes, c=colour, lw=1, label=label)
@@ -75,7 +75,17 @@ def plot_profiles(ax: Axes, profiles: dict[str, Signature]) -> None:
 
 
 def inspection_figure(inspections: Sequence[Inspection]) -> Figure:
-    """Each stage of each page that has an analysis."""
+    """Draw each page's scan, its marks, and the stages from its spectrum to its peaks.
+
+    Parameters
+    ----------
+    inspections : sequence of Inspection
+        From `inspect`. From 1 to 12 of them must have pixels that could be used.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     shown = [(i.info.name, i.analysis) for i in inspections if i.analysis]
     if not 0 < len(shown) <= MAX_PLOTTED:
         raise OutputError(
@@ -117,36 +127,6 @@ def item_figure(item: Item) -> Figure:
     return figure
 
 
-def overlay_figure(questioned: Signature, known: Signature, found: SideResult) -> Figure:
-    """Two sides' peak patterns, one laid on the other at the best angle, and their profiles."""
-    figure = Figure((10, 6.6), layout="constrained")
-    axes = figure.subplot_mosaic("abc;eee" if found.stretch_percent is None else "abc;dee")
-    for key, title, signature in (("a", "questioned", questioned), ("b", "known", known)):
-        plot_spectrum(axes[key], signature.pattern)
-        axes[key].set_title(f"{title}: peak pattern")
-
-    turned = np.fliplr(questioned.pattern) if found.mirrored else questioned.pattern
-    turn = cv2.getRotationMatrix2D((RADIUS, RADIUS), found.angle_deg or 0, 1)
-    layers = cv2.warpAffine(np.ascontiguousarray(turned), turn, (SIZE, SIZE)), known.pattern
-    own, theirs = ((1.6 * layer - 0.4).clip(0, 1)[..., None] for layer in layers)
-    axes["c"].imshow((1 - own * [0.1, 0.65, 1]) * (1 - theirs * [1, 0.55, 0.2]), extent=_BAND)
-    axes["c"].set_title("overlay, not turned" if found.angle_deg is None else "overlay")
-    _frequency_axes(axes["c"])
-
-    if "d" in axes:
-        ax = axes["d"]
-        _scatter(ax, [p.known for p in found.agreeing], s=14, color="black", label="both")
-        alone = found.disagreeing
-        _scatter(ax, [p.questioned for p in alone], marker="x", color=_QUESTIONED, label="quest.")
-        _scatter(ax, [p.known for p in alone], marker="+", color=_KNOWN, label="known")
-        ax.set_title("peaks after the stretch")
-        _legend(ax)
-        _frequency_axes(ax)
-    plot_profiles(axes["e"], {"questioned": questioned, "known": known})
-    axes["e"].set_title("radial profiles")
-    return figure
-
-
 def heat_map(result: PageCheck) -> Figure:
     """Every pair of pages. A page that is not judged is grey."""
     count = len(result.pages)
@@ -172,15 +152,22 @@ def heat_map(result: PageCheck) -> Figure:
 
 
 def _stages(part: SubFigure, analysis: Analysis) -> None:
-    axes = part.subplots(2, 3).ravel()
+    signature, weave = analysis.signature, analysis.preview.weave
+    above, below = part.subfigures(2, height_ratios=(5, 3), squeeze=False)[:, 0]
+    axes = [*above.subplots(1, 3), *below.subplots(1, 5)]
     plot_scan(axes[0], analysis.preview)
-    plot_spectrum(axes[1], analysis.spectrum)
-    plot_spectrum(axes[2], analysis.dilated)
-    plot_spectrum(axes[3], analysis.signature.pattern)
-    plot_profiles(axes[4], {"profile": analysis.signature})
-    plot_peaks(axes[5], analysis.signature)
+    plot_as_scanned(axes[1], weave)
+    plot_marks(axes[2], weave)
+    plot_spectrum(axes[3], analysis.spectrum)
+    plot_spectrum(axes[4], analysis.dilated)
+    plot_spectrum(axes[5], signature.pattern)
+    plot_profiles(axes[6], {"profile": signature})
+    axes[6].set_box_aspect(1)
+    plot_peaks(axes[7], signature)
     titles = (
         "scan: area used (blue), masked (orange)",
+        f"{SHOWN_MM:g} mm of it, as scanned",
+        "the same place: its own firm peaks alone",
         "log power spectrum",
         "dilated spectrum",
         "peak pattern",
@@ -189,6 +176,9 @@ def _stages(part: SubFigure, analysis: Analysis) -> None:
     )
     for ax, title in zip(axes, titles, strict=True):
         ax.set_title(title)
+    axes[2].set_xlabel("illustrates the measurement, and adds no evidence")
+    lattices = marks_wording.lattice_lines(analysis.lattices, signature.quality.firm_peaks)
+    above.supxlabel("\n".join(lattices), size=10)
 
 
 def _scatter(ax: Axes, points: Sequence[tuple[float, float] | None], **look: Any) -> None:
@@ -204,5 +194,5 @@ def _legend(ax: Axes) -> None:
     ax.legend(loc="lower left", fontsize="x-small", frameon=False, **look)
 
 
-def _frequency_axes(ax: Axes) -> None:
-    ax.set(xlim=_BAND[:2], ylim=_BAND[2:], xlabel="cycles/mm", ylabel="cycles/mm", aspect="equal")
+def frequency_axes(ax: Axes) -> None:
+    ax.set(xlim=BAND[:2], ylim=BAND[2:], xlabel="cycles/mm", ylabel="cycles/mm", aspect="equal")

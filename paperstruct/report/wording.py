@@ -15,19 +15,12 @@ if TYPE_CHECKING:
     from paperstruct.scan import PageInfo
     from paperstruct.scoring import Method
 
+Rows = list[tuple[str, ...]]  # a table, with its header first
+
 DEMONSTRATION = "Demonstration: this result rests on simulated scans, and is not evidence."
 NOT_A_PROBABILITY = (
     "A score is not a probability. Only a calibration on a reference collection turns it into a"
     " likelihood ratio."
-)
-LIMITS = (
-    "The marks point to a paper machine and a period of months, not to one pack. Sheets of"
-    " different brands can come from one machine.",
-    "Packs are collated from several rolls, so one odd sheet can have an innocent cause.",
-    "A faint, soft and grey periodic print over the whole area can pass for marks of the paper, and"
-    " a fragment with no clear edge for the paper under it."
-    " The examiner must rule these out on the sheets themselves.",
-    "This is a technical annex. The examiner gives and signs the opinion.",
 )
 CAUSES = {
     "paper": "paper",
@@ -40,7 +33,8 @@ CAUSES = {
     "jpeg": "set aside: scanner (JPEG)",
 }
 VALIDATION_KEY = (
-    "Each pair's likelihood ratio comes from a calibration that saw neither of its sources. Cllr is"
+    "Each pair's likelihood ratio comes from a calibration that saw neither of its sources. EER is"
+    " the share of errors where both kinds are equally common. Cllr is"
     " 0 for a perfect system and 1 for a useless one, and Cllr_min is the part that no calibration"
     " could remove. Intervals are 95%, from resampling sources. Sheets that cannot be compared are"
     " left out of the pairs. A calibration on all the sources may do better than these figures."
@@ -54,6 +48,10 @@ def ratio(log10_lr: float) -> str:
     rounded = round(value, 1 - math.floor(math.log10(value)))
     text = f"{rounded:,.0f}" if rounded >= 10 else f"{rounded:.1f}"
     return f"1/{text}" if log10_lr < 0 and rounded > 1 else text
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def score(method: "Method", value: float) -> str:
@@ -101,6 +99,12 @@ def figure(results: dict[str, Any], name: str) -> str:
     return f"{results[name]:.3f} ({low:.2f} to {high:.2f})"
 
 
+def share(results: dict[str, Any], name: str) -> str:
+    """A rate with its interval, in percent."""
+    low, high = results["intervals"][name]
+    return f"{results[name]:.1%} ({low:.1%} to {high:.1%})"
+
+
 def resolution(origin: "Origin", info: "PageInfo | None") -> str:
     text = f"{dpi(origin.dpi_x, origin.dpi_y)} ({_ORIGINS[origin.pitch_origin]}"
     if origin.pitch_origin != "tag" and info and info.dpi_x and info.dpi_y:
@@ -117,35 +121,9 @@ def side_summary(side: "ItemSide") -> str:
     alone = "; too little to be compared on its own" if quality.problems else ""
     return (
         f"{origin.side} {origin.name}: {resolution(origin, side.info)},"
-        f" {quality.area_mm2 / 100:.1f} cm2 of bare paper, {quality.firm_peaks} firm peaks{alone}"
+        f" {quality.area_mm2 / 100:.1f} cm2 of bare paper,"
+        f" {counted(quality.firm_peaks, 'firm peak')}{alone}"
     )
-
-
-def alignment(result: "CaseComparison") -> list[str]:
-    """How each pair of sides lines up in the best pairing with the closest known sheet."""
-    method, questioned, (known, comparison) = result.scorer, result.questioned, result.closest
-    lines = []
-    for found in comparison.pairings[0].sides:
-        a, b = (
-            questioned.sheet.sides[found.questioned].origin.side,
-            known.sheet.sides[found.known].origin.side,
-        )
-        parts = [f"score {score(method, found.score)}"]
-        # Some rotation lines up any one peak, so it takes two to speak of an alignment.
-        aligned = not method.lists_peaks or len(found.agreeing) > 1
-        if aligned and found.angle_deg is not None:
-            way = "mirrored" if found.mirrored else "not mirrored"
-            parts.append(f"{way}, turned {round(found.angle_deg, 1) % 180:.1f} degrees")
-        if aligned and found.stretch_percent is not None:
-            parts.append(
-                f"stretch {found.stretch_percent:+.1f}% along {found.stretch_axis_deg:.0f} degrees"
-                f" and {found.scale_percent:+.1f}% across"
-            )
-        if method.lists_peaks:
-            agree = f"{len(found.agreeing)} peaks agree" if aligned else "no alignment was found"
-            parts.append(f"{agree}; {len(found.disagreeing)} firm peak(s) are in one side only")
-        lines.append(f"Questioned {a} on known {b}: {'; '.join(parts)}.")
-    return lines
 
 
 def spread(result: "CaseComparison", name: str | None = None) -> str:
@@ -163,10 +141,10 @@ def calibration_facts(calibration: "CaseCalibration") -> dict[str, str]:
         f" {calibration.collection['source_column']}",
         "Comparisons": f"{found['same_pairs']} same-source and {found['different_pairs']}"
         f" different-source, by method {method_name(made.method, made.method_version)} on"
-        f" signatures of recipe {made.recipe}, with up to {sheets} known sheet(s)",
+        f" signatures of recipe {made.recipe}, with up to {counted(sheets, 'known sheet')}",
     }
-    for line in left_out_of_study(calibration.collection):
-        facts["Left out"] = line
+    if left_out := left_out_of_study(calibration.collection):
+        facts["Left out"] = " ".join(left_out)
     for role, covered in (("questioned", made.questioned), ("known", made.known)):
         samples, dpis = calibration.samples[role], (covered.least_dpi, covered.most_dpi)
         peaks = f"at least {covered.least_firm_peaks} firm peaks"
@@ -176,7 +154,7 @@ def calibration_facts(calibration: "CaseCalibration") -> dict[str, str]:
                 f" {covered.least_depth:.2%} to {covered.most_depth:.2%} deep"
             )
         facts[f"Covers, as {role}"] = (
-            f"{covered.sides} side(s) with {covered.least_area_mm2 / 100:.1f} to"
+            f"{counted(covered.sides, 'side')} with {covered.least_area_mm2 / 100:.1f} to"
             f" {covered.most_area_mm2 / 100:.1f} cm2 of bare paper and"
             f" {peaks}. The reference sheets have"
             f" {' to '.join(dict.fromkeys(f'{d:.0f}' for d in dpis))} dpi;"
@@ -192,8 +170,8 @@ def calibration_facts(calibration: "CaseCalibration") -> dict[str, str]:
         f" {ratio(fitted.lower_log10_lr)} to {ratio(fitted.upper_log10_lr)}",
         "Cross-validated": f"Cllr {figure(found, 'cllr')}, Cllr_min {figure(found, 'cllr_min')},"
         f" EER {figure(found, 'eer')}",
-        "Misleading": f"share of different-source comparisons {figure(found, 'rmep')}, of"
-        f" same-source ones {figure(found, 'rmed')}",
+        "Misleading": f"{share(found, 'rmep')} of different-source comparisons pointed to H1, and"
+        f" {share(found, 'rmed')} of same-source ones to H2",
     }
 
 
@@ -206,11 +184,9 @@ def _file_name(collection: dict[str, Any]) -> str:
     return str(collection["file"]).replace("\\", "/").rpartition("/")[2]
 
 
-def validation_rows(result: "Validation") -> list[tuple[str, ...]]:
+def validation_rows(result: "Validation") -> Rows:
     """The table of a validation, with its header first."""
-    rows: list[tuple[str, ...]] = [
-        ("sample", "method", "not comparable", "EER", "Cllr", "Cllr_min", "time a pair")
-    ]
+    rows: Rows = [("sample", "method", "not comparable", "EER", "Cllr", "Cllr_min", "time a pair")]
     for r in result.results:
         refused = f"{r.samples['not_comparable']} of {r.samples['sheets']}"
         figures = (figure(r.figures, name) for name in ("eer", "cllr", "cllr_min"))

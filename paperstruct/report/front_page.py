@@ -1,0 +1,232 @@
+"""What a reader with no other knowledge must be told: the question, the method and its limits."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from paperstruct.report import lr_wording
+from paperstruct.report.text import shortened
+from paperstruct.report.wording import collection_name, counted
+
+if TYPE_CHECKING:
+    from paperstruct.casework.case import Case
+    from paperstruct.casework.comparison import CaseComparison
+    from paperstruct.casework.items import Item
+    from paperstruct.casework.pages import PageCheck
+    from paperstruct.casework.validation import Validation
+    from paperstruct.scoring import Method
+
+NOT_SHOWN = (
+    "The marks point to a paper machine and a period of months, not to one pack, and sheets of"
+    " different brands can come from one machine.",
+    "Packs are collated from several rolls, so one odd sheet can have an innocent cause.",
+    "The marks say nothing of who used a sheet, or when.",
+)
+NOT_THE_ODDS = (
+    "A likelihood ratio is not the probability that H1 is true: that depends on the other evidence"
+    " too."
+)
+SIGNED = "This is a technical annex. The examiner gives and signs the opinion."
+PAGE_QUESTION = "Is any of these pages on other paper than the rest?"
+STUDY_QUESTION = (
+    "How well does each method tell two sheets of one source from sheets of different sources, on"
+    " this laboratory's own scans, and can its likelihood ratios be trusted?"
+)
+STUDY_STEPS = (
+    "A paper machine's woven fabric leaves a faint regular pattern in every sheet, which a scan"
+    " records.",
+    "Each method gives two sheets a score for how alike their patterns are.",
+    "Every sheet of the collection was scored against every other, so the truth of each pair is"
+    " known.",
+    "Each score was turned into a likelihood ratio by a calibration that had seen neither of the"
+    " pair's sources.",
+    "The table measures how often, and how strongly, the results point the wrong way.",
+)
+CURVES = (
+    "A DET curve shows the two errors at every threshold: false positives are different sources"
+    " taken for one, and false negatives the reverse. Nearer the lower left is better.",
+    "An ECE curve shows the uncertainty that is left, for every prior odds. Lower is better, and"
+    " the dotted curve is that of no evidence. PAV is the best calibration possible in hindsight.",
+    "A Tippett plot shows the share of pairs with at least each likelihood ratio. Pairs of"
+    " different sources to the right of 0 mislead, as do pairs of one source to the left.",
+)
+ROWS = 8  # a longer table of results follows the first page
+_NAMED = 6  # exhibits in one line of the first page, which must stay one page
+_NAME_LENGTH = 48
+_OF_SCANS = (
+    "That each scan shows the exhibit that it is named after, and that its stated resolution is"
+    " true. A resolution that is wrong by a few percent can make one paper look like two.",
+    "That the pattern is the paper's. A faint, soft, grey periodic print, or one that is seen only"
+    " through the sheet, can pass for marks, and two sheets that share it can score high. A square"
+    " mesh, or laid lines along lines of text, can be set aside as print by mistake.",
+    "That the right piece was measured. A fragment with no clear edge is not told from the paper"
+    " under it.",
+    "That the scans are sharp. Blur, strong JPEG compression and dark, dense print hide peaks, and"
+    " lower the score of sheets from one source. Laid paper and samples under 3 cm tell much less.",
+)
+_ONE_SIDE = (
+    "Which face was scanned, where a sheet has one scanned side. The two faces can bear the marks"
+    " of different fabrics, so sheets of one source that lie opposite ways up can score like"
+    " unrelated paper."
+)
+_NO_COLLECTION = (
+    "How common the pattern is. Machines with fabrics of one design leave similar marks, and a"
+    " scanner or camera can add the same peaks to every scan. Only a reference collection allows"
+    " for either."
+)
+_OF_COLLECTION = (
+    "That the reference collection represents the paper that could have been used instead,"
+    " including fabrics of the same design, which give most high scores between different sources.",
+    "That the collection holds no other sheets of the exhibits' own packs, and was scanned in the"
+    " same kind of light on a comparable scanner.",
+)
+OF_STUDY = (
+    "That the collection's labels are true, and that its sources are independent of each other.",
+    "That the collection represents the paper of future cases, including fabrics of one design,"
+    " which give most high scores between different sources.",
+    "That a case is scanned like the collection. The figures do not hold for another light,"
+    " scanner, sample size or number of sides, or for blurred and compressed scans.",
+    "That the patterns are the paper's. A faint, soft, grey periodic print can pass for marks.",
+)
+_ACCURACY = (
+    "That the method suits this laboratory's scans. Its makers measured its accuracy only on"
+    " simulated paper and on archive paper scanned in reflected light. A laboratory must validate"
+    " it on its own scans."
+)
+
+
+def steps(method: "Method", last: str) -> list[str]:
+    """The method in five sentences, of which the caller gives the last."""
+    measured, scored = (
+        (
+            "It measures the spacing and direction of each set of parallel lines in the pattern,"
+            " and calls each set a peak: firm if it stands out clearly, and faint if not.",
+            "It lines up two sheets' peaks, allowing for turning and slight shrinkage, and gives a"
+            " score that rises with the peaks that agree and falls with those that differ.",
+        )
+        if method.lists_peaks
+        else (
+            "It measures the spacings at which that pattern repeats.",
+            f"It compares two sheets' measurements by the method “{method.name}”, and gives a score"
+            f" that is {'lower' if method.lower_is_alike else 'higher'} the more alike they are.",
+        )
+    )
+    return [
+        "Paper is formed on a woven fabric, which leaves a faint regular pattern in every sheet"
+        " that the machine makes.",
+        "The program looks for that pattern in a scan of each sheet, between any print or writing.",
+        measured,
+        scored,
+        last,
+    ]
+
+
+def last_step(has_lr: bool) -> str:
+    if not has_lr:
+        return "Here the score was not weighed against other paper, so its strength is not known."
+    return (
+        "The score is set beside those of reference sheets whose sources are known, which gives the"
+        " likelihood ratio: how much more probable such a score is if H1 than if H2."
+    )
+
+
+def last_page_step(has_lr: bool) -> str:
+    grouped = "Pages that score high against each other are grouped, which is a screening"
+    if not has_lr:
+        return f"{grouped} and does not say how strong the evidence is."
+    return (
+        f"{grouped}, and each page's score is set beside those of reference sheets to give its"
+        " likelihood ratio: how much more probable such a score is if H1 than if H2."
+    )
+
+
+def comparison_exhibits(result: "CaseComparison") -> list[tuple[str, str]]:
+    files = ", ".join(_file_name(side.signature.origin.name) for side in result.questioned.sides)
+    collection = result.calibration.collection if result.calibration else result.collection
+    return [
+        ("Questioned sheet", f"{result.questioned.name} ({_sides([result.questioned])}: {files})"),
+        ("Known paper", _pack(result.known_source, result.known)),
+        _collection(collection),
+    ]
+
+
+def comparison_question(result: "CaseComparison") -> str:
+    source = lr_wording.source_word(result.calibration.collection if result.calibration else None)
+    return (
+        f"Does the questioned sheet “{result.questioned.name}” have the same {source} as the known"
+        f" paper “{result.known_source}”? {_meaning(source)}"
+    )
+
+
+def case_exhibits(result: "Case") -> list[tuple[str, str]]:
+    packs = dict.fromkeys(exhibit.files.source for exhibit in result.known)
+    sizes = [
+        f"{pack} ({counted(sum(e.files.source == pack for e in result.known), 'sheet')})"
+        for pack in packs
+    ]
+    return [
+        ("Questioned sheets", named([exhibit.name for exhibit in result.questioned])),
+        ("Known paper", named(sizes)),
+        _collection(result.collection),
+    ]
+
+
+def case_question(result: "Case") -> str:
+    source = lr_wording.source_word(result.collection)
+    question = f"Does any questioned sheet have the same {source} as any of the known papers?"
+    return f"{question} {_meaning(source)}"
+
+
+def table_propositions(sheet: str, others: str, collection: dict[str, Any] | None) -> list[str]:
+    return lr_wording.propositions(sheet, others, collection) if collection else []
+
+
+def page_exhibits(result: "PageCheck") -> list[tuple[str, str]]:
+    documents = dict.fromkeys(page.files.source for page in result.pages)
+    return [
+        ("From", named(list(documents))),
+        (counted(len(result.pages), "page"), named([page.name for page in result.pages])),
+        _collection(result.collection),
+    ]
+
+
+def study_facts(result: "Validation") -> list[tuple[str, str]]:
+    column = result.collection["source_column"]
+    return [
+        _collection(result.collection),
+        ("Same source means", f"the same value in the column “{column}”"),
+    ]
+
+
+def not_checked(items: Sequence["Item"], has_lr: bool) -> list[str]:
+    """What the examiner must rule out."""
+    one_sided = [_ONE_SIDE] * any(len(item.sides) == 1 for item in items)
+    return [*_OF_SCANS, *one_sided, *(_OF_COLLECTION if has_lr else [_NO_COLLECTION]), _ACCURACY]
+
+
+def named(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+    return ", ".join(shortened(name, _NAME_LENGTH) for name in names[:_NAMED]) + more
+
+
+def _meaning(source: str) -> str:
+    if source != "source":
+        return f"The reference collection's labels say what counts as one {source}."
+    return "A source is one lot of paper, made on one machine at about one time."
+
+
+def _pack(source: str, sheets: Sequence["Item"]) -> str:
+    names = named([item.name for item in sheets])
+    return f"{source} ({counted(len(sheets), 'sheet')} used, {_sides(sheets)}: {names})"
+
+
+def _sides(items: Sequence["Item"]) -> str:
+    words = {1: "one side", 2: "both sides"}
+    return " or ".join(words[n] for n in sorted({len(item.sides) for item in items})) + " scanned"
+
+
+def _collection(collection: dict[str, Any] | None) -> tuple[str, str]:
+    return "Reference collection", collection_name(collection) if collection else "none was given"
+
+
+def _file_name(name: str) -> str:
+    return name.replace("\\", "/").rpartition("/")[2]
