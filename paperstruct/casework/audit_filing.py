@@ -87,7 +87,11 @@ class Filing:
         other = max(fits, key=fits.__getitem__, default=None)
         if other is None or not fits[other] >= max(fit_to_own + MARGIN, FITS):  # or it is alone
             return None
-        level = self._level(np.setdiff1d(self._rows(own), row), usual)
+        fellows = np.setdiff1d(self._rows(own), row)
+        # If they fit it too, one stock has two names. That lowers the scores within each.
+        if np.median(self._scores[np.ix_(fellows, self._rows(other))]) >= fits[other] - MARGIN:
+            return None
+        level = self._level(fellows, usual)
         return Stray(row, fit_to_own, other, fits[other]) if fit_to_own < level - MARGIN else None
 
     def _level(self, rows: Rows, otherwise: float) -> float:

@@ -1,5 +1,6 @@
 """What an audit says of each fault, and the command that mends it."""
 
+import os
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -45,7 +46,9 @@ class Findings:
     """Words one database's findings, so that their commands work one after another."""
 
     def __init__(self, database: Path, entries: Sequence[Entry]) -> None:
-        self._database, self._entries = database, entries
+        self._database = database
+        # Each sheet that a study can use, and its source once the sheets so far are set right.
+        self._usable = {e: e.source for e in entries if not (e.problems or e.outdated)}
         self._sheets: defaultdict[str, set[str]] = defaultdict(set)  # the names that are taken
         self._joined: dict[str, str] = {}
         for entry in entries:
@@ -56,6 +59,7 @@ class Findings:
         if entry.source != twin.source:
             then = "It cannot be of both sources: check which is right."
         reason = f"audit: the same piece as {twin.name}"
+        self._usable.pop(entry, None)
         return Finding(
             "same-piece",
             entry.source,
@@ -68,6 +72,8 @@ class Findings:
 
     def misfiled(self, entry: Entry, other: str, fit_to_own: float, fit_to_other: float) -> Finding:
         options = {"source": other}
+        if entry in self._usable:
+            self._usable[entry] = other
         if prefix := self._moved(entry.source, [entry.sheet], other):
             options["prefix"] = prefix
         options["reason"] = f"audit: misfiled in {entry.source}"
@@ -118,10 +124,12 @@ class Findings:
         )
         if len(peaks) > _PEAKS_NAMED:
             listed += f" and {len(peaks) - _PEAKS_NAMED} more"
-        sheets = Counter(e.source for e in self._entries if not (e.problems or e.outdated))
+        sheets = Counter(map(self._home, self._usable.values()))
         verb, suffix = "scores", ".scores.csv"  # whose `collection_score` is without them
         if sum(number > 1 for number in sheets.values()) >= MIN_SOURCES:
             verb, suffix = "calibrate", ".calibration.json"
+        names = (f"{self._database}{f'.{n}' if n > 1 else ''}{suffix}" for n in count(1))
+        out = next(name for name in names if not os.path.lexists(name))
         return Finding(
             "instrument",
             None,
@@ -130,7 +138,7 @@ class Findings:
             f" camera made them. In cycles/mm: {listed}. They raise the plain scores of search and"
             " compare. Collection scores are without them, and so are the LRs of a calibration"
             " on this collection.",
-            self._command(verb, [], {"out": f"{self._database}{suffix}"}),
+            self._command(verb, [], {"out": out}),
             figures={"peaks": [asdict(peak) for peak in peaks]},
         )
 

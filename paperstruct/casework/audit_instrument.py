@@ -29,7 +29,8 @@ def instrument_peaks(marks: Marks, sources: NDArray[np.intp]) -> tuple[Instrumen
     names, source_of = np.unique(sources, return_inverse=True)
     among = PixelPeaks.of(marks, source_of, len(names))
     flagged = np.array([among.flags(*sheet)[-1] for sheet in zip(marks, source_of, strict=True)])
-    flagged &= marks["firmness"] > 0
+    # What a signature already suspects as banding or print counts for little in any score.
+    flagged &= (marks["firmness"] > 0) & (marks["artefact"] < 0.5)
     points, owners = places(marks[flagged]), np.tile(source_of[np.nonzero(flagged)[0]], 2)
     points = np.vstack([points, -points])
     tree, left, peaks = KDTree(points), np.ones(len(points), bool), []

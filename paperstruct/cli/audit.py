@@ -10,6 +10,7 @@ from paperstruct.cli.options import PATH, pool_options
 from paperstruct.cli.output import json_option, say, say_json, status
 from paperstruct.errors import some_of
 from paperstruct.report import wording
+from paperstruct.report.text import pasteable
 
 if TYPE_CHECKING:
     from paperstruct.casework.audit import Audit
@@ -41,7 +42,7 @@ def _summarise(result: "Audit", database: Path) -> None:
         say(wording.DEMONSTRATION)
     for finding in result.findings:
         say(f"{finding.kind}: {finding.text}")
-        say(f"    {finding.remedy}")
+        say(f"    {pasteable(finding.command)}")
         say()
     kinds = Counter(finding.kind for finding in result.findings)
     counts = ", ".join(f"{count} {kind}" for kind, count in kinds.items())

@@ -9,6 +9,7 @@ import click
 
 from paperstruct.cli.options import PATH, overwrite_option
 from paperstruct.cli.output import json_option, say, say_json, say_table
+from paperstruct.report.wording import upgrade_command
 
 if TYPE_CHECKING:
     from paperstruct.database import Entry
@@ -87,7 +88,7 @@ def command(
         f" Cannot be compared: {sum(bool(entry.problems) for entry in chosen)}."
     )
     if outdated := sum(entry.outdated for entry in chosen):
-        say(f"With older signatures: {outdated}. To renew them: paperstruct upgrade {database}")
+        say(f"With older signatures: {outdated}. To renew them: {upgrade_command(database)}")
     say(f"Digest of the database: {digest}")
 
 

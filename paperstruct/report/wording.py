@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from paperstruct.errors import some_of
+from paperstruct.report.text import pasteable
 
 if TYPE_CHECKING:
     from paperstruct.casework.calibration import CaseCalibration
@@ -72,11 +73,16 @@ def duration(seconds: float) -> str:
     return f"{seconds / size:.3g} {unit}"
 
 
+def upgrade_command(database: object) -> str:
+    name = str(database)
+    return pasteable(["paperstruct", "upgrade", *["--"] * name.startswith("-"), name])
+
+
 def older_signatures(names: Sequence[str], consequence: str, database: object = "DB") -> list[str]:
     """One line on the sheets whose signatures are of an earlier recipe, if there are any."""
     line = (
         f"{len(names)} sheet(s) have older signatures, and {consequence}: {some_of(names)}."
-        f" To renew them: paperstruct upgrade {database}"
+        f" To renew them: {upgrade_command(database)}"
     )
     return [line] if names else []
 
