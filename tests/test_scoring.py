@@ -193,7 +193,7 @@ def test_the_shortlist_keeps_the_best_of_a_full_scan():
         )
 
     rows, _ = search_rows(method, lambda part: load(part, slice(1)), load, len(stack), 5)
-    assert rows.tolist() == np.argsort(-method.scores(own[:1], stack)[0])[:5].tolist()
+    assert rows[:5].tolist() == np.argsort(-method.scores(own[:1], stack)[0])[:5].tolist()
 
 
 def test_the_command_line_offers_every_method():

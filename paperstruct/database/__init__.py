@@ -12,7 +12,8 @@ from paperstruct.database.export import (
     write_list,
     write_scores,
 )
-from paperstruct.database.leads import Hit, SearchResult, rank, search
+from paperstruct.database.label_groups import Group
+from paperstruct.database.leads import Hit, Searches, SearchResult, rank, search, search_each
 from paperstruct.database.merging import merge
 from paperstruct.database.renewal import KeptSheet, UpgradeReport, upgrade
 from paperstruct.database.repeats import Repeat, same_pieces
@@ -27,6 +28,7 @@ __all__ = [
     "Database",
     "DatabaseLike",
     "Entry",
+    "Group",
     "Hit",
     "KeptSheet",
     "LogRecord",
@@ -34,6 +36,7 @@ __all__ = [
     "Repeat",
     "ScoresReport",
     "SearchResult",
+    "Searches",
     "StoredSide",
     "UpgradeReport",
     "add_scans",
@@ -47,6 +50,7 @@ __all__ = [
     "remove_sheet",
     "same_pieces",
     "search",
+    "search_each",
     "select",
     "upgrade",
     "write_list",

@@ -176,6 +176,10 @@ class Method:
         stack = self.prepare(Stack.of([questioned, known], self.part))
         return [Pairing(float(self.scores(stack[:1], stack[1:])[0, 0]), ())]
 
+    def chance_level(self, sources: int) -> float | None:
+        """A score that the best of so many unrelated sources seldom passes. None if unknown."""
+        return None
+
     def reference(self, stack: Stack, sources: Sequence[Hashable]) -> "Reference":
         """A collection, in whose light pairs are scored."""
         raise NotImplementedError(f"method {self.name} has no collection score")

@@ -3,6 +3,7 @@
 Its parts are imported when they are first used, since loading Numba takes half a second.
 """
 
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from paperstruct.scoring.collection import Reference
 
 PARTS: Reads = ("marks", "ceiling", "tint")
+_FEWEST_TRIES = 20  # chosen: so that chance passes once in 20 at most, in a small collection too
 
 
 def _rough_scores(query: Stack, stack: Stack) -> Scores:
@@ -35,7 +37,7 @@ class PeakMethod(Method):
     lists_peaks: bool = True
     has_collection_score: bool = True
     # benchmarks/search_recall.py measures what it loses.
-    shortlist: Shortlist = Shortlist("marks", _rough_scores, share=0.12, least=600, per_hit=20)  # noqa: RUF009
+    shortlist: Shortlist = Shortlist("marks", _rough_scores, share=0.06, least=600, per_hit=20)  # noqa: RUF009
     sheets_per_read: int = 512
     sheets_per_call: int = 4
     model: Model = MODEL
@@ -49,6 +51,10 @@ class PeakMethod(Method):
         from paperstruct.scoring.explanation import explained
 
         return explained(questioned, known, self.model)
+
+    def chance_level(self, sources: int) -> float:
+        """The score is fitted as log odds, and each source is one more try at them."""
+        return math.log(max(sources, _FEWEST_TRIES))
 
     def reference(self, stack: Stack, sources: Sequence[Hashable]) -> "Reference":
         from paperstruct.scoring.collection import Reference

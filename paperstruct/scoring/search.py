@@ -23,10 +23,13 @@ def search_rows(
     load: Callable[[Reads, Rows], Stack],
     count: int,
     top: int,
+    groups: Rows | None = None,
 ) -> tuple[Rows, Scores]:
-    """The best of `count` sheets, which `load` gives a few at a time, and their scores.
+    """Of `count` sheets, which `load` gives a few at a time, those that are scored, best first.
 
-    If the method has a shortlist, only the sheets on it are loaded and scored in full.
+    If the method has a shortlist, only the sheets on it are loaded and scored in full. They are
+    enough for the best `top` sheets, and for the best sheets of the best `top` groups. `groups`
+    numbers each sheet's, or has -1.
     """
 
     def stacks(part: Reads, rows: Rows) -> Iterator[Stack]:
@@ -37,12 +40,22 @@ def search_rows(
     if shortlist and count > (length := shortlist.length(count, top)):
         asked = query(shortlist.part)
         rough = [shortlist.rough_scores(asked, stack) for stack in stacks(shortlist.part, rows)]
-        rows = np.sort(np.argsort(-np.concatenate(rough), kind="stable")[:length])
+        order = np.argsort(-np.concatenate(rough), kind="stable")
+        rows = np.sort(order[:length])
+        if groups is not None:
+            rows = np.union1d(rows, _leaders(order, groups, top, shortlist.per_hit))
     asked = method.prepare(query(method.part))
     full = (method.scores(asked, method.prepare(stack))[0] for stack in stacks(method.part, rows))
     scores = np.concatenate([np.empty(0), *full])
-    best = _best(method, scores, top)
+    best = _best(method, scores, len(scores))
     return rows[best], scores[best]
+
+
+def _leaders(order: Rows, groups: Rows, top: int, each: int) -> Rows:
+    """The first rows of the first `top` groups, so that a large group cannot crowd out the rest."""
+    ranked = groups[order]
+    first = list(dict.fromkeys(ranked[ranked >= 0].tolist()))[:top]
+    return np.concatenate([order[ranked == group][: max(each, 1)] for group in first])
 
 
 def _best(method: Method, scores: Scores, top: int) -> Rows:
