@@ -28,10 +28,10 @@ START = Model(
     wander_share=0.002,
     shared=0.8,
     gain_sd=0.5,
-    same_face_sd=0.7,
-    other_face_sd=1.5,
+    volume_sd=0.7,
     unrelated_sd=1.5,
-    odd_face=0.1,
+    far_face_loss=2.0,
+    far_face_odds=-8.0,
     missing_margin=1.0,
     missing_sd=1.0,
     missing_limit=20.0,
@@ -63,7 +63,6 @@ OF_COLLECTION = ("typicality_weight", "typicality_softness", "usual_score")
 OF_PAIR = tuple(name for name in Model._fields if name not in OF_COLLECTION)
 SHARES = {
     "shared",
-    "odd_face",
     "short_reach",
     "lookalike_agreement",
     "lookalike_missing",
@@ -72,6 +71,7 @@ SIGNED = {
     "even_firmness": 1.5,
     "missing_margin": 0.7,
     "lookalike_odds": 1.5,
+    "far_face_odds": 3.0,
     "usual_score": 2.0,
 }
 

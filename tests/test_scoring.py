@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+import literal_peaks
 import numpy as np
 import pytest
 from paper import DPI, degrees_apart, front, sheet_of, simulated
@@ -89,6 +90,19 @@ def test_the_other_face_is_recognised():
     found = compare_sheets(simulated(2, sides=1), back)
     assert found.best.mirrored
     assert found.score > max(compare_sheets(simulated(n, sides=1), back).score for n in (0, 1)) + 5
+
+
+def test_the_compiled_score_is_the_literal_one():
+    faces = [sheet_of(pixels) for pixels in simulate_sheet(2, 1, dpi=DPI)]
+    pairs = [
+        (simulated(0), simulated(0, 1)),
+        (simulated(1), simulated(0, 2, sides=1)),
+        (simulated(2, sides=1), faces[0]),
+        (simulated(2, sides=1), faces[1]),
+        (simulated(0, sides=1, paper="laid"), simulated(0, 1, sides=1, paper="laid")),
+    ]
+    for a, b in pairs:
+        assert compare_sheets(a, b).score == pytest.approx(literal_peaks.score(a, b), abs=1e-4)
 
 
 @pytest.mark.parametrize("order", [1, -1])

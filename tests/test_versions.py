@@ -32,7 +32,7 @@ RECIPE_MODULES = (
     "artefacts banding ceiling cleaning colour combs detection extraction floor formation"
     " jpeg outline overtones pattern signature spectrum steadiness survey"
 )
-SCORE_MODULES = "absence alignment collection distortion instrument show_through sides"
+SCORE_MODULES = "absence alignment collection distortion instrument show_through sides weighed"
 
 
 @cache

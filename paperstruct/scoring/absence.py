@@ -7,21 +7,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.features.ceiling import CELL_PER_MM, LOG_STEP, LOWEST, REACH
-from paperstruct.scoring.alignment import Weighed
 from paperstruct.scoring.compiled import compiled
 from paperstruct.scoring.model import Model
+from paperstruct.scoring.weighed import Side, place
 
 Ceiling = NDArray[np.uint8]
 
 _LOGISTIC_PER_SD = 1.7  # derived: a logistic curve this steep is within 0.01 of the normal CDF
-_LEAST_REACH_PER_MM = 3.0  # chosen: what ordinary JPEG leaves at 300 dpi, the least that is read
 _FADING_PER_MM = 0.5  # chosen: beyond a scan's reach, marks fade out over this distance
 
 
-class Side(NamedTuple):
-    marks: Weighed
+class Scan(NamedTuple):
+    """All that the score reads of one side."""
+
+    marks: Side
     ceiling: Ceiling
     noise: float  # the lowest of the ceiling
+
+
+class Expectation(NamedTuple):
+    """A mark at z should lie at u z + v conj(z) in the other side; anywhere if u = v = 0."""
+
+    u: complex
+    v: complex
+    gain: float  # how much stronger the other scan shows every mark, in log volume
+    loss: float  # how much weaker the mark itself is there, as on the other face
 
 
 class Absence(NamedTuple):
@@ -31,45 +41,32 @@ class Absence(NamedTuple):
 
 
 @compiled
-def absence(
-    marks: Weighed, other: Side, u: complex, v: complex, gain: float, noise: float, model: Model
-) -> Absence:
-    """Read the other side's ceiling at u z + v conj(z) for each mark z, or its noise if u = v = 0.
-
-    `gain` is how much stronger that side's marks are, and `noise` the poorer side's noise. Blur and
-    JPEG take the finest marks first, so the other scan may reach no further than its finest mark.
-    """
-    reach = _LEAST_REACH_PER_MM
-    for mark in other.marks:
-        reach = max(reach, mark.radius * mark.probability * (1 - mark.artefact))
+def absence(own: Scan, other: Scan, expected: Expectation, model: Model) -> Absence:
+    """Read the other side's ceiling where each mark is expected."""
+    marks, noise = own.marks, max(own.noise, other.noise)
     likelihood, if_short, missing, pattern = 1.0, 1.0, 0.0, 0.0
-    for mark in marks:
-        at = u * mark.at + v * mark.at.conjugate()
-        level = noise if u == v == 0 else ceiling_at(other.ceiling, at)
-        paper = mark.probability * (1 - mark.artefact)  # another scanner lacks this one's bands
-        should_show = paper * model.shared * chance_to_show(mark, level - gain, model)
-        in_reach = min(max(1 + (reach - mark.radius) / _FADING_PER_MM, 0.0), 1.0)
+    for i in range(marks.count):
+        at = expected.u * place(marks, i) + expected.v * place(marks, i).conjugate()
+        level = expected.loss + (noise if at == 0 else ceiling_at(other.ceiling, at))
+        volume = marks.log_volume[i]
+        paper = marks.probability[i] * (1 - marks.artefact[i])  # other scanners have other bands
+        rise = volume + expected.gain - level - model.missing_margin
+        sd = math.sqrt(model.missing_sd**2 + marks.log_volume_variance[i])
+        should_show = paper * model.shared / (1 + math.exp(-_LOGISTIC_PER_SD * rise / sd))
+        in_reach = min(max(1 + (other.marks.reach - marks.radius[i]) / _FADING_PER_MM, 0.0), 1.0)
         likelihood *= 1 - should_show
         if_short *= 1 - should_show * in_reach
-        height = max(mark.log_volume - noise, 0.0)
-        missing += paper * in_reach * height * min(max(mark.log_volume - level, 0.0), height)
+        height = max(volume - noise, 0.0)
+        missing += paper * in_reach * height * min(max(volume - level, 0.0), height)
         pattern += paper * in_reach * height**2
     likelihood += model.short_reach * (if_short - likelihood)
     return Absence(math.log(likelihood), missing, pattern)
 
 
 @compiled
-def chance_to_show(mark: np.record, level: float, model: Model) -> float:
-    """The chance that this mark, in another sheet of its stock, would rise above a level."""
-    sd = math.sqrt(model.missing_sd**2 + mark.log_volume_variance)
-    rise = (mark.log_volume - level - model.missing_margin) / sd
-    return 1 / (1 + math.exp(-_LOGISTIC_PER_SD * rise))
-
-
-@compiled
 def ceiling_at(ceiling: Ceiling, at: complex) -> float:
     """The log volume at a frequency. Beyond the band nothing was seen, and it is infinite."""
-    cell = (at if at.imag >= 0 else -at) * (1 / CELL_PER_MM)
+    cell = at * math.copysign(1 / CELL_PER_MM, at.imag)
     if not cell.real**2 + cell.imag**2 < REACH**2:
         return math.inf
     x, y = cell.real + REACH, cell.imag

@@ -18,8 +18,7 @@ from paperstruct.scoring.instrument import Flags, PixelPeaks, near
 from paperstruct.scoring.matrix import blocks
 from paperstruct.scoring.method import Scores, Stack
 from paperstruct.scoring.model import Model
-from paperstruct.scoring.sheets import Array, Sheets, all_pairs, pair_scores
-from paperstruct.scoring.sides import Rows
+from paperstruct.scoring.sheets import Array, Rows, Sheets, all_pairs, pair_scores
 
 # So many sources of the usual score are added to a collection's own, and with so few the typicality
 # counts half. A small collection then changes a score little.

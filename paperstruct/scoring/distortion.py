@@ -7,9 +7,11 @@ has beta = ik/2 exp(2i phi).
 """
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from paperstruct.scoring.compiled import compiled
 from paperstruct.scoring.model import Model
@@ -19,7 +21,8 @@ SEARCH_ALPHA_SD = 0.02  # chosen: more than sheets of a stock differ in size
 SEARCH_BETA_SD = 0.03  # chosen: the shear at a reel's edge is within two of these
 
 _GRADES = 3  # chosen: see `Model`
-_DIRECTIONS = np.exp(2j * np.pi * np.arange(24) / 24)  # chosen: exp(2i phi), every 7.5 degrees
+_DIRECTIONS = 24  # chosen: of the machine, every 7.5 degrees
+_PRIORS = _GRADES * _DIRECTIONS  # derived
 
 
 class Shifts(NamedTuple):
@@ -42,30 +45,52 @@ class _Symmetric(NamedTuple):
     yy: float
 
 
+# Normal priors of the distortion within a stock: each one's precision matrix, its determinant and
+# its weight, with room for what `_integrate` makes of it.
+PRIORS = np.dtype(
+    [
+        (name, "f8", _PRIORS)
+        for name in (*_Symmetric._fields, "determinant", "weight", "fit", "occam")
+    ]
+)
+
+
+@lru_cache(maxsize=1)
+def priors(model: Model) -> NDArray[np.void]:
+    """Nobody knows which way the machine ran, so each grade has a prior for every direction."""
+    grade, direction = np.divmod(np.arange(_PRIORS), _DIRECTIONS)
+    c, s = (f(2 * np.pi * direction / _DIRECTIONS) for f in (np.cos, np.sin))  # of twice its angle
+    growth, weight = model.stretch_growth**grade, model.grade_weight**grade
+    along, across = (model.along_sd * growth) ** -2, (model.across_sd * growth) ** -2
+    shear = 4 / (model.shear_sd * model.shear_growth**grade) ** 2
+    both, lean = across + along, across - along
+    made = np.zeros((), PRIORS)
+    made["ss"], made["sx"], made["sy"], made["xy"] = (
+        both,
+        lean * c,
+        lean * s,
+        (both - shear) * c * s,
+    )
+    made["xx"], made["yy"] = both * c * c + shear * s * s, both * s * s + shear * c * c
+    made["determinant"], made["weight"] = 4 * along * across * shear, weight / weight.sum()
+    return made
+
+
 @compiled
-def plausibility(shifts: Shifts, model: Model) -> tuple[float, float]:
+def plausibility(shifts: Shifts, model: Model, priors: np.record) -> tuple[float, float]:
     """Log-likelihoods for one stock and for a look-alike, relative to the search's prior."""
     search = _isotropic(shifts, SEARCH_ALPHA_SD, SEARCH_BETA_SD)
-    lookalike = _isotropic(shifts, model.lookalike_scale_sd, model.lookalike_shape_sd)
-    # Nobody knows which way the machine ran, so every direction is tried.
-    top, total, weights = -math.inf, 0.0, 0.0
-    for grade in range(_GRADES):
-        weight, growth = model.grade_weight**grade, model.stretch_growth**grade
-        along, across = (model.along_sd * growth) ** -2, (model.across_sd * growth) ** -2
-        shear = 4 / (model.shear_sd * model.shear_growth**grade) ** 2
-        both, lean = across + along, across - along
-        for direction in _DIRECTIONS:
-            c, s = direction.real, direction.imag
-            xx, yy = both * c * c + shear * s * s, both * s * s + shear * c * c
-            prior = _Symmetric(both, lean * c, lean * s, xx, (both - shear) * c * s, yy)
-            fit, occam = _integrate(shifts, prior, 4 * along * across * shear)
-            if fit > top:
-                top, total = fit, total * math.exp(top - fit)
-            total += weight * occam * math.exp(fit - top)
-            weights += weight
-    scanners = _isotropic(shifts, model.two_scanners_sd, model.two_scanners_sd)
-    stock = log_sum(top + math.log(total / weights), scanners + math.log(model.two_scanners))
-    return log_sum(stock, lookalike + math.log(model.any_distortion)) - search, lookalike - search
+    lookalike = _isotropic(shifts, model.lookalike_scale_sd, model.lookalike_shape_sd) - search
+    scanners = _isotropic(shifts, model.two_scanners_sd, model.two_scanners_sd) - search
+    p = priors
+    for k in range(_PRIORS):  # apart from the exponentials, this runs on several priors at once
+        prior = _Symmetric(p.ss[k], p.sx[k], p.sy[k], p.xx[k], p.xy[k], p.yy[k])
+        p.fit[k], p.occam[k] = _integrate(shifts, prior, p.determinant[k])
+    machine = 0.0
+    for k in range(_PRIORS):
+        machine += p.weight[k] * p.occam[k] * math.exp(p.fit[k] - search)
+    stock = machine + model.two_scanners * math.exp(scanners)
+    return math.log(stock + model.any_distortion * math.exp(lookalike)), lookalike
 
 
 @compiled
@@ -100,7 +125,7 @@ def _integrate(shifts: Shifts, prior: _Symmetric, prior_determinant: float) -> t
         sx * sy - ss * xy,
         ss * xx - sx * sx,
     )
-    determinant = ss * minors.ss + sx * minors.sx + sy * minors.sy
+    inverse = 1 / (ss * minors.ss + sx * minors.sx + sy * minors.sy)  # of the determinant
     quadratic = s * s * minors.ss + x * x * minors.xx + y * y * minors.yy
     quadratic += 2 * (s * x * minors.sx + s * y * minors.sy + x * y * minors.xy)
-    return quadratic / determinant / 2, math.sqrt(prior_determinant / determinant)
+    return quadratic * inverse / 2, math.sqrt(prior_determinant * inverse)

@@ -2,20 +2,17 @@
 
 import cmath
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from paperstruct.features import Sheet, Signature
+from paperstruct.features import Sheet
 from paperstruct.features.detection import FIRM
-from paperstruct.scoring.absence import ceiling_at
-from paperstruct.scoring.alignment import Weighed
+from paperstruct.scoring.absence import Ceiling, ceiling_at
 from paperstruct.scoring.method import Pairing, PeakPair, SideResult, Stack, side_pairings
 from paperstruct.scoring.model import Model
 from paperstruct.scoring.peaks import PARTS
-from paperstruct.scoring.sheets import Sheets, both_sides, side_fits, sides_used
-from paperstruct.scoring.sides import Fits
+from paperstruct.scoring.sheets import Sheets, both_sides, side_fits
 
 
 class _Map(NamedTuple):
@@ -32,78 +29,78 @@ class _Map(NamedTuple):
         return _Map(self.u.conjugate() / area, -self.v / area)
 
 
+class _Shown(NamedTuple):
+    """One side as a comparison lists it."""
+
+    number: int  # in its sheet
+    places: list[complex]
+    firm: dict[int, float]  # the log volumes of the firm marks that are surely the paper's
+    ceiling: Ceiling
+
+
 def explained(questioned: Sheet, known: Sheet, model: Model) -> list[Pairing]:
     """Each way in which the sides can correspond."""
-    stack = Stack.of([questioned, known], PARTS)
-    sheets, (own, theirs) = Sheets.of(stack, model), sides_used(stack.data["marks"]).tolist()
-    fits = side_fits(sheets, np.array([0]), sheets, np.array([1]))[:, :, 0]
-    a, b = (
-        Sheet(sheet.name, tuple(sheet.sides[side] for side in used[: 1 + two_sided]))
-        for sheet, used, two_sided in zip(
-            (questioned, known), (own, theirs), sheets.two_sided, strict=True
-        )
-    )
+    sheets = Sheets.of(Stack.of([questioned, known], PARTS), model)
+    fits, (own, theirs) = side_fits(sheets, 0, sheets, 1), _shown(sheets)
     pairings = []
-    for pairs in side_pairings(a, b):
-        sides = tuple(
-            _side_result(
-                SideResult(own[q], theirs[k], float(fits[q, k]["score"].mean())),
-                fits[q, k],
-                (a.sides[q], b.sides[k]),
-                (sheets.sides.marks[q], sheets.sides.marks[2 + k]),
-            )
-            for q, k in pairs
-        )
+    for pairs in side_pairings(len(own), len(theirs)):
+        sides = tuple(_side_result(fits[q, k], own[q], theirs[k]) for q, k in pairs)
         two = len(pairs) == 2
         score = both_sides(fits[pairs[0]], fits[pairs[1]], model) if two else sides[0].score
-        pairings.append(Pairing(float(score), sides))
+        pairings.append(Pairing(score, sides))
     return pairings
 
 
-def _side_result(
-    result: SideResult,
-    fits: Fits,
-    signatures: tuple[Signature, Signature],
-    marks: tuple[Weighed, Weighed],
-) -> SideResult:
-    """`fits` has each side leading in turn. The one that scores higher is described."""
-    known_leads = int(np.argmax(np.where(abs(fits["u"]) + abs(fits["v"]), fits["score"], -np.inf)))
-    fit = fits[known_leads]
-    own, theirs = (side["at"].tolist() for side in marks)
-    firm_own, firm_theirs = _firm(signatures[0], marks[0]), _firm(signatures[1], marks[1])
-    move = _Map(complex(fit["u"]), complex(fit["v"]))
-    if move == (0, 0):
-        lost = [PeakPair(_point(own[i]), None) for i in firm_own]
-        lost += [PeakPair(None, _point(theirs[j])) for j in firm_theirs]
-        return replace(result, disagreeing=tuple(lost))
-
-    links = {i: j for i, j in enumerate(fit["partners"].tolist()) if j >= 0}
-    if known_leads:
-        move, links = move.inverse(), dict(sorted((i, j) for j, i in links.items()))
-    lone = [
-        (PeakPair(_point(move(own[i])), None), _would_show(marks[0][i], move, signatures[1]))
-        for i in firm_own
-        if i not in links
-    ] + [
-        (PeakPair(None, _point(theirs[j])), _would_show(marks[1][j], move.inverse(), signatures[0]))
-        for j in firm_theirs
-        if j not in links.values()
+def _shown(sheets: Sheets) -> list[list[_Shown]]:
+    """The sides of each sheet that were scored."""
+    marks, numbers = sheets.sides.marks, sheets.used.ravel().tolist()
+    places, volumes = (marks["fx"] + 1j * marks["fy"]).tolist(), marks["log_volume"].tolist()
+    firm = (marks["firmness"] > FIRM) & (marks["artefact"] <= 0.5)
+    sides = [
+        _Shown(numbers[k], places[k], {i: volumes[k][i] for i in firm[k].nonzero()[0].tolist()}, c)
+        for k, c in enumerate(sheets.sides.ceilings)
     ]
-    plain, mirrored = fits["ways_up"].max(axis=0)
-    return replace(
-        _aligned(result, move),
+    return [sides[2 * k : 2 * k + 1 + two] for k, two in enumerate(sheets.sides.two_sided.tolist())]
+
+
+def _side_result(fit: np.void, own: _Shown, theirs: _Shown) -> SideResult:
+    score, u, v = float(fit["score"]), complex(fit["u"]), complex(fit["v"])
+    if u == v == 0:
+        lost = [PeakPair(_point(own.places[i]), None) for i in own.firm]
+        lost += [PeakPair(None, _point(theirs.places[j])) for j in theirs.firm]
+        return SideResult(own.number, theirs.number, score, disagreeing=tuple(lost))
+
+    move, (plain, mirrored), partners = _Map(u, v), fit["ways_up"].tolist(), fit["partners"]
+    links, back = {i: j for i, j in enumerate(partners.tolist()) if j >= 0}, move.inverse()
+    lone: dict[bool, list[PeakPair]] = {True: [], False: []}  # by whether it would have shown
+    for i in sorted(own.firm.keys() - links.keys()):
+        at = move(own.places[i])
+        lone[own.firm[i] > ceiling_at(theirs.ceiling, at)].append(PeakPair(_point(at), None))
+    for j in sorted(theirs.firm.keys() - links.values()):
+        at = theirs.places[j]
+        lone[theirs.firm[j] > ceiling_at(own.ceiling, back(at))].append(PeakPair(None, _point(at)))
+    agreeing = (
+        PeakPair(
+            _point(move(own.places[i])),
+            _point(theirs.places[j]),
+            i in own.firm and j in theirs.firm,
+        )
+        for i, j in links.items()
+    )
+    return SideResult(
+        own.number,
+        theirs.number,
+        score,
+        *_geometry(move),
+        agreeing=tuple(agreeing),
+        disagreeing=tuple(lone[True]),
+        unseen=tuple(lone[False]),
         symmetric=bool(abs(plain - mirrored) < FIRM),  # short of the odds that make a peak firm
-        agreeing=tuple(
-            PeakPair(_point(move(own[i])), _point(theirs[j]), i in firm_own and j in firm_theirs)
-            for i, j in links.items()
-        ),
-        disagreeing=tuple(peak for peak, would_show in lone if would_show),
-        unseen=tuple(peak for peak, would_show in lone if not would_show),
     )
 
 
-def _aligned(result: SideResult, move: _Map) -> SideResult:
-    """With the mirror, the angle and the stretch of this map."""
+def _geometry(move: _Map) -> tuple[float, bool, float, float, float]:
+    """`SideResult`'s angle, mirror, stretch, axis of stretch and scale."""
     mirrored = abs(move.v) > abs(move.u)
     main, minor = (move.v, move.u) if mirrored else move
     # Frequencies grow where lengths shrink. The axis is the one that changed more.
@@ -113,27 +110,7 @@ def _aligned(result: SideResult, move: _Map) -> SideResult:
         (100 * (1 / (abs(main) - abs(minor)) - 1), axis + math.pi / 2),
     ]
     (scale, _), (stretch, axis) = sorted(changes, key=lambda change: abs(change[0]))
-    return replace(
-        result,
-        angle_deg=math.degrees(cmath.phase(main)) % 180,
-        mirrored=mirrored,
-        stretch_percent=stretch,
-        stretch_axis_deg=math.degrees(axis) % 180,
-        scale_percent=scale,
-    )
-
-
-def _firm(signature: Signature, marks: Weighed) -> list[int]:
-    """The firm marks that are surely the paper's."""
-    firm = signature.marks["firmness"][marks["row"]] > FIRM
-    return [
-        int(i)
-        for i in np.flatnonzero(firm & (marks["probability"] > 0) & (marks["artefact"] <= 0.5))
-    ]
-
-
-def _would_show(mark: np.void, move: _Map, other: Signature) -> bool:
-    return bool(mark["log_volume"] > ceiling_at(other.ceiling, move(complex(mark["at"]))))
+    return math.degrees(cmath.phase(main)) % 180, mirrored, stretch, math.degrees(axis) % 180, scale
 
 
 def _point(z: complex) -> tuple[float, float]:

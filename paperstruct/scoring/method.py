@@ -189,8 +189,11 @@ CORRELATION = "A correlation from 0 to 1. Higher is more alike, and unrelated sh
 DISTANCE = "A distance. Lower is more alike."
 
 
-def side_pairings(questioned: Sheet, known: Sheet) -> list[list[tuple[int, int]]]:
-    """Two-sided sheets correspond straight or crossed. A lone side may be either of the other's."""
-    if len(questioned.sides) == len(known.sides) == 2:
+def side_pairings(questioned: int, known: int) -> list[list[tuple[int, int]]]:
+    """From two sheets' numbers of sides. Two and two correspond straight or crossed.
+
+    A lone side may be either of the other's.
+    """
+    if questioned == known == 2:
         return [[(0, 0), (1, 1)], [(0, 1), (1, 0)]]
-    return [[(q, k)] for q in range(len(questioned.sides)) for k in range(len(known.sides))]
+    return [[(q, k)] for q in range(questioned) for k in range(known)]

@@ -22,10 +22,12 @@ class Model(NamedTuple):
     # Whether another sheet of the stock has the mark too, and how strongly.
     shared: float = 0.944
     gain_sd: float = 0.455  # by which all of a scan's marks are stronger or weaker
-    same_face_sd: float = 0.709  # of one mark's volume
-    other_face_sd: float = 1.25
+    volume_sd: float = 0.709  # of one mark
     unrelated_sd: float = 1.46  # that marks add if they only happen to lie at one place
-    odd_face: float = 0.094  # the weight of a like face in a mirror, or an unlike one without
+
+    # Two lone sides may be opposite faces of paper that was formed between two fabrics.
+    far_face_loss: float = 2.0  # in the volume of a mark that is seen through the sheet
+    far_face_odds: float = -9.0
 
     # A mark is missing where it should rise above the other scan's ceiling.
     missing_margin: float = 1.22

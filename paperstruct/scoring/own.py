@@ -98,7 +98,7 @@ class FunctionMethod(OwnMethod):
 
     def _pairings(self, questioned: Sheet, known: Sheet) -> list[Pairing]:
         pairings = []
-        for pairs in side_pairings(questioned, known):
+        for pairs in side_pairings(len(questioned.sides), len(known.sides)):
             sides = []
             for q, k in pairs:
                 a, b = questioned.sides[q], known.sides[k]

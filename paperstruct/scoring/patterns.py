@@ -59,7 +59,7 @@ class PatternMethod(Method):
 
     def pairings(self, questioned: Sheet, known: Sheet) -> list[Pairing]:
         pairings = []
-        for pairs in side_pairings(questioned, known):
+        for pairs in side_pairings(len(questioned.sides), len(known.sides)):
             sides = []
             for q, k in pairs:
                 # Without its other side, a sheet may lie the other way up.

@@ -66,7 +66,7 @@ class ProfileMethod(Method):
         stack = self.prepare(Stack.of([questioned, known], self.part))
         values = self._sides(stack[:1], stack[1:], np.empty((2, 2, 1, 1), np.float32))
         pairings = []
-        for pairs in side_pairings(questioned, known):
+        for pairs in side_pairings(len(questioned.sides), len(known.sides)):
             sides = tuple(SideResult(q, k, values[q, k].item()) for q, k in pairs)
             score = self._finish(np.array(sides[0].score * sides[-1].score))
             pairings.append(Pairing(float(score), sides))

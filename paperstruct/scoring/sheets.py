@@ -1,30 +1,45 @@
 """The default method's score for pairs of sheets, from the fits of their sides."""
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.features.ceiling import LOG_STEP, LOWEST, SHAPE
 from paperstruct.features.signature import Marks, is_listed
-from paperstruct.scoring.alignment import SCORED, weighed
+from paperstruct.scoring.absence import Ceiling, Scan
+from paperstruct.scoring.compiled import compiled
 from paperstruct.scoring.method import Stack
 from paperstruct.scoring.model import Model
 from paperstruct.scoring.show_through import without_show_through
-from paperstruct.scoring.sides import FIT, Fits, Rows, Sides, fit_sides
+from paperstruct.scoring.sides import FIT, Fits, Workspace, fit_sides, workspace
+from paperstruct.scoring.weighed import Weighed, weighed
 
 Array = NDArray[np.float64]
+Rows = NDArray[np.intp]
 
-_PAIRS_AT_ONCE = 4096  # for memory alone
+_PAIRS_AT_ONCE = 4096  # derived: under a second's work, since a compiled loop cannot be interrupted
+
+
+class Sides(NamedTuple):
+    """What the compiled loops read of many sheets. Sheet k has the sides 2k and 2k + 1."""
+
+    two_sided: NDArray[np.bool_]  # of each sheet
+    marks: Weighed
+    scan: Rows  # each side's row in these two, which versions of one side share:
+    ceilings: Ceiling
+    noise: Array  # the lowest of each ceiling
 
 
 @dataclass(frozen=True, eq=False)
 class Sheets:
-    """Sheets that are ready to be scored. Sheet k has the sides 2k and 2k + 1."""
+    """Sheets that are ready to be scored."""
 
     marks: Marks  # [sheet, side, mark], as in the signatures
+    used: Rows  # [sheet, side]: which of the sheet's sides each of those is
     sides: Sides
-    two_sided: NDArray[np.bool_]
     model: Model
 
     @classmethod
@@ -35,19 +50,21 @@ class Sheets:
         marks, ceilings = marks[used], stack.data["ceiling"][used].reshape(-1, *SHAPE)
         noise = LOWEST + LOG_STEP * ceilings.min(axis=(1, 2))
         scans = np.arange(len(noise))
-        sides = Sides(weighed(marks, model).reshape(-1, SCORED), scans, ceilings, noise)
-        return cls(marks, sides, stack.two_sided & (used[1][:, 0] != used[1][:, 1]), model)
+        two_sided = stack.two_sided & (used[1][:, 0] != used[1][:, 1])
+        sides = Sides(two_sided, weighed(marks, model).ravel(), scans, ceilings, noise)
+        return cls(marks, used[1], sides, model)
 
     def __len__(self) -> int:
-        return len(self.two_sided)
+        return len(self.marks)
 
     def take(self, rows: Rows, ignored: NDArray[np.bool_]) -> "Sheets":
         """Some sheets without some marks. The ceilings stay, so nothing is missed there."""
         sides = self.sides._replace(
-            marks=weighed(self.marks[rows], self.model, ignored).reshape(-1, SCORED),
+            two_sided=self.sides.two_sided[rows],
+            marks=weighed(self.marks[rows], self.model, ignored).ravel(),
             scan=self.sides.scan.reshape(-1, 2)[rows].ravel(),
         )
-        return Sheets(self.marks[rows], sides, self.two_sided[rows], self.model)
+        return Sheets(self.marks[rows], self.used[rows], sides, self.model)
 
 
 def sides_used(marks: Marks) -> Rows:
@@ -71,46 +88,54 @@ def symmetric_scores(sheets: Sheets) -> Array:
 
 def pair_scores(a: Sheets, i: Rows, b: Sheets, j: Rows) -> Array:
     """The score of each sheet `a[i]` against the sheet `b[j]`, by their best pairing of sides."""
-    scores = np.empty(len(i))
+    scores, space, fits = np.empty(len(i)), workspace(a.model), np.zeros((2, 2), FIT)
     for start in range(0, len(i), _PAIRS_AT_ONCE):
         part = slice(start, start + _PAIRS_AT_ONCE)
-        fits = side_fits(a, i[part], b, j[part])
-        straight = both_sides(fits[0, 0], fits[1, 1], a.model)
-        crossed = both_sides(fits[0, 1], fits[1, 0], a.model)
-        scores[part] = np.where(
-            a.two_sided[i[part]] & b.two_sided[j[part]],
-            np.maximum(straight, crossed),
-            fits["score"].mean(axis=-1).max(axis=(0, 1)),
-        )
+        ours, theirs = (np.array(rows[part], np.intp) for rows in (i, j))
+        _score_all(a.sides, ours, b.sides, theirs, a.model, space, fits, scores[part])
     return scores
 
 
-def side_fits(a: Sheets, i: Rows, b: Sheets, j: Rows) -> Fits:
-    """As [side of a, side of b, pair, (a leads, b leads)]. A lone side stands twice."""
-    fits = np.zeros((2, 2, len(i), 2), FIT)
-    for side_a, side_b in np.ndindex(2, 2):
-        from_a, from_b = side_a * a.two_sided[i], side_b * b.two_sided[j]
-        fresh = (from_a == side_a) & (from_b == side_b)
-        rows_a, rows_b = 2 * i[fresh] + side_a, 2 * j[fresh] + side_b
-        fits[side_a, side_b] = fits[from_a.astype(int), from_b.astype(int), np.arange(len(i))]
-        fits[side_a, side_b, fresh, 0] = fit_sides(a.sides, rows_a, b.sides, rows_b, a.model)
-        fits[side_a, side_b, fresh, 1] = fit_sides(b.sides, rows_b, a.sides, rows_a, a.model)
+def side_fits(a: Sheets, i: int, b: Sheets, j: int) -> Fits:
+    """One pair of sheets, as [side of a, side of b]. A side that is not there has no fit."""
+    fits, ours, theirs = np.zeros((2, 2), FIT), np.array([i], np.intp), np.array([j], np.intp)
+    _score_all(a.sides, ours, b.sides, theirs, a.model, workspace(a.model), fits, np.empty(1))
     return fits
 
 
-def both_sides(first: Fits, second: Fits, model: Model) -> Array:
+@compiled
+def _score_all(
+    a: Sides, i: Rows, b: Sides, j: Rows, model: Model, space: Workspace, fits: Fits, scores: Array
+) -> None:
+    for k in range(len(scores)):
+        ours, theirs = 1 + a.two_sided[i[k]], 1 + b.two_sided[j[k]]
+        # Where a sheet shows both faces, one of them is the face that the other shows.
+        either_face, scores[k] = ours == theirs == 1, -math.inf
+        for q in range(ours):
+            for r in range(theirs):
+                x, y = 2 * i[k] + q, 2 * j[k] + r
+                own = Scan(a.marks[x], a.ceilings[a.scan[x]], a.noise[a.scan[x]])
+                other = Scan(b.marks[y], b.ceilings[b.scan[y]], b.noise[b.scan[y]])
+                fit_sides(own, other, either_face, model, space[0], fits[q, r])
+                scores[k] = max(scores[k], fits[q, r].score)
+        if ours == theirs == 2:
+            straight = both_sides(fits[0, 0], fits[1, 1], model)
+            scores[k] = max(straight, both_sides(fits[0, 1], fits[1, 0], model))
+
+
+@compiled
+def both_sides(first: np.record, second: np.record, model: Model) -> float:
     """The score of two pairs of sides. Their distortions are one, if they are of one stock."""
-    (scale_1, shape_1, variance_1), (scale_2, shape_2, variance_2) = map(
-        _distortion, (first, second)
-    )
-    squares = (scale_1 - scale_2) ** 2 + (shape_1 - shape_2) ** 2
-    apart = np.log1p(squares / (variance_1 + variance_2 + model.sides_sd**2))
-    scores = model.side_weight * (first["score"] + second["score"])
-    return np.asarray((scores - model.sides_disagree_weight * apart).mean(axis=-1))
+    score = float(model.side_weight * (first.score + second.score))
+    variance = first.variance + second.variance + model.sides_sd**2
+    if variance == math.inf:  # a pair has no agreeing mark
+        return score
+    (long_1, short_1), (long_2, short_2) = _log_stretches(first), _log_stretches(second)
+    squares = ((long_1 - long_2) ** 2 + (short_1 - short_2) ** 2) / 2
+    return score - model.sides_disagree_weight * math.log1p(squares / variance)
 
 
-def _distortion(fits: Fits) -> tuple[Array, Array, Array]:
-    """Re alpha and |beta|, which no turn or mirror alters, and their variance."""
-    u, v = abs(fits["u"]), abs(fits["v"])
-    scale = np.maximum(u, v)
-    return scale, np.minimum(u, v), np.where(scale > 0, fits["variance"], np.inf)
+@compiled
+def _log_stretches(fit: np.record) -> tuple[float, float]:
+    """Along the distortion's two axes. No turn or mirror alters them."""
+    return math.log(abs(fit.u) + abs(fit.v)), math.log(abs(abs(fit.u) - abs(fit.v)))

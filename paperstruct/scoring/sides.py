@@ -1,4 +1,9 @@
-"""The default method's score for one side against another."""
+"""The default method's score for one side against another.
+
+It weighs one stock against an unrelated one, which may have a fabric of the same design. Both are
+sums over the rotations that were found. At each, either side leads in turn, so that the score does
+not depend on their order.
+"""
 
 import math
 from typing import NamedTuple
@@ -6,24 +11,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from paperstruct.scoring.absence import Ceiling, Side, absence
-from paperstruct.scoring.alignment import (
-    SCORED,
-    Turns,
-    Weighed,
-    chance_density,
-    find_turns,
-    follow,
-    workspace,
-)
+from paperstruct.scoring.absence import Expectation, Scan, absence
+from paperstruct.scoring.alignment import SEARCH, TURNS, Alignment, Start, find_turns, follow
 from paperstruct.scoring.compiled import compiled
-from paperstruct.scoring.distortion import SEARCH_ALPHA_SD, log_sum, plausibility
+from paperstruct.scoring.distortion import PRIORS, SEARCH_ALPHA_SD, log_sum, plausibility, priors
 from paperstruct.scoring.model import Model
+from paperstruct.scoring.weighed import SCORED
 
 # The search takes a rotation as known to within its deviation. It could have been any at all.
 _ANY_TURN = math.log(math.sqrt(2 * math.pi) * SEARCH_ALPHA_SD / math.pi)  # derived
-
-_HOPELESS = 6.0  # chosen: a rotation this far behind the best is not followed to the end
 
 # One pair of sides. The best alignment takes the first's frequency z to u z + v conj(z).
 FIT = np.dtype(
@@ -37,89 +33,146 @@ FIT = np.dtype(
     ]
 )
 Fits = NDArray[np.void]
-Rows = NDArray[np.intp]
+
+# What one thread's loops write to: a search for each side that leads, and the model's priors.
+_WORKSPACE = np.dtype([("forth", SEARCH), ("back", SEARCH), ("priors", PRIORS)])
+Workspace = NDArray[np.void]
 
 
-class Sides(NamedTuple):
-    """What the score reads of many sides."""
+class _Weights(NamedTuple):
+    """Log-likelihoods of the marks, against marks that lie at random."""
 
-    marks: Weighed
-    scan: NDArray[np.intp]  # each side's row in these two, which versions of one side share:
-    ceilings: Ceiling
-    noise: NDArray[np.float64]  # the lowest of each ceiling
+    stock: float
+    lookalike: float
 
 
-def fit_sides(a: Sides, rows_a: Rows, b: Sides, rows_b: Rows, model: Model) -> Fits:
-    """Each pair of rows, with the side of `a` leading."""
-    fits = np.zeros(len(rows_a), FIT)
-    _fit_all(a, rows_a, b, rows_b, model, *workspace(), fits)
-    return fits
+def workspace(model: Model) -> Workspace:
+    space = np.zeros(1, _WORKSPACE)
+    space["priors"] = priors(model)
+    return space
 
 
 @compiled
-def _fit_all(
-    a: Sides,
-    rows_a: Rows,
-    b: Sides,
-    rows_b: Rows,
-    model: Model,
-    partners: Rows,
-    turns: Turns,
-    fits: Fits,
+def fit_sides(
+    a: Scan, b: Scan, either_face: bool, model: Model, space: np.record, fit: np.record
 ) -> None:
-    for k in range(len(fits)):
-        i, j = rows_a[k], rows_b[k]
-        lead = Side(a.marks[i], a.ceilings[a.scan[i]], a.noise[a.scan[i]])
-        other = Side(b.marks[j], b.ceilings[b.scan[j]], b.noise[b.scan[j]])
-        _fit(lead, other, model, partners, turns, fits[k])
-
-
-@compiled
-def _fit(a: Side, b: Side, model: Model, partners: Rows, turns: Turns, fit: np.record) -> None:
-    """Weigh one stock against an unrelated one, which may have a fabric of the same design."""
-    missing, missing_share = _absent(a, b, 0j, 0j, 0.0, model)
-    stock = best = missing - model.missing_share_weight * missing_share  # with no mark agreeing
-    unrelated, chance = 0.0, chance_density(a.marks, b.marks, model)
-    least_merit = max(find_turns(a.marks, b.marks, model, partners, turns) - _HOPELESS, 0.0)
-    for mirrored in range(2):
-        fit.ways_up[mirrored] = -math.inf
-        for rotation in turns[mirrored]:
-            if rotation.merit <= least_merit:
+    """Fill `fit`. With `either_face`, one side may be the face that the other does not show."""
+    nowhere = Expectation(0j, 0j, 0.0, 0.0)
+    stock = best = _faces(a, b, nowhere, nowhere, 0.0, 0.0, either_face, model).stock
+    unrelated, fit.u, fit.v, fit.variance = 0.0, 0j, 0j, math.inf
+    # The sparser side's marks are looked for among the other's.
+    b_leads = b.marks.expected < a.marks.expected
+    lead, other = (b, a) if b_leads else (a, b)
+    find_turns(lead.marks, other.marks, either_face, model, space.forth)
+    for way_up in range(2):
+        fit.ways_up[way_up] = -math.inf
+        for rank in range(TURNS):
+            if space.forth.merit[way_up, rank] == 0:
                 continue
-            turn = rotation.turn
-            found = follow(a.marks, b.marks, turn, mirrored, chance, model, partners)
-            u, v = (1 + found.alpha) * turn, found.beta * turn.conjugate()
-            if mirrored:
-                u, v = v, u
-            # The other face of a sheet is mirrored, and shows its two fabrics in other strengths.
-            odd = math.log(model.odd_face)
-            same_face, other_face = (odd, 0.0) if mirrored else (0.0, odd)
-            agreement = log_sum(same_face + found.same_face, other_face + found.other_face)
-            missing, missing_share = _absent(a, b, u, v, found.gain, model)
-            against = missing - model.missing_share_weight * missing_share
-            within_stock, between_lookalikes = plausibility(found.shifts, model)
-
-            as_stock = _ANY_TURN + agreement + against + within_stock
-            as_lookalike = model.lookalike_agreement * agreement
-            as_lookalike += model.lookalike_missing * missing
-            as_lookalike += _ANY_TURN + model.lookalike_odds + between_lookalikes
-            stock, unrelated = log_sum(stock, as_stock), log_sum(unrelated, as_lookalike)
-            fit.ways_up[mirrored] = max(fit.ways_up[mirrored], as_stock)
-            if as_stock > best:
-                best, fit.u, fit.v, fit.variance = as_stock, u, v, found.variance
-                for i in range(SCORED):
-                    fit.partners[i] = partners[i]
+            start = Start(space.forth.turn[way_up, rank], way_up == 1, either_face)
+            start = _reversed(start) if b_leads else start
+            forth = follow(a.marks, b.marks, start, SCORED, model, space.forth)
+            back = follow(b.marks, a.marks, _reversed(start), SCORED, model, space.back)
+            weights = _aligned(a, b, start, forth, back, model, space.priors)
+            stock, unrelated = log_sum(stock, weights.stock), log_sum(unrelated, weights.lookalike)
+            fit.ways_up[way_up] = max(fit.ways_up[way_up], weights.stock)
+            if weights.stock > best:
+                best = weights.stock
+                _describe(start, forth, back, space, fit)
     fit.score = stock - unrelated
 
 
 @compiled
-def _absent(
-    a: Side, b: Side, u: complex, v: complex, gain: float, model: Model
-) -> tuple[float, float]:
-    """The log-likelihood of each side's spectrum at the other's marks, and the share missing."""
-    noise, inverse = max(a.noise, b.noise), 1 / ((abs(u) ** 2 - abs(v) ** 2) or 1.0)
-    from_b = absence(a.marks, b, u, v, gain, noise, model)
-    from_a = absence(b.marks, a, u.conjugate() * inverse, -v * inverse, -gain, noise, model)
+def _aligned(
+    a: Scan,
+    b: Scan,
+    start: Start,
+    forth: Alignment,
+    back: Alignment,
+    model: Model,
+    priors: np.record,
+) -> _Weights:
+    """At one rotation: the marks that agree and are missing, and the distortion that they need."""
+    in_b, in_a = _expectation(start, forth), _expectation(_reversed(start), back)
+    same_face = (forth.same_face + back.same_face) / 2
+    other_face = (forth.other_face + back.other_face) / 2
+    marks = _faces(a, b, in_b, in_a, same_face, other_face, start.either_face, model)
+    stock_forth, lookalike_forth = plausibility(forth.shifts, model, priors)
+    stock_back, lookalike_back = plausibility(back.shifts, model, priors)
+    return _Weights(
+        _ANY_TURN + marks.stock + (stock_forth + stock_back) / 2,
+        _ANY_TURN + marks.lookalike + (lookalike_forth + lookalike_back) / 2 + model.lookalike_odds,
+    )
+
+
+@compiled
+def _faces(
+    a: Scan,
+    b: Scan,
+    in_b: Expectation,
+    in_a: Expectation,
+    same_face: float,
+    other_face: float,
+    either_face: bool,
+    model: Model,
+) -> _Weights:
+    """A sheet that was formed between two fabrics shows each far more weakly on its far face."""
+    same = _marks(a, b, in_b, in_a, same_face, model)
+    if not either_face:
+        return same
+    in_b = Expectation(in_b.u, in_b.v, 0.0, model.far_face_loss)
+    in_a = Expectation(in_a.u, in_a.v, 0.0, model.far_face_loss)
+    other = _marks(a, b, in_b, in_a, other_face, model)
+    return _Weights(
+        log_sum(same.stock, other.stock + model.far_face_odds),
+        log_sum(same.lookalike, other.lookalike + model.far_face_odds),
+    )
+
+
+@compiled
+def _marks(
+    a: Scan, b: Scan, in_b: Expectation, in_a: Expectation, agreement: float, model: Model
+) -> _Weights:
+    """The agreeing marks' evidence, less that of each side's spectrum at the other's marks."""
+    from_b, from_a = absence(a, b, in_b, model), absence(b, a, in_a, model)
     share = (from_a.missing + from_b.missing) / (from_a.pattern + from_b.pattern + 1)
-    against = -(from_a.log_likelihood + from_b.log_likelihood)
-    return -model.missing_limit * math.log1p(against / model.missing_limit), share
+    missing = -(from_a.log_likelihood + from_b.log_likelihood)
+    missing = model.missing_limit * math.log1p(missing / model.missing_limit)
+    return _Weights(
+        agreement - missing - model.missing_share_weight * share,
+        model.lookalike_agreement * agreement - model.lookalike_missing * missing,
+    )
+
+
+@compiled
+def _reversed(start: Start) -> Start:
+    """With the other side leading. A turn after a mirror is its own inverse."""
+    turn = start.turn if start.mirrored else start.turn.conjugate()
+    return Start(turn, start.mirrored, start.either_face)
+
+
+@compiled
+def _expectation(start: Start, found: Alignment) -> Expectation:
+    main, minor = (1 + found.alpha) * start.turn, found.beta * start.turn.conjugate()
+    u, v = (minor, main) if start.mirrored else (main, minor)
+    return Expectation(u, v, found.gain, 0.0)
+
+
+@compiled
+def _describe(
+    start: Start, forth: Alignment, back: Alignment, space: np.record, fit: np.record
+) -> None:
+    """Keep whichever of the two alignments has the more evidence, as a map from the first side."""
+    if max(forth.same_face, forth.other_face) >= max(back.same_face, back.other_face):
+        fit.u, fit.v = _expectation(start, forth)[:2]
+        fit.variance = forth.variance
+        for i in range(SCORED):
+            fit.partners[i] = space.forth.partners[i]
+        return
+    u, v = _expectation(_reversed(start), back)[:2]
+    area = abs(u) ** 2 - abs(v) ** 2
+    fit.u, fit.v, fit.variance = u.conjugate() / area, -v / area, back.variance
+    fit.partners[:] = -1
+    for j in range(SCORED):
+        if space.back.partners[j] >= 0:
+            fit.partners[space.back.partners[j]] = j

@@ -1,0 +1,75 @@
+"""A side's firmest marks as the default method's model sees them."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paperstruct.features.signature import Marks, is_listed
+from paperstruct.scoring.compiled import compiled
+from paperstruct.scoring.model import Model
+
+SCORED = 32  # chosen: of a side's firmest marks; the rest are nearly all noise
+_LEAST_REACH_PER_MM = 3.0  # chosen: what ordinary JPEG leaves at 300 dpi, the least that is read
+
+# One record for a side, with an array for each property, so that a loop over the marks runs on
+# several at once. The marks are firmest first. Those beyond `count` are all zero.
+WEIGHED = np.dtype(
+    [
+        ("fx", "f8", SCORED),
+        ("fy", "f8", SCORED),
+        ("radius", "f8", SCORED),
+        ("probability", "f8", SCORED),
+        ("variance", "f8", SCORED),  # of its position, along each axis
+        ("log_volume", "f8", SCORED),
+        ("log_volume_variance", "f8", SCORED),
+        ("artefact", "f8", SCORED),
+        ("firmness", "f8", SCORED),
+        ("count", "i8"),
+        ("expected", "f8"),  # number of marks that are the paper's
+        ("reach", "f8"),  # blur and JPEG take the finest marks first, so a scan may end at this
+    ]
+)
+Weighed = NDArray[np.void]
+Side = np.record  # one of them
+
+
+def weighed(marks: Marks, model: Model, ignored: NDArray[np.bool_] | None = None) -> Weighed:
+    """Any number of sides, from their marks as [..., mark], without those that are `ignored`."""
+    counted = is_listed(marks) if ignored is None else is_listed(marks) & ~ignored
+    sides, by_side = np.zeros(marks.shape[:-1], WEIGHED), (-1, marks.shape[-1])
+    _weigh_all(marks.reshape(by_side), counted.reshape(by_side), model, sides.reshape(-1))
+    return sides
+
+
+@compiled
+def _weigh_all(marks: Marks, counted: NDArray[np.bool_], model: Model, sides: Weighed) -> None:
+    for k in range(len(sides)):
+        sides[k].reach = _LEAST_REACH_PER_MM
+        for row in range(marks.shape[1]):
+            if counted[k, row] and sides[k].count < SCORED:
+                _add(marks[k, row], model, sides[k])
+
+
+@compiled
+def _add(mark: np.record, model: Model, side: Side) -> None:
+    log_odds = (mark.firmness - model.even_firmness) / model.firmness_scale
+    i, side.count = side.count, side.count + 1
+    side.probability[i] = 1 / (1 + math.exp(-log_odds))
+    side.fx[i], side.fy[i], side.firmness[i] = mark.fx, mark.fy, mark.firmness
+    side.log_volume[i], side.log_volume_variance[i] = mark.log_volume, mark.log_volume_variance
+    side.artefact[i], side.radius[i] = mark.artefact, math.sqrt(side.fx[i] ** 2 + side.fy[i] ** 2)
+    side.variance[i] = (
+        (model.error_factor * mark.sd) ** 2
+        + (model.spread_factor * mark.spread) ** 2
+        + (model.wander_share * side.radius[i]) ** 2
+    )
+    of_paper = side.probability[i] * (1 - side.artefact[i])
+    side.expected += of_paper
+    side.reach = max(side.reach, side.radius[i] * of_paper)
+
+
+@compiled
+def place(side: Side, i: int) -> complex:
+    """A mark's frequency, as fx + i fy."""
+    return complex(side.fx[i], side.fy[i])
