@@ -39,3 +39,10 @@ def eight_bits(pixels):
 
 def degrees_apart(a, b):
     return abs((a - b + 90) % 180 - 90)
+
+
+def likeness(a, b):
+    """How alike two pictures' lines are, from 0 to 1, wherever those lines fall."""
+    window = np.outer(*map(np.hanning, np.shape(a)))
+    x, y = (abs(np.fft.fft2((p - np.mean(p)) * window)) for p in (np.asarray(a), np.asarray(b)))
+    return float((x * y).sum() / np.sqrt((x * x).sum() * (y * y).sum()))

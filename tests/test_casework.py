@@ -20,6 +20,8 @@ import paperstruct
 from paperstruct import Cut, Region
 from paperstruct.errors import CalibrationError, DatabaseError, EvidenceError, ScanError
 from paperstruct.report import case_wording, wording
+from paperstruct.report.study_figures import sizes_figure
+from paperstruct.scoring import compare_sheets
 from paperstruct.simulate import simulate_sheet, write_collection, write_scan
 
 SOURCES = 8
@@ -253,8 +255,27 @@ def test_validate_reports_and_replays(cli, lab, tmp_path):
     assert stored["intervals"]["cllr"][1] > stored["cllr"]
     assert results[1]["score_eer"] < 0.15  # a distance is turned the right way
     assert (too_large["cllr"], too_large["left_out"]) == (None, 24)
-    assert wording.DEMONSTRATION in text_of(report)
+    text = text_of(report)
+    assert wording.DEMONSTRATION in text
+    for needed in ("Method rms, by sample size", "right source first", "finds nothing wrong"):
+        assert needed in text
     assert cli("replay", report.with_suffix(".json")).exit_code == 0
+
+
+def test_a_study_draws_the_plain_scores_of_each_size(lab):
+    study = paperstruct.validate(lab / "lab.db", methods=["peaks"], workers=1)
+    (stored,) = study.results
+    with paperstruct.Database(lab / "lab.db") as database:
+        first, second = (database.sheet(entry) for entry in database.entries()[:2])
+    assert stored.plain_scores[0] == pytest.approx(compare_sheets(first, second).score, rel=1e-5)
+    assert stored.plain_scores[0] != pytest.approx(stored.trials.scores[0], rel=1e-3)
+    guesses = np.zeros_like(stored.plain_scores)
+    study = replace(study, results=(stored, replace(stored, size_mm=10.0, plain_scores=guesses)))
+    legend = sizes_figure(study, "peaks").axes[0].get_legend()
+    assert [text.get_text() for text in legend.get_texts()] == [
+        "as stored: EER 0%",
+        "1 cm: EER 50%",
+    ]
 
 
 def test_the_user_chooses_what_same_source_means(lab):

@@ -7,14 +7,15 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
-from paper import DPI
+from paper import DPI, likeness
 
 import paperstruct
 from paperstruct import Database
 from paperstruct.casework import cutting, tailoring
 from paperstruct.casework.stocks import stocks
 from paperstruct.errors import DatabaseError, RecordError, ScanError
-from paperstruct.report import case_wording
+from paperstruct.report import case_wording, marks_wording
+from paperstruct.report.weave_figures import weave_figure
 from paperstruct.scan import SIMULATOR
 from paperstruct.simulate import simulate_sheet, write_collection, write_scan
 
@@ -112,6 +113,18 @@ def test_the_cases_own_source_and_the_excluded_are_left_out(lab, tmp_path):
     assert paperstruct.replay(paperstruct.write_report(too_few, tmp_path / "r.html")).reproduced
     with pytest.raises(DatabaseError, match="no source 'simulated-3' to exclude"):
         against(lab, letter, exclude="simulated-3")
+
+
+def test_the_report_counts_and_shows_the_sources_that_share_the_pattern(lab, tmp_path):
+    letter = save(tmp_path / "x", pixels(2, 9))  # another sheet of a reference stock
+    found = against(lab, letter)
+    assert found.lookalikes.sharing == ("simulated-03",)
+    assert found.lookalikes.closest.source == "simulated-03"
+    (line,) = marks_wording.commonness(found)
+    assert "Of the 6 other sources in the collection, 1 shares" in line
+    marks = [ax.images[0].get_array() for ax in weave_figure(found).axes[3:]]
+    assert likeness(marks[0], marks[2]) > 0.7 > 0.4 > likeness(marks[0], marks[1])
+    assert against(lab, "letters").lookalikes.sharing == ()
 
 
 def test_a_mixed_pack_is_shown_and_weighed_as_its_stocks(lab, tmp_path):

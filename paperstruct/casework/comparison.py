@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from paperstruct.casework.calibration import CaseCalibration, load_case_calibration
-from paperstruct.casework.exhibits import Given, Listing, Remarks, place_of, told_apart
+from paperstruct.casework.exhibits import Exhibit, Given, Listing, Remarks, place_of, told_apart
 from paperstruct.casework.items import Item
 from paperstruct.casework.lookalikes import Lookalikes, find_lookalikes
 from paperstruct.casework.peak_table import SidePair
@@ -203,7 +203,7 @@ def compare(
     others, more = given.read(settings, known_region, progress)
     more.require_whole()
     items = [exhibit.required() for exhibit in told_apart(others)]
-    source = ", ".join(dict.fromkeys(exhibit.files.source for exhibit in others))
+    source = _source_name(known, others)
     with tailor_for(population, [item, *items], chosen, progress) as tailor:
         basis = tailor or calibration
         return compare_items(item, items, source, chosen, basis, search, remarks + more)
@@ -285,6 +285,16 @@ def _listed(given: Given, dpi: GivenDpi | None, page: int | None, duplex: bool |
     if not 1 <= page <= 2 * len(sheets):
         raise ScanError(f"{given}: has no page {page}; pick one from 1 to {2 * len(sheets)}")
     return Listing((sheets[(page - 1) // 2],))
+
+
+def _source_name(known: Given, sheets: Sequence[Exhibit]) -> str:
+    """A sheet that was given alone is called by its own name, not by the folder that it lies in."""
+    files = {side.file for exhibit in sheets for side in exhibit.files.sides}
+    holds_sheets = isinstance(known, str | PathLike) and Path(known) not in files
+    if len(sheets) == 1 and not holds_sheets:
+        return sheets[0].name
+    sources = dict.fromkeys(exhibit.files.source for exhibit in sheets)
+    return ", ".join(filter(None, sources)) or "unnamed"
 
 
 def _require_one_source(known: Given, listing: Listing) -> None:

@@ -40,12 +40,13 @@ class Turn(NamedTuple):
 
 @dataclass(frozen=True)
 class Sighting:
-    """A peak in one sheet. `fx` and `fy` are in the known side's frame, in cycles/mm."""
+    """A peak in one sheet, in cycles/mm: turned into the known side's frame, but not stretched."""
 
     fx: float
     fy: float
-    spacing_mm: float  # as measured in its own scan, before any stretch
+    spacing_mm: float
     firm: bool
+    in_doubt: bool = False  # it would be firm, but the scanner or print may have made it
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class SidePair:
     found: SideResult
     rows: tuple[PeakRow, ...]
 
-    # 95% of the real same-source pairs of wove paper that line up are within it.
+    # Over nine in ten real pairs of one source are within it: see benchmarks/lattices.py.
     USUAL_STRETCH_PERCENT: ClassVar[float] = 3.0
 
     @classmethod
@@ -109,12 +110,14 @@ def lines_up(found: SideResult) -> bool:
 
 def _rows(ours: Sequence[Peak], theirs: Sequence[Peak], found: SideResult) -> tuple[PeakRow, ...]:
     aligned = lines_up(found)
-    own = [_sighting(p, found if aligned else None) for p in ours if p.cause == Cause.PAPER]
-    known = [_sighting(p, None) for p in theirs if p.cause == Cause.PAPER]
+    own = [_sighting(peak, Turn.of(found)) for peak in ours]
+    known = [_sighting(peak, Turn()) for peak in theirs]
 
     def row(outcome: Outcome, pair: PeakPair) -> PeakRow:
         return PeakRow(
-            outcome, _among(own, pair.questioned, found), _among(known, pair.known, None)
+            outcome,
+            pair.questioned and _among(own, _unstretched(complex(*pair.questioned), found)),
+            pair.known and _among(known, complex(*pair.known)),
         )
 
     listed = (
@@ -123,37 +126,32 @@ def _rows(ours: Sequence[Peak], theirs: Sequence[Peak], found: SideResult) -> tu
         (Outcome.UNSEEN, found.unseen),
     )
     rows = [row(outcome, pair) for outcome, pairs in listed for pair in pairs if aligned]
-    rest = Outcome.UNUSED if aligned else Outcome.UNALIGNED
-    rows += [PeakRow(rest, s, None) for s in own if all(r.questioned is not s for r in rows)]
-    rows += [PeakRow(rest, None, s) for s in known if all(r.known is not s for r in rows)]
+    rest, used = Outcome.UNUSED if aligned else Outcome.UNALIGNED, list(rows)
+    rows += [
+        PeakRow(rest, s, None) for s in own if s.firm and s not in (r.questioned for r in used)
+    ]
+    rows += [PeakRow(rest, None, s) for s in known if s.firm and s not in (r.known for r in used)]
     order = list(Outcome)
     return tuple(sorted(rows, key=lambda r: (order.index(r.outcome), -r.firm_in, abs(r.at))))
 
 
-def _sighting(peak: Peak, found: SideResult | None) -> Sighting:
-    at = complex(peak.fx, peak.fy)
-    if found:
-        turned = cmath.rect(1, math.radians(found.angle_deg or 0))
-        at = _stretched(turned * (-at.conjugate() if found.mirrored else at), found, -1)
-    at = at if at.imag >= 0 else -at
-    return Sighting(at.real, at.imag, peak.wavelength_mm, True)
+def _sighting(peak: Peak, turn: Turn) -> Sighting:
+    at = complex(-peak.fx if turn.mirrored else peak.fx, peak.fy)
+    at *= cmath.rect(1, math.radians(turn.angle_deg))
+    at, is_paper = at if at.imag >= 0 else -at, peak.cause == Cause.PAPER
+    return Sighting(at.real, at.imag, peak.wavelength_mm, is_paper, not is_paper)
 
 
-def _among(
-    firm: Sequence[Sighting], point: tuple[float, float] | None, found: SideResult | None
-) -> Sighting | None:
-    """The firm peak at a point, or else a faint one there."""
-    if point is None:
-        return None
-    at = complex(*point)
-    for seen in firm:
+def _among(listed: Sequence[Sighting], at: complex) -> Sighting:
+    """The listed peak at a point, or else a faint one there."""
+    for seen in listed:
         if min(abs(sign * at - complex(seen.fx, seen.fy)) for sign in (1, -1)) < _SAME_PER_MM:
             return seen
-    return Sighting(*point, 1 / abs(_stretched(at, found, 1) if found else at), False)
+    return Sighting(at.real, at.imag, 1 / abs(at), False)
 
 
-def _stretched(at: complex, found: SideResult, power: int) -> complex:
-    """A frequency after the stretch if `power` is -1, since it falls as lengths grow; or before."""
+def _unstretched(at: complex, found: SideResult) -> complex:
+    """A questioned frequency as it was before the stretch. It fell as lengths grew."""
     axis = cmath.rect(1, math.radians(found.stretch_axis_deg or 0))
     along, across = (1 + (p or 0) / 100 for p in (found.stretch_percent, found.scale_percent))
-    return axis * complex((at / axis).real * along**power, (at / axis).imag * across**power)
+    return axis * complex((at / axis).real * along, (at / axis).imag * across)

@@ -1,7 +1,7 @@
 """The published study, on a laboratory's own collection."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,7 @@ class Result:
     reason: str | None = None
     trials: Trials | None = None
     log10_lrs: NDArray[np.float64] | None = None
+    plain_scores: NDArray[np.float32] | None = None  # of `trials`, if those are collection scores
 
     @property
     def seconds_per_pair(self) -> float | None:
@@ -156,7 +157,7 @@ def _studied(
     try:
         scored = score_samples(collection, samples, samples, method, executor)
         trials, ranks = trials_of(collection, scored), _ranks(collection, scored)
-        findings = scored.findings
+        findings, plain = scored.findings, _plain_scores(collection, scored)
         del scored  # its matrices are as large as the trials
         executor.progress(f"cross-validating {method.name}")
         log10_lrs, figures = cross_validated(trials, "logistic", seed)
@@ -164,7 +165,13 @@ def _studied(
         if samples.cut.size_mm is None:
             raise collection.refusal(error) from error
         return Result(*head, dict.fromkeys([*_MEASURES, *_TOPS]) | {"queries": 0}, str(error)), None
-    return Result(*head, figures | ranks, None, trials, log10_lrs), findings
+    return Result(*head, figures | ranks, None, trials, log10_lrs, plain), findings
+
+
+def _plain_scores(collection: Collection, scored: Scored) -> NDArray[np.float32] | None:
+    if not scored.method.has_collection_score:
+        return None
+    return trials_of(collection, replace(scored, calibrated=scored.plain)).scores.astype(np.float32)
 
 
 def _ranks(collection: Collection, scored: Scored) -> dict[str, Any]:

@@ -34,7 +34,7 @@ _SHEETS_FOR_SCALE = 3  # of a stock: each is tried at 150 scales, and more would
 class LargerCollection:
     """What it would take for a bound to pass into the next verbal band.
 
-    It is a least size: it holds if no added comparison misleads.
+    It is an estimate, which holds if no added comparison misleads.
     """
 
     log10_lr: float  # the edge of that band
@@ -52,6 +52,7 @@ class LikelihoodRatio:
     in_gap: bool  # no reference pair scored like this
     verbal: str
     verbal_interval: tuple[str, str]  # the bands of the interval's ends
+    verbal_bands: int  # how many the interval spans
     larger_collection: LargerCollection | None  # at a bound
 
 
@@ -199,6 +200,7 @@ def _with_lr(weighing: Weighing, calibration: CaseCalibration) -> Weighing:
         bool(fitted.in_gap(scores[main])),
         scale.label(mixed(each)),
         (scale.label(mixed(low)), scale.label(mixed(high))),
+        int(np.ptp(scale.band([mixed(low), mixed(high)]))) + 1,
         larger_collection(fitted.support, float(each[main]), scale) if at_bound else None,
     )
     weighed = (replace(s, log10_lr=float(value)) for s, value in zip(stocks, each, strict=True))

@@ -86,10 +86,17 @@ def _summarise(result: "CaseComparison") -> None:
             ),
         )
         say()
-    say(f"Score ({method.name}): {wording.score(method, result.score)}. {method.scale}")
+    whose = f", of the most alike known sheet, {result.closest[0].name}" * (len(result.known) > 1)
+    say(f"Score ({method.name}): {wording.score(method, result.score)}{whose}. {method.scale}")
     for pair in result.side_pairs:
         for line in marks_wording.alignment(result, pair):
             say(f"  {line}")
-    notes = [*marks_wording.commonness(result), *case_wording.comparison_notes(result)]
-    for line in [*notes, "", *case_wording.conclusion(result)]:
-        say(line)
+    for line in marks_wording.both_sides(result):
+        say(f"  {line}")
+    for lines in (
+        marks_wording.commonness(result) + marks_wording.closest_other(result),
+        case_wording.comparison_notes(result),
+        case_wording.conclusion(result),
+    ):
+        for line in ["", *lines] if lines else []:
+            say(line)

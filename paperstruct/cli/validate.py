@@ -1,6 +1,5 @@
 """`paperstruct validate`."""
 
-import math
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,7 +13,6 @@ from paperstruct.report import wording
 
 if TYPE_CHECKING:
     from paperstruct.casework.mentions import Mentions
-    from paperstruct.casework.validation import Validation
 
 _FINDINGS_SHOWN = 5  # more would push the figures off the screen
 
@@ -92,26 +90,11 @@ def command(
     for line in [*wording.validation_notes(result), wording.VALIDATION_KEY]:
         say(line)
     say()
-    _say_ranks(result)
+    header, *rows = wording.rank_rows(result)
+    say_table(header, rows)
+    say(wording.RANK_KEY)
     say()
     say_mentions(result.mentions, database)
-
-
-def _say_ranks(validation: "Validation") -> None:
-    rows = [
-        (
-            *(wording.sample_name(result.size_mm), result.method, result.figures["queries"]),
-            *(_share(result.figures[top]) for top in ("top_1", "top_5")),
-        )
-        for result in validation.results
-    ]
-    say_table(("sample", "method", "searches", "right source first", "among the first five"), rows)
-    say("Each sheet was searched for among the others, and a source ranks by its best sheet.")
-
-
-def _share(share: float | None) -> str:
-    """Rounded down, so that 100% means every search."""
-    return "-" if share is None else f"{math.floor(round(1000 * share, 6)) / 10:.1f}%"
 
 
 def say_mentions(mentions: "Mentions", database: Path) -> None:

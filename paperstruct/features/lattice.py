@@ -5,6 +5,7 @@ so many of them lie so near its points that scattered peaks would seldom do as w
 the number of lattices that were tried.
 """
 
+import cmath
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -42,8 +43,16 @@ class Lines:
         return cls(1 / abs(at), math.degrees(math.atan2(at.imag, at.real)) % 180)
 
     @property
+    def frequency(self) -> complex:
+        return cmath.rect(1 / self.spacing_mm, math.radians(self.angle_deg))
+
+    @property
     def per_cm(self) -> float:
         return 10 / self.spacing_mm
+
+    def crossing_deg(self, other: "Lines") -> float:
+        """The acute angle between the two."""
+        return abs((self.angle_deg - other.angle_deg + 90) % 180 - 90)
 
     def describe(self) -> dict[str, float]:
         return {
@@ -64,7 +73,14 @@ class Lattice:
     @property
     def crossing_deg(self) -> float:
         """The acute angle between the two sets of `repeat`."""
-        return abs((self.repeat[0].angle_deg - self.repeat[1].angle_deg + 90) % 180 - 90)
+        return Lines.crossing_deg(*self.repeat)
+
+    def holds(self, peak: Peak) -> bool:
+        """Whether a peak lies on one of its points."""
+        at, basis = complex(peak.fx, peak.fy), np.array([one.frequency for one in self.repeat])
+        return bool(
+            abs(at - np.rint(_coordinates(np.array([at]), basis))[0] @ basis) < _REACH_PER_MM
+        )
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -86,7 +102,7 @@ def find_lattices(peaks: Iterable[Peak]) -> tuple[Lattice, ...]:
     Returns
     -------
     tuple of Lattice
-        The surest first, with spacings in mm. A sheet can bear the marks of two fabrics. It is
+        The widest first, with spacings in mm. A sheet can bear the marks of two fabrics. It is
         empty if the peaks are scattered, lie on one line, or number fewer than four.
     """
     left = sorted((p for p in peaks if p.cause == Cause.PAPER), key=lambda peak: -peak.firmness)
@@ -94,7 +110,7 @@ def find_lattices(peaks: Iterable[Peak]) -> tuple[Lattice, ...]:
     while len(left) >= _LEAST_PEAKS and (lattice := _surest(left)):
         found.append(lattice)
         left = [peak for peak in left if peak not in lattice.peaks]
-    return tuple(found)
+    return tuple(sorted(found, key=lambda lattice: -lattice.repeat[0].spacing_mm))
 
 
 def _surest(peaks: list[Peak]) -> Lattice | None:

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.features.extraction import Stages
+from paperstruct.features.lattice import find_lattices
 from paperstruct.features.signature import Cause, Peak, Signature
 from paperstruct.features.spectrum import Image
 
@@ -94,8 +95,13 @@ class Weave:
 
 
 def _own_frequencies(signature: Signature) -> NDArray[np.complex128]:
+    """A peak that could be a scanner's band counts only if it lies on the paper's own lattice."""
     peaks = () if signature.quality.problems else signature.peaks
-    return np.array([complex(p.fx, p.fy) for p in peaks if p.cause == Cause.PAPER], complex)
+    own = [peak for peak in peaks if peak.cause == Cause.PAPER]
+    if in_doubt := [peak for peak in peaks if peak.cause == Cause.BANDING]:
+        lattices = find_lattices(own)
+        own += [peak for peak in in_doubt if any(lattice.holds(peak) for lattice in lattices)]
+    return np.array([complex(peak.fx, peak.fy) for peak in own], complex)
 
 
 def _places(angle_deg: float, mirrored: bool) -> NDArray[np.complex128]:

@@ -19,10 +19,13 @@ if TYPE_CHECKING:
 
 Weighings = Sequence[tuple[str, "Weighing"]]  # each with the name of what was weighed
 
+PAGE_SCORE = "A page's score is its mean against the other pages of group 1."
+CASE_SCORE = "A score is that of the most alike known sheet."
 _POOR_SHARE = 1 / 3
 _SEVERAL_STOCKS = (
-    "Where those are of several stocks, H1 is that it is of one of them, each as probable as its"
-    " share of the sheets, and the ratio is the mean of the stocks' ratios by those shares."
+    "Where the sheets that it is weighed against are of several stocks, which are groups with like"
+    " marks, H1 is that it is of one of them, each as probable as its share of the sheets. The"
+    " ratio is then the mean of the stocks' ratios by those shares."
 )
 
 
@@ -47,9 +50,29 @@ def cautions(result: "CaseComparison") -> list[str]:
             f"The known sheets differ among themselves: they are of {stocks} stocks, which are"
             " groups of sheets with like marks."
         )
-    if unused := len(result.left_out) + len(result.weighing.not_weighed) * bool(result.lr):
-        notes.append(f"{counted(unused, 'known sheet')} had to be left out, as the notes say.")
     return notes
+
+
+def left_out(result: "CaseComparison") -> list[str]:
+    """For the first page. `details` gives the reasons."""
+    names = [item.name for item, _ in result.left_out]
+    names += [name for name, _ in result.weighing.not_weighed if result.lr]
+    line = f"The result leaves out {some_of(names)} of the known paper: the notes say why."
+    return [line] if names else []
+
+
+def score_line(result: "CaseComparison") -> str:
+    """The plain score, and those of the other known sheets."""
+    method, name = result.scorer, result.closest[0].name
+    how = f"by method {wording.method_name(method.name, method.version)}"
+    if len(result.known) == 1:
+        return f"The score is {score(method, result.score)}, {how}. {method.scale}"
+    values = sorted(c.score for c in result.comparisons)
+    scores = " to ".join(dict.fromkeys(score(method, v) for v in (values[0], values[-1])))
+    return (
+        f"The known sheets score {scores} against the questioned one, {how}, and “{name}” is the"
+        f" most alike. {method.scale}"
+    )
 
 
 def details(result: "CaseComparison") -> list[str]:
@@ -59,9 +82,8 @@ def details(result: "CaseComparison") -> list[str]:
     if result.known_spread:
         notes.append(
             f"Among themselves the {len(result.known)} known sheets score {wording.spread(result)}."
-            f" The score is that of the most alike, {result.closest[0].name}."
         )
-    return notes + _stocks(result) + _used(result.weighing)
+    return notes + _stocks(result) + _not_weighed(result.weighing) + _cut([result.weighing])
 
 
 def comparison_notes(result: "CaseComparison") -> list[str]:
@@ -75,6 +97,7 @@ def propositions(result: "CaseComparison") -> list[str]:
     stocks = result.weighing.stocks
     count = sum(len(stock.sheets) for stock in stocks)
     known = "the known sheet" if count == 1 else f"the {count} known sheets"
+    known += f" that {'was' if count == 1 else 'were'} weighed" * bool(left_out(result))
     if len(stocks) > 1:
         known = (
             f"one of the {len(stocks)} stocks among {known}, each as probable as its share of them"
@@ -86,11 +109,8 @@ def finding(result: "CaseComparison") -> list[str]:
     """The result in one line, and then what it means, as far as a calibration allows."""
     if result.lr is None or result.calibration is None:
         return ["There is no likelihood ratio.", *_no_lr(result.weighing), NOT_A_PROBABILITY]
-    collection = result.calibration.collection
-    return [
-        lr_wording.headline(result.lr, collection),
-        *lr_wording.explanation(result.lr, collection, len(result.weighing.stocks)),
-    ]
+    given = result.lr, result.calibration.collection, len(result.weighing.stocks)
+    return [lr_wording.headline(*given), *lr_wording.explanation(*given)]
 
 
 def conclusion(result: "CaseComparison") -> list[str]:
@@ -140,12 +160,14 @@ def page_findings(result: "PageCheck") -> list[str]:
 
 def page_rows(result: "PageCheck") -> Rows:
     """Each judged page against the rest."""
-    rows: Rows = [("page", "against the largest group", "stands apart", *lr_wording.HEADER)]
-    rows += [
-        (f.page, score(result.scorer, f.score), "yes" if f.apart else "no", *_lr_cells(f.weighing))
-        for f in result.findings
-        if f.score is not None
-    ]
+    rows: Rows = [("page", "group", "score", *lr_wording.HEADER)]
+    numbers = {row: number for number, group in enumerate(result.groups, 1) for row in group}
+    tied = len(result.groups) > 1 and len(result.groups[0]) == len(result.groups[1])
+    for row, found in enumerate(result.findings):
+        if found.score is not None:
+            group = str(numbers[row]) + ", apart" * bool(found.apart and not tied)
+            value = score(result.scorer, found.score)
+            rows.append((found.page, group, value, *_lr_cells(found.weighing)))
     return rows if result.collection else [row[:3] for row in rows]
 
 
@@ -159,16 +181,16 @@ def page_rule(result: "PageCheck") -> list[str]:
         else f"two pages are linked if they score {way} {result.link_at:g} by method"
         f" {result.scorer.name}, and a group is all pages that links connect"
     )
-    lines = [f"Rule: {rule}. The groups are a screening, not an opinion."]
+    lines = [PAGE_SCORE, f"Rule: {rule}. The groups are a screening, not an opinion."]
     if len(result.groups) > 1 and any(len(p.files.sides) == 1 for p in result.pages):
         lines.append(
-            "A page with one scanned side can stand apart only because it lies the other way up."
+            "A page with one scanned side may stand apart merely because it lies the other way up."
             " Scan both sides of such a page, and of its neighbours."
         )
     if result.collection is None:
         return [*lines, NOT_A_PROBABILITY]
     weighed = page_weighings(result)
-    notes = [f"{name}: {line}" for name, w in weighed for line in (*_no_lr(w), *_used(w))]
+    notes = [f"{name}: {line}" for name, w in weighed for line in (*_no_lr(w), *_not_weighed(w))]
     return lines + notes + _lr_key("the page", "the other pages", result.collection, weighed)
 
 
@@ -198,15 +220,18 @@ def case_verdict(result: "Case") -> str:
     total = counted(len(result.results), "comparison")
     weighed = [(r, r.comparison.lr) for r in result.results if r.comparison and r.comparison.lr]
     if not weighed:
-        return f"There is no likelihood ratio for the {total}."
+        return f"{total}, with scores only: there is no likelihood ratio."
     ways = [lr_wording.favoured(lr.verbal, lr.log10_lr) for _, lr in weighed]
+    source = lr_wording.source_word(result.collection)
     counts = {
-        "for H1": ways.count("H1"),
-        "for H2": ways.count("H2"),
+        f"for the same {source} (H1)": ways.count("H1"),
+        f"for another {source} (H2)": ways.count("H2"),
         "for neither": ways.count("either"),
         "without a likelihood ratio": len(result.results) - len(weighed),
     }
-    return f"{total}: {', '.join(f'{n} {words}' for words, n in counts.items() if n)}."
+    line = f"{total}: {', '.join(f'{n} {words}' for words, n in counts.items() if n)}."
+    unsure = sum(lr_wording.either_way(lr) for _, lr in weighed)
+    return line + f" For {unsure} of them the interval reaches either way." * bool(unsure)
 
 
 def resemblances(result: "Case") -> list[str]:
@@ -241,23 +266,16 @@ def calibrations(weighings: Weighings) -> list[tuple["CaseCalibration", str]]:
     return [(calibration, some_of(names)) for calibration, names in used.items()]
 
 
-def bounds(weighings: Weighings) -> list[str]:
-    """What a bound in a table is, if there is one, and the collections that would pass it."""
-    bounded = [w.lr for _, w in weighings if w.lr and w.lr.at_bound]
-    bounded.sort(key=lambda lr: lr.larger_collection.sources if lr.larger_collection else 0)
-    larger = {lr.log10_lr > 0: lr_wording.larger_collection(lr) for lr in bounded}
-    start = (
-        "A bound is not an estimate: it is the strongest figure that this collection can support."
-    )
-    return [" ".join([start, *larger.values()]).strip()] if bounded else []
+def table_key(weighings: Weighings) -> list[str]:
+    return lr_wording.table_key([(w.lr, len(w.stocks)) for _, w in weighings if w.lr])
 
 
 def _lr_cells(weighing: "Weighing | None") -> tuple[str, str, str]:
-    return lr_wording.cells(weighing.lr if weighing else None)
+    return lr_wording.cells(*(weighing.lr, len(weighing.stocks)) if weighing else (None, 0))
 
 
 def _lr_key(sheet: str, others: str, collection: dict[str, Any], weighed: Weighings) -> list[str]:
-    lines = collection_notes(collection)
+    lines = _cut([weighing for _, weighing in weighed]) + collection_notes(collection)
     if not (used := calibrations(weighed)):
         return [*lines, NOT_A_PROBABILITY]
     fitted = used[0][0].calibration
@@ -268,7 +286,7 @@ def _lr_key(sheet: str, others: str, collection: dict[str, Any], weighed: Weighi
         f" H2, given reference collection {wording.collection_name(collection)}. Each has its"
         f" {fitted.interval_name}."
     )
-    return [*lines, *bounds(weighed), fitted.interval_note]
+    return [*lines, *table_key(weighed), fitted.interval_note]
 
 
 def _result_notes(result: "CaseResult") -> list[str]:
@@ -287,11 +305,11 @@ def _result_notes(result: "CaseResult") -> list[str]:
         lines.append(
             f"The sheets of {result.known} are of {len(weighing.stocks)} stocks: {stocks}."
         )
-    return lines + [f"{pair}: {line}" for line in _used(weighing)]
+    return lines + [f"{pair}: {line}" for line in _not_weighed(weighing)]
 
 
 def _no_lr(weighing: "Weighing") -> list[str]:
-    return [f"No calibration fits: {reason}." for reason in weighing.objections]
+    return [f"The calibration cannot be used: {reason}." for reason in weighing.objections]
 
 
 def _stocks(result: "CaseComparison") -> list[str]:
@@ -307,22 +325,28 @@ def _stocks(result: "CaseComparison") -> list[str]:
     return lines
 
 
-def _used(weighing: "Weighing") -> list[str]:
-    """Where the LR rests on less than was handed in."""
-    if weighing.lr is None:
-        return []
-    lines = [f"{name} is not in the likelihood ratio: {why}." for name, why in weighing.not_weighed]
-    cuts = [
+def _not_weighed(weighing: "Weighing") -> list[str]:
+    return [
+        f"{name} is not in the likelihood ratio, because the calibration does not cover it: {why}."
+        for name, why in weighing.not_weighed
+        if weighing.lr
+    ]
+
+
+def _cut(weighings: Sequence["Weighing"]) -> list[str]:
+    """Where a likelihood ratio rests on less of a sheet than was handed in."""
+    cuts = dict.fromkeys(
         f"{item.name} ({counted(len(item.sides), 'side')}, {item.sheet.area_mm2 / 100:.1f} cm2,"
         f" {item.sheet.sides[0].origin.dpi_x:.0f} dpi)"
+        for weighing in weighings
         for item in weighing.cut
-    ]
-    if cuts:
-        lines.append(
-            "So that the case is like the reference sheets, the likelihood ratio uses only part of"
-            f" what was scanned: {some_of(cuts)}."
-        )
-    return lines
+        if weighing.lr
+    )
+    line = (
+        "So that the case is like the reference sheets, the likelihood ratio uses only part of what"
+        f" was scanned: {some_of(list(cuts))}."
+    )
+    return [line] if cuts else []
 
 
 def calibrated_score(result: "CaseComparison") -> list[str]:

@@ -1,11 +1,12 @@
 """What a reader with no other knowledge must be told: the question, the method and its limits."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from paperstruct.report import lr_wording
 from paperstruct.report.text import shortened
-from paperstruct.report.wording import collection_name, counted
+from paperstruct.report.wording import Rows, collection_name, counted, share
 
 if TYPE_CHECKING:
     from paperstruct.casework.case import Case
@@ -25,8 +26,10 @@ NOT_THE_ODDS = (
     "A likelihood ratio is not the probability that H1 is true: that depends on the other evidence"
     " too."
 )
-SIGNED = "This is a technical annex. The examiner gives and signs the opinion."
-PAGE_QUESTION = "Is any of these pages on other paper than the rest?"
+SIGNED = (
+    "This is a technical annex, and the examiner gives and signs the opinion. See also “What the"
+    " program could not check”."
+)
 STUDY_QUESTION = (
     "How well does each method tell two sheets of one source from sheets of different sources, on"
     " this laboratory's own scans, and can its likelihood ratios be trusted?"
@@ -35,8 +38,7 @@ STUDY_STEPS = (
     "A paper machine's woven fabric leaves a faint regular pattern in every sheet, which a scan"
     " records.",
     "Each method gives two sheets a score for how alike their patterns are.",
-    "Every sheet of the collection was scored against every other, so the truth of each pair is"
-    " known.",
+    "Every sheet of the collection, whose source is known, was scored against every other.",
     "Each score was turned into a likelihood ratio by a calibration that had seen neither of the"
     " pair's sources.",
     "The table measures how often, and how strongly, the results point the wrong way.",
@@ -49,7 +51,7 @@ CURVES = (
     "A Tippett plot shows the share of pairs with at least each likelihood ratio. Pairs of"
     " different sources to the right of 0 mislead, as do pairs of one source to the left.",
 )
-ROWS = 8  # a longer table of results follows the first page
+_ROWS = 6  # of results on the first page
 _NAMED = 6  # exhibits in one line of the first page, which must stay one page
 _NAME_LENGTH = 48
 _OF_SCANS = (
@@ -140,11 +142,11 @@ def last_page_step(has_lr: bool) -> str:
 
 
 def comparison_exhibits(result: "CaseComparison") -> list[tuple[str, str]]:
-    files = ", ".join(_file_name(side.signature.origin.name) for side in result.questioned.sides)
     collection = result.calibration.collection if result.calibration else result.collection
+    known = [*result.known, *(item for item, _ in result.left_out)]
     return [
-        ("Questioned sheet", f"{result.questioned.name} ({_sides([result.questioned])}: {files})"),
-        ("Known paper", _pack(result.known_source, result.known)),
+        ("Questioned sheet", _sheet(result.questioned)),
+        ("Known paper", _pack(result.known_source, known)),
         _collection(collection),
     ]
 
@@ -180,6 +182,11 @@ def table_propositions(sheet: str, others: str, collection: dict[str, Any] | Non
     return lr_wording.propositions(sheet, others, collection) if collection else []
 
 
+def page_question(result: "PageCheck") -> str:
+    meaning = f" {_meaning(lr_wording.source_word(result.collection))}" * bool(result.collection)
+    return f"Is any of these pages on other paper than the rest?{meaning}"
+
+
 def page_exhibits(result: "PageCheck") -> list[tuple[str, str]]:
     documents = dict.fromkeys(page.files.source for page in result.pages)
     return [
@@ -189,11 +196,42 @@ def page_exhibits(result: "PageCheck") -> list[tuple[str, str]]:
     ]
 
 
+def leading_pairs(result: "Case", rows: Rows) -> tuple[Rows, str]:
+    """The rows of the case's table that fit on the first page, and what is said of the rest."""
+    sign = -1 if result.scorer.lower_is_alike else 1
+    keys = [
+        (math.inf, 0.0) if r.score is None else (-(r.log10_lr or 0), -sign * r.score)
+        for r in result.results
+    ]
+    return _leading(rows, keys, "most alike pairs")
+
+
+def leading_pages(result: "PageCheck", rows: Rows) -> tuple[Rows, str]:
+    """Likewise for a page check."""
+    sign = -1 if result.scorer.lower_is_alike else 1
+    keys = [(not f.apart, sign * f.score) for f in result.findings if f.score is not None]
+    return _leading(rows, keys, "pages that are least like group 1")
+
+
+def study_verdict(result: "Validation") -> list[str]:
+    """The best method on the sheets as stored, and how often it misled."""
+    best = min((r for r in result.results if r.size_mm is None), key=lambda r: r.figures["cllr"])
+    which = "did best, with" if len(result.methods) > 1 else "has"
+    return [
+        f"Method {best.method} {which} a Cllr of {best.figures['cllr']:.3f}, where 0 is perfect and"
+        " 1 useless.",
+        f"Its likelihood ratios pointed to one source for {share(best.figures, 'rmep')} of"
+        f" {best.figures['different_pairs']:,} pairs from different sources, and to different"
+        f" sources for {share(best.figures, 'rmed')} of {best.figures['same_pairs']:,} pairs from"
+        " one. Methods whose intervals overlap may be equally good.",
+    ]
+
+
 def study_facts(result: "Validation") -> list[tuple[str, str]]:
     column = result.collection["source_column"]
     return [
         _collection(result.collection),
-        ("Same source means", f"the same value in the column “{column}”"),
+        ("Same source means", f"the same “{column}” in the collection's labels"),
     ]
 
 
@@ -208,15 +246,30 @@ def named(names: Sequence[str]) -> str:
     return ", ".join(shortened(name, _NAME_LENGTH) for name in names[:_NAMED]) + more
 
 
+def _leading(rows: Rows, keys: Sequence[tuple[float, float]], which: str) -> tuple[Rows, str]:
+    if len(keys) <= _ROWS:
+        return rows, ""
+    first = sorted(range(len(keys)), key=keys.__getitem__)[:_ROWS]
+    more = f"These are the {_ROWS} {which}. The next page lists all {len(keys)}."
+    return [rows[0], *(rows[1 + index] for index in first)], more
+
+
 def _meaning(source: str) -> str:
     if source != "source":
         return f"The reference collection's labels say what counts as one {source}."
     return "A source is one lot of paper, made on one machine at about one time."
 
 
+def _sheet(item: "Item") -> str:
+    files = ", ".join(_file_name(side.signature.origin.name) for side in item.sides)
+    return f"{item.name} ({_sides([item])}: {files})"
+
+
 def _pack(source: str, sheets: Sequence["Item"]) -> str:
+    if [item.name for item in sheets] == [source]:
+        return _sheet(sheets[0])
     names = named([item.name for item in sheets])
-    return f"{source} ({counted(len(sheets), 'sheet')} used, {_sides(sheets)}: {names})"
+    return f"{source} ({counted(len(sheets), 'sheet')}, {_sides(sheets)}: {names})"
 
 
 def _sides(items: Sequence["Item"]) -> str:

@@ -1,5 +1,6 @@
 """A likelihood ratio in words: its propositions, its bound, its interval and its verbal band."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from paperstruct.report.wording import collection_name, ratio
@@ -7,7 +8,17 @@ from paperstruct.report.wording import collection_name, ratio
 if TYPE_CHECKING:
     from paperstruct.casework.weighing import LikelihoodRatio
 
-HEADER = "likelihood ratio", "interval", "in words"
+HEADER = "likelihood ratio", "in words", "interval"
+_CUT_OFF = "*"
+_BANDS = {2: "two", 3: "three", 4: "four"}
+_BOUND = "A bound is not an estimate, but the strongest figure that this collection can support."
+_FROM_A_BOUND = (
+    "“From a bound”: the other sheets are of several stocks, and the figure is a mean in which a"
+    " bound counts most."
+)
+_CUT_OFF_KEY = f"A {_CUT_OFF} marks where a bound cuts an interval off."
+_SEVERAL_BANDS = "Where an interval spans several verbal bands, the words are uncertain too."
+_EITHER_WAY = "“Either way”: the interval reaches from support for H2 to support for H1."
 
 
 def source_word(collection: dict[str, Any] | None) -> str:
@@ -23,12 +34,12 @@ def propositions(sheet: str, others: str, collection: dict[str, Any]) -> list[st
     ]
 
 
-def headline(lr: "LikelihoodRatio", collection: dict[str, Any]) -> str:
+def headline(lr: "LikelihoodRatio", collection: dict[str, Any], stocks: int) -> str:
     source = source_word(collection)
     meaning = {"H1": f" (the same {source})", "H2": f" (another {source})"}
     way = favoured(lr.verbal, lr.log10_lr)
     return (
-        f"Likelihood ratio {_figure(lr)}: {_support(lr.verbal, lr.log10_lr)}"
+        f"Likelihood ratio {_figure(lr, stocks)}: {_support(lr.verbal, lr.log10_lr)}"
         f"{meaning.get(way, ' proposition')}."
     )
 
@@ -45,7 +56,7 @@ def explanation(lr: "LikelihoodRatio", collection: dict[str, Any], stocks: int) 
         f" reference collection {collection_name(collection)}."
     ]
     if lr.at_bound:
-        what = "That figure is a" if stocks == 1 else "The stock that counts most is at a"
+        what = "That figure is a" if stocks == 1 else "That of the stock that counts most is a"
         lines.append(
             f"{what} bound, not an estimate: the score points further, but this collection can"
             f" support nothing stronger. {larger_collection(lr)}".strip()
@@ -59,30 +70,52 @@ def larger_collection(lr: "LikelihoodRatio") -> str:
     """The size of collection that could pass the bound, if that is known."""
     if (needed := lr.larger_collection) is None:
         return ""
-    kind = "sources" if needed.log10_lr > 0 else "sources with two or more sheets each"
+    each = ", each with several sheets" * (needed.log10_lr < 0)
     return (
-        f"A figure beyond {ratio(needed.log10_lr)} would take a collection of at least"
-        f" {needed.sources:,} {kind}; this one has {needed.sources_now:,}."
+        f"A figure beyond {ratio(needed.log10_lr)} would take a collection of about"
+        f" {needed.sources:,} sources or more{each}; this one has {needed.sources_now:,}."
     )
 
 
-def cells(lr: "LikelihoodRatio | None") -> tuple[str, str, str]:
-    """For a table, under `HEADER`."""
+def cells(lr: "LikelihoodRatio | None", stocks: int) -> tuple[str, str, str]:
+    """For a table, under `HEADER`. `table_key` explains them."""
     if lr is None:
-        return "-", "-", "no likelihood ratio"
+        return "-", "no likelihood ratio", "-"
     low, high = (
-        ratio(end) + " (cut off)" * is_open
+        ratio(end) + _CUT_OFF * is_open
         for end, is_open in zip(lr.interval, lr.open_ends, strict=True)
     )
     interval = "at the bound" if _all_at_bound(lr) else f"{low} to {high}"
-    words, (weakest, strongest) = _support(lr.verbal, lr.log10_lr), _end_bands(lr)
-    if weakest != strongest:
-        words += f" (interval: {weakest} to {strongest})"
-    return _figure(lr), interval, words
+    if either_way(lr):
+        interval += ", either way"
+    elif lr.verbal_bands > 1:
+        interval += f", {lr.verbal_bands} bands"
+    return _figure(lr, stocks), _support(lr.verbal, lr.log10_lr), interval
 
 
-def _figure(lr: "LikelihoodRatio") -> str:
-    return ratio(lr.log10_lr) + " (a bound)" * lr.at_bound
+def table_key(weighed: Sequence[tuple["LikelihoodRatio", int]]) -> list[str]:
+    """What the marks in a table mean, for these ratios with their numbers of stocks."""
+    lrs = [lr for lr, _ in weighed]
+    bounded = [lr for lr in lrs if lr.at_bound]
+    bounded.sort(key=lambda lr: lr.larger_collection.sources if lr.larger_collection else 0)
+    larger = {lr.log10_lr > 0: larger_collection(lr) for lr in bounded}  # the most, for each way
+    lines = [
+        _BOUND * bool(bounded),
+        _FROM_A_BOUND * any(lr.at_bound and stocks > 1 for lr, stocks in weighed),
+        *larger.values(),
+        _CUT_OFF_KEY * any(any(lr.open_ends) and not _all_at_bound(lr) for lr in lrs),
+        _SEVERAL_BANDS * any(lr.verbal_bands > 1 and not either_way(lr) for lr in lrs),
+        _EITHER_WAY * any(map(either_way, lrs)),
+    ]
+    return [" ".join(filter(None, lines))] if any(lines) else []
+
+
+def _figure(lr: "LikelihoodRatio", stocks: int) -> str:
+    return ratio(lr.log10_lr) + (" (a bound)" if stocks == 1 else " (from a bound)") * lr.at_bound
+
+
+def either_way(lr: "LikelihoodRatio") -> bool:
+    return list(map(favoured, lr.verbal_interval, lr.interval)) == ["H2", "H1"]
 
 
 def _all_at_bound(lr: "LikelihoodRatio") -> bool:
@@ -106,7 +139,8 @@ def _interval_sentence(lr: "LikelihoodRatio") -> str:
 def _bands_sentence(lr: "LikelihoodRatio") -> str:
     low, high = _end_bands(lr)
     start, end = (high, low) if lr.open_ends == (True, False) else (low, high)
-    return f"It spans more than one verbal band, from {start} to {end}." * (low != high)
+    count = _BANDS.get(lr.verbal_bands, lr.verbal_bands)
+    return f"It spans {count} verbal bands, from {start} to {end}." * (lr.verbal_bands > 1)
 
 
 def _end_bands(lr: "LikelihoodRatio") -> tuple[str, str]:

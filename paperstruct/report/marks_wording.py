@@ -10,8 +10,7 @@ from paperstruct.report.wording import Rows, counted, score
 
 if TYPE_CHECKING:
     from paperstruct.casework.comparison import CaseComparison
-    from paperstruct.casework.items import Item
-    from paperstruct.casework.peak_table import Outcome, PeakRow, SidePair, Sighting
+    from paperstruct.casework.peak_table import PeakRow, SidePair, Sighting
     from paperstruct.features.lattice import Lattice, Lines
 
 WEAVE_WARNING = (
@@ -19,20 +18,27 @@ WEAVE_WARNING = (
     " own firm peaks alone, because filtering any paper by another's peaks would draw the other's"
     " pattern. Sheets from different machines can look alike at this size."
 )
-NO_LATTICE = "Its firm peaks form no lattice that can be told from chance, so no mesh is quoted."
 LATTICE_KEY = (
-    "A lattice is a regular grid of marks, such as one woven fabric leaves. It is given by its two"
-    " most widely spaced sets of lines. In a plain weave the threads run along its diagonals."
+    "A lattice is a regular grid of marks, such as one woven fabric leaves, and a side can bear"
+    " two. It is given by its two most widely spaced sets of lines. Where its diagonals cross at"
+    " right angles, they may be the threads of a plain weave. None is given unless the firm peaks"
+    " fit it beyond chance."
 )
 PEAK_KEY = (
     "A peak stands for one set of evenly spaced parallel lines in the paper. It is firm if it"
     " stands clearly above the paper's random cloudiness in that scan. A faint peak does not, and"
     " is listed only where the other sheet has a peak at the same place. So more peaks can agree"
-    " than either sheet has firm ones. Peaks also agree by chance, and between fabrics of one"
-    " design: the score weighs how closely they agree, and is not a count."
+    " than either sheet has firm ones.",
+    "A firm peak differs if the other scan would have shown it and does not. If that scan is too"
+    " noisy or too coarse there, it could not show it, which says little either way. Peaks also"
+    " agree by chance, and between fabrics of one design: the score weighs how closely they agree,"
+    " and is not a count.",
 )
+_IN_DOUBT = "A peak that is in doubt stands out clearly, but the scanner may have made it."
+_STRETCHED = "stretched"  # the outcome "agrees", where it takes more stretch than one source shows
 _TALLIES = {  # by outcome: of one peak, and of several
     "agrees": ("agrees", "agree"),
+    _STRETCHED: ("lines up only when stretched", "line up only when stretched"),
     "differs": ("differs", "differ"),
     "unseen": ("could not show in the other scan",) * 2,
     "unaligned": ("has no counterpart", "have no counterpart"),
@@ -44,10 +50,24 @@ def lattice_lines(lattices: Sequence["Lattice"], firm_peaks: int) -> list[str]:
     """A sentence for each lattice of one side."""
     return [
         f"{_part(len(lattice.peaks), firm_peaks).capitalize()} firm peaks form"
-        f" {'another' if index else 'a'} lattice of {_spacings(lattice.repeat)}, crossing at"
-        f" {lattice.crossing_deg:.0f} degrees. Its diagonals have {_spacings(lattice.diagonals)}."
+        f" {'another' if index else 'a'} lattice of {_per_cm(lattice.repeat)} lines per cm"
+        f" ({_apart(lattice.repeat)} mm apart), crossing at {lattice.crossing_deg:.0f} degrees."
         for index, lattice in enumerate(lattices)
     ]
+
+
+def lattice_rows(result: "CaseComparison") -> Rows:
+    """The lattices of each side in the best pairing."""
+    rows: Rows = [("side", "firm peaks", "lines per cm", "spacing, mm", "cross at", "diagonals")]
+    known, comparison = result.closest
+    for found in comparison.pairings[0].sides or (comparison.best,):
+        both = ("questioned", result.questioned, found.questioned), ("known", known, found.known)
+        for role, item, index in both:
+            side = item.sheet.sides[index]
+            name, firm = f"{role} {side.origin.side}", side.quality.firm_peaks
+            own = [(name, *_lattice_cells(lattice, firm)) for lattice in item.lattices[index]]
+            rows += own or [(name, str(firm), "no lattice", "-", "-", "-")]
+    return rows
 
 
 def alignment(result: "CaseComparison", pair: "SidePair") -> list[str]:
@@ -55,9 +75,16 @@ def alignment(result: "CaseComparison", pair: "SidePair") -> list[str]:
     value = score(result.scorer, pair.found.score)
     start = f"Questioned {pair.questioned} on known {pair.known}: score {value}."
     if not pair.lined_up:
-        lost = " No turn lines up two or more of their peaks." * result.scorer.lists_peaks
+        lost = " No turn was found at which their peaks line up." * result.scorer.lists_peaks
         return [start + lost, *_tally(pair)]
     return [f"{start} {_turn(pair, result.scorer.lists_peaks)}", *_stretch(pair), *_tally(pair)]
+
+
+def both_sides(result: "CaseComparison") -> list[str]:
+    """Why the sheets' score is neither side's."""
+    value = score(result.scorer, result.score)
+    line = f"The sheets' score, {value}, combines those of their two pairs of sides."
+    return [line] * (len(result.side_pairs) > 1)
 
 
 def peak_summary(result: "CaseComparison") -> list[str]:
@@ -65,19 +92,20 @@ def peak_summary(result: "CaseComparison") -> list[str]:
     pairs, name = result.side_pairs, result.closest[0].name
     if not result.scorer.lists_peaks or not pairs:
         return []
-    sheet = f"the most alike known sheet, “{name}”" if result.known[1:] else "the known sheet"
+    sheet = f"“{name}”" if result.known[1:] else "the known sheet"
     if not any(pair.lined_up for pair in pairs):
-        return [f"No turn lines up two or more peaks of the questioned sheet and {sheet}."]
-    outcomes = Counter(row.outcome for pair in pairs for row in pair.rows)
-    over = ", on their two sides" * (len(pairs) > 1)
+        return [f"No turn was found that lines up the peaks of the questioned sheet and {sheet}."]
+    outcomes = Counter(_outcome(row, pair) for pair in pairs for row in pair.rows)
+    over = " on their two sides" * (len(pairs) > 1)
     line = (
-        f"The questioned sheet was laid on {sheet}. Between them they show {outcomes.total()}"
-        f" peaks{over}, {_of_which(outcomes)}."
+        f"Together, the questioned sheet and {sheet} show {outcomes.total()} peaks{over},"
+        f" {_of_which(outcomes)}."
     )
     if (widest := max(pairs, key=lambda pair: pair.stretch_percent)).overstretched:
-        line += f" Any agreement needs a stretch of {widest.stretch_percent:.1f}%."
-        line += _too_stretched(widest)
-    return [line, *_by_chance(result)]
+        line += f" The stretch is {widest.stretch_percent:.1f}%.{_too_stretched(widest)}"
+    elif result.score <= 0:
+        line += " Unrelated sheets can agree as well as this, which is why the score is low."
+    return [line]
 
 
 def turning(pair: "SidePair | None") -> str:
@@ -85,53 +113,49 @@ def turning(pair: "SidePair | None") -> str:
     return "turned into line" if pair and pair.lined_up else "as they lay in the scanner"
 
 
-def compared_sides(result: "CaseComparison") -> list[tuple[str, "Item", int]]:
-    """Each side in the best pairing: what to call it, its sheet, and its index there."""
-    known, comparison = result.closest
-    sides = []
-    for found in comparison.pairings[0].sides or (comparison.best,):
-        sides += [
-            ("Questioned", result.questioned, found.questioned),
-            ("Known", known, found.known),
-        ]
-    return [(f"{role} {item.sheet.sides[i].origin.side}", item, i) for role, item, i in sides]
-
-
 def peak_rows(pair: "SidePair") -> Rows:
     header = "no.", "questioned: spacing", "known: spacing", "difference", "direction", "finding"
     rows: Rows = [header]
     for number, row in enumerate(pair.rows, 1):
         ours, theirs = row.questioned, row.known
-        change = f"{theirs.spacing_mm / ours.spacing_mm - 1:+.1%}" if ours and theirs else "-"
+        change = f"{theirs.spacing_mm / ours.spacing_mm - 1:+z.1%}" if ours and theirs else "-"
         direction = f"{round(math.degrees(cmath.phase(row.at))) % 180}°"
-        rows.append(
-            (str(number), _spacing(ours), _spacing(theirs), change, direction, _finding(row))
-        )
+        cells = _spacing(ours), _spacing(theirs), change, direction, _finding(row, pair)
+        rows.append((str(number), *cells))
     return rows
+
+
+def doubt_note(pair: "SidePair") -> list[str]:
+    seen = (seen for row in pair.rows for seen in (row.questioned, row.known) if seen)
+    return [_IN_DOUBT] * any(peak.in_doubt for peak in seen)
 
 
 def commonness(result: "CaseComparison") -> list[str]:
     """How many of the collection's sources share the questioned sheet's pattern."""
     if (others := result.lookalikes) is None:
         return []
-    count, closest = len(others.sharing), others.closest
+    count, more = len(others.sharing), len(others.same_design)
     line = (
         f"Of the {len(others.scores)} other sources in the collection, {count or 'none'}"
-        f" {'share' if count > 1 else 'shares'} the questioned sheet's pattern, which means that"
-        f" over half of its firm peaks recur at spacings within {others.WITHIN_PERCENT:g}%."
+        f" {'share' if count > 1 else 'shares'} the questioned sheet's pattern"
     )
-    if more := len(others.same_design):
-        line += f" In {more}{' more' * bool(count)} they recur at other spacings."
-    if result.lr and result.collection_score is not None and (count or more):
-        line += " The likelihood ratio allows for that."
-    line += f" The most alike source is “{closest.source}”"
-    if result.scorer.name != closest.comparison.method:
-        return [f"{line}, by method {closest.comparison.method}."]
-    higher = others.scoring_at_least(result.score)
+    line += f", and {more} {'have' if more > 1 else 'has'} it at other spacings." if more else "."
+    if result.scorer.name == others.closest.comparison.method:
+        higher = others.scoring_at_least(result.score) or "none"
+        line += f" The known paper's score is reached by {higher} of the {len(others.scores)}."
+    weighed = result.collection_score is not None and (count or more)
+    return [line + " The likelihood ratio allows for how common the pattern is." * bool(weighed)]
+
+
+def closest_other(result: "CaseComparison") -> list[str]:
+    """What `commonness` counts, and the most alike of the collection's sources."""
+    if (others := result.lookalikes) is None:
+        return []
+    found = others.closest.comparison
     return [
-        f"{line}, with a score of {score(result.scorer, closest.comparison.score)};"
-        f" {higher or 'none'} {'score' if higher > 1 else 'scores'} at least as high as the known"
-        " paper."
+        "A source shares the pattern if over half of the questioned sheet's firm peaks recur in it,"
+        f" with a stretch of up to {others.WITHIN_PERCENT:g}%. The most alike source is"
+        f" “{others.closest.source}”, with a score of {found.score:.1f} by method {found.method}."
     ]
 
 
@@ -167,32 +191,29 @@ def _too_stretched(pair: "SidePair") -> str:
     ) * pair.overstretched
 
 
-def _by_chance(result: "CaseComparison") -> list[str]:
-    """Why peaks can agree under a score of unrelated paper, unless the stretch has explained it."""
-    if result.score > 0 or any(pair.overstretched for pair in result.side_pairs):
-        return []
-    return ["Unrelated sheets often have this much in common, so the score is low all the same."]
+def _outcome(row: "PeakRow", pair: "SidePair") -> str:
+    return _STRETCHED if row.outcome == "agrees" and pair.overstretched else row.outcome
 
 
 def _tally(pair: "SidePair") -> list[str]:
     """The counts, from each sheet's side too, so that they add up to its firm peaks."""
     lines = []
     for role in ("questioned", "known"):
-        own = Counter(r.outcome for r in pair.rows if (s := getattr(r, role)) and s.firm)
-        if own:
-            lines.append(
-                f"The {role} {getattr(pair, role)} has {counted(own.total(), 'firm peak')},"
-                f" {_of_which(own)}."
-            )
+        own = Counter(_outcome(r, pair) for r in pair.rows if (s := getattr(r, role)) and s.firm)
+        has = f"The {role} {getattr(pair, role)} has {counted(own.total(), 'firm peak')}"
+        lines += [f"{has}, {_of_which(own)}." if own and pair.lined_up else f"{has}."] * bool(
+            pair.rows
+        )
     if agreeing := [row for row in pair.rows if row.outcome == "agrees"]:
         firm = Counter(row.firm_in for row in agreeing)
-        kinds = (2, "firm in both sheets"), (1, "firm in one and faint in the other")
-        parts = [f"{firm[n]} {words}" for n, words in (*kinds, (0, "faint in both")) if firm[n]]
-        lines.append(f"In all, {len(agreeing)} peaks agree: {_listed(parts)}.")
+        kinds = (2, "in both sheets"), (1, "in only one sheet"), (0, "in neither")
+        parts = [f"{firm[sheets]} firm {words}" for sheets, words in kinds if firm[sheets]]
+        verb = "line up" if pair.overstretched else "agree"
+        lines.append(f"In all, {len(agreeing)} peaks {verb}: {_listed(parts)}.")
     return [" ".join(lines)] if lines else []
 
 
-def _of_which(outcomes: Counter["Outcome"]) -> str:
+def _of_which(outcomes: Counter[str]) -> str:
     if len(outcomes) == 1:
         ((outcome, count),) = outcomes.items()
         return f"{'all of ' * (count > 1)}which {_TALLIES[outcome][count > 1]}"
@@ -204,27 +225,42 @@ def _part(count: int, total: int) -> str:
     return f"all {total}" if count == total else f"{count} of the {total}"
 
 
-def _finding(row: "PeakRow") -> str:
+def _finding(row: "PeakRow", pair: "SidePair") -> str:
     has, lacks = ("questioned", "known") if row.questioned else ("known", "questioned")
     return {
         "agrees": "agrees",
+        _STRETCHED: _TALLIES[_STRETCHED][0],
         "differs": f"differs: not found in the {lacks} sheet",
         "unseen": f"the {lacks} scan could not show it",
         "unaligned": f"in the {has} sheet; no counterpart found",
         "unused": "not used: print from the other face, or too many are firmer",
-    }[row.outcome]
+    }[_outcome(row, pair)]
 
 
 def _spacing(seen: "Sighting | None") -> str:
-    return f"{seen.spacing_mm:.3f} mm, {'firm' if seen.firm else 'faint'}" if seen else "-"
+    if seen is None:
+        return "-"
+    kind = "firm" if seen.firm else "in doubt" if seen.in_doubt else "faint"
+    return f"{seen.spacing_mm:.3f} mm, {kind}"
 
 
-def _spacings(both: Sequence["Lines"]) -> str:
-    first, second = both
+def _lattice_cells(lattice: "Lattice", firm_peaks: int) -> tuple[str, ...]:
+    first, second = lattice.diagonals
     return (
-        f"{first.per_cm:.1f} by {second.per_cm:.1f} lines per cm ({first.spacing_mm:.2f} and"
-        f" {second.spacing_mm:.2f} mm apart)"
+        f"{len(lattice.peaks)} of {firm_peaks}",
+        _per_cm(lattice.repeat),
+        _apart(lattice.repeat),
+        f"{lattice.crossing_deg:.0f}°",
+        f"{_per_cm(lattice.diagonals)} per cm, at {first.crossing_deg(second):.0f}°",
     )
+
+
+def _per_cm(both: Sequence["Lines"]) -> str:
+    return " by ".join(f"{lines.per_cm:.1f}" for lines in both)
+
+
+def _apart(both: Sequence["Lines"]) -> str:
+    return " and ".join(f"{lines.spacing_mm:.2f}" for lines in both)
 
 
 def _longer(percent: float) -> str:

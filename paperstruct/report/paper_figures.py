@@ -135,12 +135,13 @@ def heat_map(result: PageCheck) -> Figure:
     least = abs(link) / 3 or abs(finite).max(initial=0) or 1  # each half of the scale has a length
     norm = TwoSlopeNorm(link, finite.min(initial=link - least), finite.max(initial=link + least))
     colours = "RdBu_r" if result.scorer.lower_is_alike else "RdBu"
-    figure = Figure((7.5, 6.2), layout="constrained")
+    ticks = range(0, count, -(-count // _NAMED_TICKS))
+    names = [shortened(result.pages[i].name, 24) for i in ticks]
+    inches = min(1.2 + 0.4 * count, 6) + 0.08 * max(map(len, names))
+    figure = Figure((inches + 1.3, inches), layout="constrained")
     ax = figure.subplots()
     ax.set_facecolor("0.8")
     figure.colorbar(ax.imshow(scores, colours, norm=norm), label="score", shrink=0.8)
-    ticks = range(0, count, -(-count // _NAMED_TICKS))
-    names = [shortened(result.pages[i].name, 24) for i in ticks]
     ax.set_xticks(ticks, names, rotation=90, parse_math=False)
     ax.set_yticks(ticks, names, parse_math=False)
     if count <= _CELLS_WITH_NUMBERS:

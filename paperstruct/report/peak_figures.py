@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from paperstruct.casework.comparison import CaseComparison
-from paperstruct.casework.peak_table import Outcome, PeakRow, Turn
+from paperstruct.casework.peak_table import Outcome, PeakRow, Sighting, Turn
 from paperstruct.features.spectrum import RADIUS, SIZE, Image
 from paperstruct.report.paper_figures import (
     BAND,
@@ -35,15 +35,15 @@ def peak_figure(result: CaseComparison, pair: int = 0) -> Figure:
     Returns
     -------
     matplotlib.figure.Figure
-        With axes in lines per cm. The questioned side is turned and stretched onto the known one.
+        With axes in lines per cm. The questioned side is turned onto the known one.
     """
     rows = result.side_pairs[pair].rows
-    figure = Figure((10, 5.2), layout="constrained")
+    figure = Figure((10, 4.8), layout="constrained")
     ax = figure.subplots()
     places = np.array([row.at * _LINES_PER_CM for row in rows], complex)
-    reach = 1.1 * abs(places).max(initial=20)
+    reach = 1.15 * abs(places).max(initial=20)
     _plot_sightings(ax, rows)
-    taken = list(places)
+    taken = [_place(seen, row) for row in rows for seen in (row.questioned, row.known) if seen]
     for number, (row, place) in enumerate(zip(rows, places, strict=True), 1):
         spots = place + reach * _NUMBER_PLACES
         room = np.minimum(abs(spots[:, None] - taken).min(axis=1), 0.05 * reach)
@@ -101,16 +101,21 @@ def _turned(pattern: Image, turn: Turn) -> Image:
     return np.asarray(cv2.warpAffine(flipped, matrix, (SIZE, SIZE)), np.float32)
 
 
+def _place(seen: Sighting, row: PeakRow) -> complex:
+    """In lines per cm. A peak and its opposite are one set of lines: this is the row's."""
+    at = complex(seen.fx, seen.fy)
+    return _LINES_PER_CM * min(at, -at, key=lambda z: abs(z - row.at))
+
+
 def _plot_sightings(ax: Axes, rows: tuple[PeakRow, ...]) -> None:
     for role, colour, marker in (("questioned", QUESTIONED, "x"), ("known", KNOWN, "o")):
         for firm, size, width in ((True, 10, 1.8), (False, 6, 0.8)):
-            # A peak and its opposite are one set of lines. Each is drawn where its number is.
             places = [
-                min((at := complex(seen.fx, seen.fy)), -at, key=lambda z: abs(z - row.at))
+                _place(seen, row)
                 for row in rows
                 if (seen := getattr(row, role)) and seen.firm == firm
             ]
-            points = _LINES_PER_CM * np.array(places, complex)
+            points = np.array(places, complex)
             ax.plot(
                 points.real,
                 points.imag,
@@ -119,5 +124,5 @@ def _plot_sightings(ax: Axes, rows: tuple[PeakRow, ...]) -> None:
                 markersize=size * (1.3 if marker == "o" else 0.8),
                 markeredgewidth=width,
                 fillstyle="none",
-                label=f"{role}, {'firm' if firm else 'faint'}",
+                label=f"{role}, {'firm' if firm else 'not firm'}",
             )

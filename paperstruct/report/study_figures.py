@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from paperstruct.casework.comparison import CaseComparison
 from paperstruct.casework.validation import Result, Validation
 from paperstruct.errors import EvidenceError
 from paperstruct.report import evidence_figures, wording
-from paperstruct.report.evidence_figures import Systems
 
 
 def reference_figure(result: CaseComparison) -> Figure:
@@ -50,20 +50,20 @@ def sizes_figure(validation: Validation, method: str) -> Figure:
     Returns
     -------
     matplotlib.figure.Figure
-        Both panels are of the scores, before any calibration.
+        Both panels are of the plain scores, before any calibration.
 
     References
     ----------
     Figures 4 and 7 of Berger and Ramos (2012).
     """
     done = _done([r for r in validation.results if r.method == method])
-    scores = _scores(done, [wording.sample_name(r.size_mm) for r in done])
+    scores = {wording.sample_name(r.size_mm): _plain(r) for r in done}
     figure = Figure((10, 4.4), layout="constrained")
     det, ece = figure.subplots(1, 2)
     evidence_figures.plot_det(det, scores)
     evidence_figures.plot_ece(ece, scores, are_log10_lrs=False)
-    det.set_title("DET of the scores")
-    ece.set_title("ECE of the scores, at best (after PAV)")
+    det.set_title("DET of the plain scores")
+    ece.set_title("ECE of the plain scores, at best (after PAV)")
     return figure
 
 
@@ -79,15 +79,15 @@ def methods_figure(validation: Validation, size_mm: float | None = None) -> Figu
     Returns
     -------
     matplotlib.figure.Figure
-        DET curves of the scores, and DET, ECE and Tippett curves of the cross-validated LRs.
+        DET curves of the plain scores, and DET, ECE and Tippett curves of the cross-validated LRs.
     """
     done = _done([r for r in validation.results if r.size_mm == size_mm])
-    scores = _scores(done, [r.method for r in done])
+    scores = {r.method: _plain(r) for r in done}
     lrs = {r.method: (np.asarray(r.log10_lrs), scores[r.method][1]) for r in done}
     figure = Figure((10, 8), layout="constrained")
     axes = figure.subplots(2, 2).ravel()
     for ax, plot, systems, title in (
-        (axes[0], evidence_figures.plot_det, scores, "DET of the scores"),
+        (axes[0], evidence_figures.plot_det, scores, "DET of the plain scores"),
         (axes[1], evidence_figures.plot_det, lrs, "DET of the likelihood ratios"),
         (axes[2], evidence_figures.plot_ece, lrs, "ECE of the likelihood ratios"),
         (axes[3], evidence_figures.plot_tippett, lrs, "Tippett plot"),
@@ -128,6 +128,10 @@ def _done(results: Sequence[Result]) -> list[Result]:
     return done
 
 
-def _scores(results: Sequence[Result], names: Sequence[str]) -> Systems:
-    trials = (result.trials for result in results if result.trials)
-    return {name: (t.similarities, t.same_source) for name, t in zip(names, trials, strict=True)}
+def _plain(result: Result) -> tuple[ArrayLike, ArrayLike]:
+    """Higher is more alike. With whether each pair is of one source."""
+    assert result.trials is not None
+    trials = result.trials
+    if result.plain_scores is None:
+        return trials.similarities, trials.same_source
+    return (-1 if trials.lower_is_alike else 1) * result.plain_scores, trials.same_source

@@ -122,7 +122,7 @@ def _compared(result: CaseComparison, pair: int) -> list[_Panel]:
         for laid in other.comparison.pairings[0].sides:
             if laid.known == found.questioned:
                 title = _title(
-                    "Most alike other source", other.source, other.sheet, laid.questioned
+                    "Most alike in the collection", other.source, other.sheet, laid.questioned
                 )
                 panels.append(
                     _Panel(title, other.weaves[laid.questioned], Turn.of(laid).then(turn))

@@ -1,6 +1,7 @@
 """Numbers, scans and studies in words. The terminal and the reports use the same ones."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from paperstruct.casework.calibration import CaseCalibration
     from paperstruct.casework.comparison import CaseComparison
     from paperstruct.casework.items import ItemSide
+    from paperstruct.casework.mentions import Mentions
     from paperstruct.casework.validation import Validation
     from paperstruct.features import Origin
     from paperstruct.scan import PageInfo
@@ -40,6 +42,13 @@ VALIDATION_KEY = (
     " could remove. Intervals are 95%, from resampling sources. Sheets that cannot be compared are"
     " left out of the pairs. A calibration on all the sources may do better than these figures."
 )
+RANK_KEY = "Each sheet was searched for among the others, and a source ranks by its best sheet."
+_FINDINGS = {
+    "misfiled": "possibly misfiled sheet",
+    "same-piece": "repeated sheet",
+    "look-alike": "look-alike source",
+    "instrument": "scanner pattern",
+}
 _ORIGINS = {"tag": "from the file", "manifest": "from the manifest", "--dpi": "given"}
 
 
@@ -145,7 +154,7 @@ def calibration_facts(calibration: "CaseCalibration") -> dict[str, str]:
     facts = {
         "Collection": f"{collection_name(calibration.collection)}, by"
         f" {calibration.collection['source_column']}",
-        "Comparisons": f"{found['same_pairs']} same-source and {found['different_pairs']}"
+        "Comparisons": f"{found['same_pairs']:,} same-source and {found['different_pairs']:,}"
         f" different-source, by method {method_name(made.method, made.method_version)} on"
         f" signatures of recipe {made.recipe}, with up to {counted(sheets, 'known sheet')}",
     }
@@ -163,10 +172,13 @@ def calibration_facts(calibration: "CaseCalibration") -> dict[str, str]:
             f"{counted(covered.sides, 'side')} with {covered.least_area_mm2 / 100:.1f} to"
             f" {covered.most_area_mm2 / 100:.1f} cm2 of bare paper and"
             f" {peaks}. The reference sheets have"
-            f" {' to '.join(dict.fromkeys(f'{d:.0f}' for d in dpis))} dpi;"
-            f" {samples['not_comparable']} could not be compared and {samples['left_out']} were"
-            " too small or lacked a side"
+            f" {' to '.join(dict.fromkeys(f'{d:.0f}' for d in dpis))} dpi"
         )
+        if samples["not_comparable"] or samples["left_out"]:
+            facts[f"Covers, as {role}"] += (
+                f"; {samples['not_comparable']} could not be compared and {samples['left_out']}"
+                " were too small or lacked a side"
+            )
         if samples.get("cut_mm"):
             facts[f"Covers, as {role}"] += f". They were cut to squares of {samples['cut_mm']:g} mm"
         if samples.get("averaged_to_dpi"):
@@ -199,6 +211,30 @@ def validation_rows(result: "Validation") -> Rows:
         time = "-" if r.seconds_per_pair is None else duration(r.seconds_per_pair)
         rows.append((sample_name(r.size_mm), r.method, refused, *figures, time))
     return rows if result.timed else [row[:-1] for row in rows]
+
+
+def rank_rows(result: "Validation") -> Rows:
+    """How often a search found the right source. `RANK_KEY` explains it."""
+    rows: Rows = [("sample", "method", "searches", "right source first", "among the first five")]
+    for r in result.results:
+        shares = (_rounded_down(r.figures[top]) for top in ("top_1", "top_5"))
+        rows.append((sample_name(r.size_mm), r.method, str(r.figures["queries"]), *shares))
+    return rows
+
+
+def _rounded_down(rate: float | None) -> str:
+    """So that 100% means every search."""
+    return "-" if rate is None else f"{math.floor(round(1000 * rate, 6)) / 10:.1f}%"
+
+
+def audit_summary(mentions: "Mentions") -> str:
+    """What an audit finds in a study's collection, in one line."""
+    kinds = Counter(finding.kind for finding in mentions.findings)
+    found = ", ".join(counted(count, _FINDINGS[kind]) for kind, count in kinds.items())
+    if not mentions.audited:
+        unsought = "The collection was not searched for misfiled sheets."
+        return f"{unsought} It holds {found}." if found else unsought
+    return f"An audit of the collection finds {found or 'nothing wrong'}."
 
 
 def validation_notes(result: "Validation") -> list[str]:

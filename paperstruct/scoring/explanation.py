@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +35,8 @@ class _Shown(NamedTuple):
 
     number: int  # in its sheet
     places: list[complex]
-    firm: dict[int, float]  # the log volumes of the firm marks that are surely the paper's
+    log_volumes: list[float]
+    firm: set[int]  # the firm marks that are surely the paper's
     ceiling: Ceiling
 
 
@@ -44,7 +46,7 @@ def explained(questioned: Sheet, known: Sheet, model: Model) -> list[Pairing]:
     fits, (own, theirs) = side_fits(sheets, 0, sheets, 1), _shown(sheets)
     pairings = []
     for pairs in side_pairings(len(own), len(theirs)):
-        sides = tuple(_side_result(fits[q, k], own[q], theirs[k]) for q, k in pairs)
+        sides = tuple(_side_result(fits[q, k], own[q], theirs[k], model) for q, k in pairs)
         two = len(pairs) == 2
         score = both_sides(fits[pairs[0]], fits[pairs[1]], model) if two else sides[0].score
         pairings.append(Pairing(score, sides))
@@ -57,28 +59,32 @@ def _shown(sheets: Sheets) -> list[list[_Shown]]:
     places, volumes = (marks["fx"] + 1j * marks["fy"]).tolist(), marks["log_volume"].tolist()
     firm = (marks["firmness"] > FIRM) & (marks["artefact"] <= 0.5)
     sides = [
-        _Shown(numbers[k], places[k], {i: volumes[k][i] for i in firm[k].nonzero()[0].tolist()}, c)
+        _Shown(numbers[k], places[k], volumes[k], set(firm[k].nonzero()[0].tolist()), c)
         for k, c in enumerate(sheets.sides.ceilings)
     ]
     return [sides[2 * k : 2 * k + 1 + two] for k, two in enumerate(sheets.sides.two_sided.tolist())]
 
 
-def _side_result(fit: np.void, own: _Shown, theirs: _Shown) -> SideResult:
+def _side_result(fit: np.void, own: _Shown, theirs: _Shown, model: Model) -> SideResult:
     score, u, v = float(fit["score"]), complex(fit["u"]), complex(fit["v"])
     if u == v == 0:
-        lost = [PeakPair(_point(own.places[i]), None) for i in own.firm]
-        lost += [PeakPair(None, _point(theirs.places[j])) for j in theirs.firm]
+        lost = [PeakPair(_point(own.places[i]), None) for i in sorted(own.firm)]
+        lost += [PeakPair(None, _point(theirs.places[j])) for j in sorted(theirs.firm)]
         return SideResult(own.number, theirs.number, score, disagreeing=tuple(lost))
 
     move, (plain, mirrored), partners = _Map(u, v), fit["ways_up"].tolist(), fit["partners"]
     links, back = {i: j for i, j in enumerate(partners.tolist()) if j >= 0}, move.inverse()
+    # As in the score: the noisier scan shows all its marks weaker, and a mark needs a margin.
+    gain = median([theirs.log_volumes[j] - own.log_volumes[i] for i, j in links.items()] or [0.0])
     lone: dict[bool, list[PeakPair]] = {True: [], False: []}  # by whether it would have shown
-    for i in sorted(own.firm.keys() - links.keys()):
+    for i in sorted(own.firm - links.keys()):
         at = move(own.places[i])
-        lone[own.firm[i] > ceiling_at(theirs.ceiling, at)].append(PeakPair(_point(at), None))
-    for j in sorted(theirs.firm.keys() - links.values()):
+        rise = own.log_volumes[i] + gain - ceiling_at(theirs.ceiling, at)
+        lone[rise > model.missing_margin].append(PeakPair(_point(at), None))
+    for j in sorted(theirs.firm - set(links.values())):
         at = theirs.places[j]
-        lone[theirs.firm[j] > ceiling_at(own.ceiling, back(at))].append(PeakPair(None, _point(at)))
+        rise = theirs.log_volumes[j] - gain - ceiling_at(own.ceiling, back(at))
+        lone[rise > model.missing_margin].append(PeakPair(None, _point(at)))
     agreeing = (
         PeakPair(
             _point(move(own.places[i])),
