@@ -10,8 +10,10 @@ from paper import DPI, eight_bits, front, millimetres, sheet_of, simulated
 import paperstruct
 from paperstruct.database import write_scores
 from paperstruct.errors import CalibrationError
+from paperstruct.features.signature import MARK
 from paperstruct.scoring import METHODS, Stack, score_matrix
 from paperstruct.scoring.case_scores import CaseScores
+from paperstruct.scoring.instrument import PixelPeaks
 from paperstruct.simulate import write_scan
 
 PEAKS = METHODS["peaks"]
@@ -115,3 +117,19 @@ def test_a_calibration_whose_collection_is_damaged_is_refused(lab, tmp_path):
     (damaged := tmp_path / "damaged.json").write_text(json.dumps(document))
     with pytest.raises(CalibrationError, match="damaged"):
         paperstruct.compare(lab / "case/sheet0.tif", lab / "case/sheet1.tif", calibration=damaged)
+
+
+def test_marks_that_meet_by_chance_among_many_turned_sheets_are_kept():
+    """Sixty sources of five sheets, each side with 30 marks at random and one of a camera."""
+    rng, marks, sources = (
+        np.random.default_rng(0),
+        np.zeros((300, 2, 31), MARK),
+        np.arange(300) // 5,
+    )
+    at = rng.uniform(1, 5, marks.shape) * np.exp(1j * rng.uniform(0, np.pi, marks.shape))
+    at[..., 0] = 1.4 + 2.1j + rng.normal(0, 0.01, (300, 2))
+    marks["fx"], marks["fy"], marks["firmness"], marks["sd"] = at.real, at.imag, 5, 0.01
+    peaks = PixelPeaks.of(marks, sources, 60)
+    flags = np.array([peaks.flags(marks[row], sources[row])[-1] for row in range(0, 300, 5)])
+    assert flags[..., 0].all()
+    assert flags[abs(at[::5] - at[0, 0, 0]) > 0.2].mean() < 0.005

@@ -2,7 +2,8 @@
 
 Such a peak keeps its place among the pixels. A weave that many mills share may do so too, if the
 pages lie square. But a sheet can lie either way up, so a weave shows as often at the mirror image
-of that place, and an instrument's peak does not.
+of that place, and an instrument's peak does not. And among many sheets that lie anyhow, some have a
+mark at any place. Those show as often at that place turned about the origin.
 """
 
 import math
@@ -22,6 +23,12 @@ _SIGNIFICANT_SD = 1.75  # chosen: so four sources are the fewest that can show a
 _LEAST_SHARE = 0.05  # chosen: of the sources, so that a large collection does not flag every bias
 # On an axis a place is its own mirror image. There a peak must be commoner than any mark of paper.
 _COMMONEST = 3.0  # chosen: times reach over frequency; the marks of one design differ by a share
+# Even steps, clear of the place itself and of the right angle at which a grid has its next peak.
+_TURNS = np.exp(1j * np.radians(np.arange(20, 180, 20)))  # chosen: enough to add little variance
+_CLEAR_TURNS = 3  # chosen: of those; at the others the instrument may have more peaks
+# A chance of 5% for a sheet is 3.4 for each of its 128 marks. The third lowest of 8 counts lies
+# 0.47 below their mean, and varies by 0.45.
+_CHANCE_SD = 4.2  # derived: 0.47 + 3.4 * hypot(1, 0.45)
 
 
 class PixelPeaks(NamedTuple):
@@ -47,21 +54,27 @@ class PixelPeaks(NamedTuple):
 
         The sheet's `own` source is always left out. The last index leaves out no other.
         """
-        points, listed = places(marks.ravel()), is_listed(marks).ravel()
-        here, mirrored = self._distances(points), self._distances(points * (-1, 1))
-        here[:, own] = mirrored[:, own] = np.inf
+        points, own = places(marks.ravel()), own % (self.sources + 1)
+        radii = np.hypot(*points.T)
+        here, mirrored = self.shown(points, own), self.shown(points * (-1, 1), own)
         found = np.zeros(here.shape, bool)
-        _flag(here, mirrored, np.hypot(*points.T), own % (self.sources + 1), found)
-        return (found.T & listed).reshape(-1, *marks.shape)
+        _beyond_weaves(here, mirrored, radii, own, found)
+        left = np.flatnonzero(found.any(axis=(1, 2)) & is_listed(marks).ravel())
+        at = (points[left] @ (1, 1j))[:, None] * _TURNS
+        turned = self.shown(at.reshape(-1, 1).view(float), own).reshape(*at.shape, *here.shape[1:])
+        flags = np.zeros((self.sources + 1, len(points)), bool)
+        _beyond_chance(here, turned, left, own, found, flags)
+        return flags.reshape(-1, *marks.shape)
 
-    def _distances(self, points: Array) -> Array:
-        """To each source's nearest mark within reach, as [point, source and one that has none]."""
+    def shown(self, points: Array, own: int) -> Flags:
+        """Who but `own` has a mark there, as [point, reach, source and one that has none]."""
         reach, (fx, fy) = REACHES_PER_MM[-1], points.T
         keys = np.floor(fy / reach)[:, None] + (-1, 0, 1) + 1j * fx[:, None]
         starts, ends = np.searchsorted(self.keys, [keys - 1j * reach, keys + 1j * reach])
         squares = np.full((len(points), self.sources + 1), np.inf)
         _nearest(self, points, starts, ends, squares)
-        return np.asarray(np.sqrt(squares))
+        squares[:, own] = np.inf
+        return squares[:, None] <= np.square(REACHES_PER_MM)[:, None]
 
 
 @compiled
@@ -80,23 +93,20 @@ def _nearest(
 
 
 @compiled
-def _flag(here: Array, mirrored: Array, radii: Array, own: int, found: Flags) -> None:
+def _beyond_weaves(here: Flags, mirrored: Flags, radii: Array, own: int, found: Flags) -> None:
     """Mark where more sources show a place than its mirror image, with each left out in turn."""
-    last = here.shape[1] - 1
+    last = here.shape[2] - 1
     others = last - (own != last)
     for i in range(len(radii)):
-        for reach in REACHES_PER_MM:
-            shown = opposite = 0
-            for source in range(last):
-                shown += here[i, source] <= reach
-                opposite += mirrored[i, source] <= reach
+        for r, reach in enumerate(REACHES_PER_MM):
+            shown, opposite = here[i, r].sum(), mirrored[i, r].sum()
             share = _COMMONEST * reach / max(radii[i], reach)
             if not _stands_out(shown, max(opposite - 1, 0), others - 1, share):
                 continue  # whichever source is left out
             for source in range(last + 1):
-                found[i, source] |= _stands_out(
-                    shown - (here[i, source] <= reach),
-                    opposite - (mirrored[i, source] <= reach),
+                found[i, r, source] = _stands_out(
+                    shown - here[i, r, source],
+                    opposite - mirrored[i, r, source],
                     others - (source != own and source != last),
                     share,
                 )
@@ -106,6 +116,30 @@ def _flag(here: Array, mirrored: Array, radii: Array, own: int, found: Flags) ->
 def _stands_out(shown: int, mirrored: int, sources: int, commonest_share: float) -> bool:
     usual = min(mirrored, commonest_share * max(sources, 0))
     return shown - usual > max(_SIGNIFICANT_SD * math.sqrt(shown + usual), _LEAST_SHARE * sources)
+
+
+@compiled
+def _beyond_chance(
+    here: Flags, turned: Flags, points: NDArray[np.intp], own: int, found: Flags, flags: Flags
+) -> None:
+    """Flag what was found at `points`, if more sources show it than show its turned copies."""
+    last = here.shape[2] - 1
+    for row, i in enumerate(points):
+        for r in range(len(REACHES_PER_MM)):
+            shown, elsewhere = here[i, r].sum(), turned[row, :, r].sum(axis=1)
+            for source in np.flatnonzero(found[i, r]):
+                sources, clear = last - (own != last) - (source != own and source != last), 0
+                limit = _clearly_fewer(shown - here[i, r, source], sources)
+                for turn in range(len(elsewhere)):
+                    clear += elsewhere[turn] - turned[row, turn, r, source] < limit
+                flags[source, i] |= clear >= _CLEAR_TURNS
+
+
+@compiled
+def _clearly_fewer(count: int, sources: int) -> float:
+    """The count `_CHANCE_SD` below this, on the arcsine scale, where all shares vary alike."""
+    angle = math.asin(math.sqrt(count / sources)) - _CHANCE_SD / (2 * math.sqrt(sources))
+    return sources * math.sin(max(angle, 0)) ** 2
 
 
 def places(marks: Marks) -> Array:
