@@ -74,7 +74,7 @@ def audit(
         entries = [entry for entry in everything if not entry.problems]
         stack, scores = db.stack(method.part, entries), np.full((len(entries),) * 2, np.nan)
         if len(entries) > 1:
-            scores = scores_among(method, Stacks(len(stack), stack.__getitem__), executor)
+            scores = scores_among(method, Stacks.held(stack), executor)
             reference = method.reference(stack, [entry.source for entry in entries])
             scores = reference.among(scores, executor)
         return Audit(

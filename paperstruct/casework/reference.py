@@ -11,6 +11,7 @@ import numpy as np
 
 from paperstruct.features import Sheet
 from paperstruct.scoring import Method, Stack
+from paperstruct.scoring.matrix import Stacks
 
 if TYPE_CHECKING:
     from paperstruct.scoring.collection import Reference
@@ -20,10 +21,11 @@ DAMAGE = (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.er
 
 def packed(method: Method, sheets: Sequence[Sheet], sources: Sequence[str]) -> str:
     """What `method` reads of the sheets, as a NumPy archive in Base64. Sources become numbers."""
-    stack, file = Stack.of(sheets, method.part), io.BytesIO()
+    stack, file = Stacks.of(sheets, method.part).whole(), io.BytesIO()
     numbers = np.unique(sources, return_inverse=True)[1]
     np.savez_compressed(file, data=stack.data, two_sided=stack.two_sided, sources=numbers)
-    return base64.b64encode(file.getvalue()).decode()
+    del stack  # of a large collection, each of these forms takes over 100 MB
+    return base64.b64encode(file.getbuffer()).decode()
 
 
 def unpacked(method: Method, text: str) -> "Reference":

@@ -20,7 +20,7 @@ from paperstruct.pools import Executor
 from paperstruct.tables import column_name
 from paperstruct.tables.spelling import respelled
 
-MAX_SHEETS = 3000  # 4.5 million pairs, whose time and memory benchmarks/study_scale.py measures
+MAX_SHEETS = 2000  # two million pairs, within 1 GB: benchmarks/study_scale.py measures it
 
 
 @dataclass(frozen=True)

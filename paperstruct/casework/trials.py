@@ -58,31 +58,43 @@ def score_samples(
 ) -> Scored:
     """A method that has a collection score is given the known sheets as its collection."""
     _require_enough(collection, questioned, known)
-    asked, given = (list(samples.usable.values()) for samples in (questioned, known))
-    start = time.perf_counter()
-    stacks = Stacks.of(given, method.part)
-    if questioned is known:
-        plain = among = scores_among(method, stacks, executor)
-    else:
-        plain = scores_between(method, Stacks.of(asked, method.part), stacks, executor)
-        among = scores_among(method, stacks, executor) if method.has_collection_score else plain
-    del stacks
-    calibrated, findings = plain, None
+    start, findings = time.perf_counter(), None
     if method.has_collection_score:
-        sources = collection.sources_of(known.usable)
-        reference = method.reference(Stack.of(given, method.part), sources)
-        if questioned is known:
-            calibrated = among = reference.among(plain, executor)
-        else:
-            others = Stack.of(asked, method.part), collection.sources_of(questioned.usable)
-            calibrated, among = reference.against(*others, plain, among, executor)
-    pairs = math.comb(len(given), 2) if questioned is known else plain.size
+        plain, calibrated, among = _in_collection(collection, questioned, known, method, executor)
+    elif questioned is known:
+        plain = calibrated = among = scores_among(method, _stacks(known, method), executor)
+    else:
+        both = _stacks(questioned, method), _stacks(known, method)
+        plain = calibrated = among = scores_between(method, *both, executor)
+    pairs = math.comb(len(plain), 2) if questioned is known else plain.size
     seconds_per_pair = (time.perf_counter() - start) / pairs
     if method.name == DEFAULT_METHOD and not known.cut.reads_scans:
+        executor.progress("auditing the collection")
         entries = [collection.entries[row] for row in known.usable]
-        marks = Stack.of(given, ("marks",))
+        marks = Stack.of(list(known.usable.values()), ("marks",))
         findings = findings_of(collection.database, entries, marks, among, collection.repeats)
     return Scored(method, questioned, known, plain, calibrated, seconds_per_pair, findings)
+
+
+def _stacks(samples: Samples, method: Method) -> Stacks:
+    return Stacks.of(list(samples.usable.values()), method.part)
+
+
+def _in_collection(
+    collection: Collection, questioned: Samples, known: Samples, method: Method, executor: Executor
+) -> tuple[Scores, Scores, Scores]:
+    """The plain scores, the collection scores, and those of the known among themselves."""
+    given = _stacks(known, method).whole()
+    among = scores_among(method, Stacks.held(given), executor)
+    if questioned is not known:
+        plain = scores_between(method, _stacks(questioned, method), Stacks.held(given), executor)
+    reference = method.reference(given, collection.sources_of(known.usable))
+    del given  # the reference has its own copy
+    if questioned is known:
+        weighed = reference.among(among, executor)
+        return among, weighed, weighed
+    asked = _stacks(questioned, method).whole(), collection.sources_of(questioned.usable)
+    return plain, *reference.against(*asked, plain, among, executor)
 
 
 def trials_of(collection: Collection, scored: Scored, known_sheets: int = 1) -> Trials:

@@ -197,8 +197,8 @@ def _values(database: Database, method: Method, executor: Executor) -> Iterator[
     if not method.has_collection_score:
         yield from zip(later_scores(method, _stacks(database, method), executor))
         return
-    stack = database.stack(method.part)
-    plain = scores_among(method, Stacks(len(stack), stack.__getitem__), executor)
+    stack = _stacks(database, method).whole()
+    plain = scores_among(method, Stacks.held(stack), executor)
     reference = method.reference(stack, [entry.source for entry in database.entries()])
     del stack  # the reference has its own copy
     weighed = reference.among(plain, executor)

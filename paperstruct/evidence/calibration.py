@@ -262,7 +262,8 @@ def _band(
     draws = []
     for copies in coded.resamples(resamples, seed):
         rows = np.flatnonzero(copies > 0)
-        values, labels, shares = condensed(scores[rows], same[rows], weights[rows] * copies[rows])
+        drawn = scores[rows], same[rows], weights[rows] * copies[rows]
+        values, labels, shares = condensed(*drawn, fitted.method)
         # A resample stands for a study of the same size, so it gets the same independent counts.
         shares[labels] *= fitted.support.independent_same / shares[labels].sum()
         shares[~labels] *= fitted.support.independent_different / shares[~labels].sum()

@@ -20,9 +20,11 @@ def score_order(scores: Floats, same: Flags) -> Indices | slice:
     return np.lexsort((scores, same)) if _is_large(scores) else slice(None)
 
 
-def condensed(scores: Floats, same: Flags, weights: Floats) -> tuple[Floats, Flags, Floats]:
+def condensed(
+    scores: Floats, same: Flags, weights: Floats, method: str
+) -> tuple[Floats, Flags, Floats]:
     """A row for each run of one class's scores, with their mean and all of their weight."""
-    if not _is_large(scores):
+    if not _is_large(scores) or method == "pav":  # whose steps would move past some scores
         return scores, same, weights
     different = len(same) - int(same.sum())
     starts = np.append(_starts(different), different + _starts(len(same) - different))

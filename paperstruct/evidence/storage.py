@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Mapping
+from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from paperstruct.errors import CalibrationError
 from paperstruct.evidence.calibration import FORMAT, Calibration
@@ -22,8 +23,13 @@ def save_calibration(
 ) -> None:
     """Write the calibration, with the caller's account of where it came from."""
     document = {**calibration.to_dict(), "provenance": provenance}
-    text = json.dumps(document, indent=1, allow_nan=False) + "\n"
-    write_outputs(Output.of_text(path, CALIBRATION, text), overwrite=overwrite)
+
+    def fill(stream: BinaryIO) -> None:
+        """A piece at a time, since the provenance may carry a collection."""
+        pieces = json.JSONEncoder(indent=1, allow_nan=False).iterencode(document)
+        stream.writelines(piece.encode() for piece in chain(pieces, "\n"))
+
+    write_outputs(Output(Path(path), CALIBRATION, fill), overwrite=overwrite)
 
 
 def load_calibration(path: str | PathLike[str]) -> Calibration:

@@ -83,7 +83,7 @@ def cross_validate(
                 "too few sources are compared with each other for cross-validation: holding some "
                 "out leaves no different-source pairs"
             )
-        rows = condensed(values[train], same[train], weights[train])
+        rows = condensed(values[train], same[train], weights[train], method)
         log10_lrs[fold.test] = fit_weighted(*rows, method, lower_is_alike).apply(values[fold.test])
     log10_lrs[order] = log10_lrs.copy()
     return log10_lrs

@@ -35,6 +35,20 @@ class Stacks:
             sheets[0].settings.require_same(sheet.settings, f"{sheets[0].name} and {sheet.name}")
         return cls(len(sheets), lambda rows: Stack.of(sheets[rows], part))
 
+    @classmethod
+    def held(cls, stack: Stack) -> "Stacks":
+        return cls(len(stack), stack.__getitem__)
+
+    def whole(self) -> Stack:
+        """All in one, with no second copy on the way."""
+        first = self.read(slice(0, 1))
+        data = np.zeros((self.count, *first.data.shape[1:]), first.data.dtype)
+        two_sided = np.empty(self.count, bool)
+        for rows in blocks(self.count):
+            block = self.read(rows)
+            data[rows], two_sided[rows] = block.data, block.two_sided
+        return Stack(data, two_sided)
+
     def block(self, rows: slice) -> Stack:
         """The last blocks are kept, which all pairs need most often."""
         stack = self._kept.get(rows.start) or self.read(rows)
@@ -118,7 +132,8 @@ def scores_between(method: Method, a: Stacks, b: Stacks, executor: Executor) -> 
     return matrix
 
 
-def blocks(count: int, size: int = _BLOCK) -> list[slice]:
+def blocks(count: int, size: int | None = None) -> list[slice]:
+    size = size or _BLOCK
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 

@@ -44,7 +44,8 @@ class Stack:
         """Stacks of the same sheets as one, with a field for each."""
         columns = [(name, stack.data.dtype, stack.data.shape[2:]) for name, stack in parts.items()]
         two_sided = next(iter(parts.values())).two_sided
-        data = np.empty((len(two_sided), 2), np.dtype(columns, align=True))
+        # Zeros, since a calibration stores the padding between the fields too.
+        data = np.zeros((len(two_sided), 2), np.dtype(columns, align=True))
         for name, stack in parts.items():
             data[name] = stack.data
         return cls(data, two_sided)
