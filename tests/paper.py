@@ -33,6 +33,12 @@ def millimetres(pixels, dpi=DPI):
     return np.indices(pixels.shape) * MM_PER_INCH / dpi
 
 
+def wandering(pixels, dpi=DPI):
+    """The same, astray by about 0.03 mm as real marks are. Waves that keep step are print."""
+    y, x = millimetres(pixels, dpi)
+    return y + 0.045 * np.sin(x / 3.5 + y / 7), x + 0.045 * np.sin(y / 3.5 - x / 6)
+
+
 def eight_bits(pixels):
     return np.clip(np.rint(pixels), 0, 255).astype(np.uint8)
 

@@ -6,7 +6,7 @@ import tracemalloc
 import cv2
 import numpy as np
 import pytest
-from paper import DPI, eight_bits, front, millimetres, sheet_of, signature_of, simulated
+from paper import DPI, eight_bits, front, millimetres, sheet_of, signature_of, simulated, wandering
 from PIL import Image
 
 from paperstruct.errors import InsufficientPaperError
@@ -105,7 +105,7 @@ def test_marks_beyond_a_scans_reach_are_not_missing():
 
 def test_jpeg_copies_of_a_mark_are_set_aside():
     paper = front(1, strength=0)
-    y, x = millimetres(paper)
+    y, x = wandering(paper)
     peaks = signature_of(jpeg(paper + 3 * np.cos(2 * np.pi * (2.1 * x + 0.9 * y)), 30)).peaks
     grid = DPI / MM_PER_INCH / 8
     for fx, fy in ((4 * grid - 2.1, 0.9), (2.1, 4 * grid - 0.9)):
@@ -138,10 +138,10 @@ def test_a_tint_of_fine_lines_does_not_join_two_stocks(angles_deg):
     assert against_its_stock(a.sides[0]) > ALIKE
 
 
-def test_deep_pure_marks_are_not_taken_for_print():
+def test_deep_marks_are_not_taken_for_print():
     """Their overtones make bright lines, and their side lobes make a comb."""
     paper = front(1, strength=0, size_mm=30)
-    y, x = millimetres(paper)
+    y, x = wandering(paper)
     marks = [(1.1, 0.4), (2.2, 0.8), (-0.5, 2.1), (0.6, 2.5), (1.7, 2.9)]
     waves = sum(np.cos(2 * np.pi * (fx * x + fy * y)) for fx, fy in marks)
     peaks = signature_of(eight_bits(paper + 3 * waves)).peaks
@@ -150,7 +150,7 @@ def test_deep_pure_marks_are_not_taken_for_print():
 
 def test_a_dense_weave_is_not_taken_for_ruling():
     paper = front(1, strength=0)
-    y, x = millimetres(paper)
+    y, x = wandering(paper)
     waves = [np.cos(2 * np.pi * (0.6 * k * x + (1.1 + 0.1 * k) * y) + k * k) for k in range(-5, 6)]
     peaks = signature_of(eight_bits(paper + 0.35 * np.sum(waves, axis=0))).peaks
     assert sum(peak.cause == "paper" for peak in peaks) >= 10

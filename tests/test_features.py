@@ -56,7 +56,7 @@ def test_a_planted_wave_is_found_in_any_rectangle(size_mm):
     y, x = millimetres(paper)
     wave = np.cos(2 * np.pi * (1.7 * x - 1.1 * y))  # y runs down the image, and fy up
     peak = signature_of(eight_bits(paper + 2 * wave)).peaks[0]
-    assert peak.cause == "paper"
+    assert peak.cause in ("paper", "tint")  # the latter where its perfect step can be measured
     assert peak.wavelength_mm == pytest.approx(1 / math.hypot(1.7, 1.1), rel=0.005)
     assert peak.angle_deg == pytest.approx(math.degrees(math.atan2(1.1, 1.7)), abs=0.3)
 

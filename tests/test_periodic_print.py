@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from paper import eight_bits, front, millimetres, sheet_of, signature_of
+from paper import eight_bits, front, millimetres, sheet_of, signature_of, wandering
 from scipy.ndimage import gaussian_filter, rotate
 
 from paperstruct.features import Cause
@@ -24,6 +24,19 @@ def bricks(x, y):
 
 def zigzag(x, y):
     return (y + abs(x % 1.6 - 0.8)) % 0.65 < 0.09
+
+
+def honeycomb(x, y):
+    walls = [np.cos(2 * np.pi * (x * np.cos(a) + y * np.sin(a)) / 0.8) for a in (0.1, 1.147, 2.194)]
+    return sum(walls) < -0.9
+
+
+def swells(x, y):
+    return 0.5 + 0.5 * np.cos(2 * np.pi * (y + 0.3 * np.sin(2 * np.pi * x / 2.3)) / 0.6)
+
+
+def dots(x, y):
+    return np.hypot((x + 0.6 * (y // 1.1)) % 1.2 - 0.6, y % 1.1 - 0.55) < 0.25
 
 
 def lines(x, y):
@@ -75,16 +88,17 @@ def test_what_a_rich_print_leaves_beside_its_waves_joins_no_featureless_sheets()
 
 
 def test_print_that_hides_the_marks_gives_no_score_and_the_cause():
-    sides = simulate_sheet(1, dpi=DPI, size_mm=SIZE_MM, paper="sparse")
-    (problem,) = sheet_of(printed_on(sides, scales, 0.1, 0)[0], dpi=DPI).problems
-    assert "periodic print" in problem
+    sides = simulate_sheet(1, dpi=DPI, size_mm=SIZE_MM, paper="sparse", strength=0.2)
+    hidden = sheet_of(printed_on(sides, scales, 0.1, 0)[0], dpi=DPI)
+    assert "periodic print" in hidden.problems[0]
+    assert not hidden.sides[0].marks["sd"].any()  # so it cannot count against the other side
 
 
 @pytest.mark.parametrize("hue", [(1, 0.2, 0.1), (0.1, 1, 0.3), (0, 0.2, 1)])
 def test_a_soft_coloured_print_is_known_by_its_colour(hue):
     def coloured(stock, depth):
         paper = front(stock, paper="sparse")
-        y, x = millimetres(paper)
+        y, x = wandering(paper)  # so that only the colour tells
         waves = sum(np.cos(2 * np.pi * phase) for phase in (0.7 * x + 1.9 * y, 1.6 * x - 0.8 * y))
         dyed = 200 * (paper[..., None] / 180) ** np.array([0.7, 1, 1.6]) * (1, 0.9, 0.7)
         dither = np.random.default_rng(stock).random(dyed.shape)
@@ -95,6 +109,33 @@ def test_a_soft_coloured_print_is_known_by_its_colour(hue):
     assert not any(peak.cause == Cause.TINT for peak in blank.sides[0].peaks)
     assert compare_sheets(a, b).score < 0
     assert compare_sheets(a, sheet_of(front(1, 1, paper="sparse"))).score > 2
+
+
+@pytest.mark.parametrize(("design", "ink"), [(honeycomb, 0.2), (zigzag, 0.15), (swells, 0.06)])
+def test_grey_print_seen_only_through_the_sheet_is_known_by_keeping_step(design, ink):
+    def back(stock, number, ink):
+        sides = simulate_sheet(stock, number, dpi=300, paper="sparse")
+        return sheet_of(printed_on(sides, design, ink, stock, 300)[1])
+
+    a, b = back(1, 0, ink), back(2, 0, ink)
+    assert compare_sheets(a, b).score < 0
+    assert compare_sheets(a, back(1, 1, 0)).score > 1
+
+
+def test_the_copies_that_a_dark_prints_mask_makes_of_the_marks_are_not_missed():
+    sides = simulate_sheet(2, dpi=300, paper="sparse")
+    printed = sheet_of(printed_on(sides, dots, 0.8, 0, 300)[0])
+    assert printed.sides[0].quality.masked_share > 0.5
+    assert compare_sheets(printed, sheet_of(front(2, 1, paper="sparse"))).score > 1
+
+
+@pytest.mark.parametrize(("place", "cause"), [(millimetres, Cause.TINT), (wandering, Cause.PAPER)])
+def test_the_same_soft_waves_are_print_if_they_keep_step_and_marks_if_they_drift(place, cause):
+    paper = front(1, strength=0)
+    y, x = place(paper)
+    waves = sum(np.cos(2 * np.pi * phase) for phase in (0.7 * x + 1.9 * y, 1.6 * x - 1.3 * y))
+    peaks = signature_of(eight_bits(paper + waves)).peaks
+    assert [peak.cause for peak in peaks[:2]] == [cause] * 2
 
 
 def banded_and_deskewed(pixels, degrees, depth):
@@ -109,7 +150,8 @@ def banded_and_deskewed(pixels, degrees, depth):
 def test_deskewed_bands_get_no_score(degrees, depth):
     signature = signature_of(banded_and_deskewed(front(1, strength=0), degrees, depth))
     assert signature.quality.problems
-    assert [peak.cause for peak in signature.peaks].count(Cause.BANDING) >= 3
+    cause = Cause.BANDING if abs(degrees) < 6 else Cause.TINT  # no driver deskews so far
+    assert [peak.cause for peak in signature.peaks].count(cause) >= 3
 
 
 def test_deskewed_bands_join_no_stocks_and_part_no_sheets():

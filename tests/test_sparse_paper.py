@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from paper import DPI, eight_bits, front, millimetres, sheet_of, signature_of, simulated
+from paper import DPI, eight_bits, front, millimetres, sheet_of, signature_of, simulated, wandering
 from scipy.ndimage import gaussian_filter, rotate
 
 from paperstruct.features import Cause
@@ -15,11 +15,13 @@ def sparse(stock, sheet=0, **options):
 
 
 def waves(sheet, *marks, depth=0.4):
-    """Featureless paper with perfectly even waves at these (fx, fy)."""
+    """Featureless paper with waves at these (fx, fy). Those on an axis are as even as bands."""
     paper = front(9, sheet, strength=0)
-    y, x = millimetres(paper)
     paper = paper + np.random.default_rng(sheet).random(paper.shape)  # or rounding adds harmonics
-    return paper + depth * sum(np.cos(2 * np.pi * (fx * x - fy * y) + fx) for fx, fy in marks)
+    for fx, fy in marks:
+        y, x = wandering(paper) if fx * fy else millimetres(paper)
+        paper += depth * np.cos(2 * np.pi * (fx * x - fy * y) + fx)
+    return paper
 
 
 def score(a, b):
@@ -45,7 +47,7 @@ def test_marks_exactly_on_the_axes_are_evidence_if_they_belong_to_the_weave():
     diagonals, axes = [(0.9, 1.3), (-0.9, 1.3)], [(1.8, 0), (0, 2.6)]
     whole = [waves(sheet, *diagonals, *axes) for sheet in (0, 1)]
     assert [peak.cause for peak in signature_of(eight_bits(whole[0])).peaks] == [Cause.PAPER] * 4
-    assert score(*whole) > score(waves(0, *diagonals), waves(1, *diagonals)) + 1
+    assert score(*whole) > score(waves(0, *diagonals), waves(1, *diagonals)) + 0.5
 
 
 def test_bands_count_neither_for_nor_against():

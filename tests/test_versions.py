@@ -30,7 +30,7 @@ PACKAGE = Path(paperstruct.__file__).parent
 RECIPE_MODULES = (
     "edge_lines enclosures papers "
     "artefacts banding ceiling cleaning colour combs detection extraction floor formation"
-    " jpeg outline overtones pattern signature spectrum steadiness survey"
+    " jpeg outline overtones pattern signature spectrum steadiness survey drift tints"
 )
 SCORE_MODULES = "absence alignment collection distortion instrument show_through sides weighed"
 

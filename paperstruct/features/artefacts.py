@@ -4,11 +4,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from paperstruct.features.colour import coloured
 from paperstruct.features.combs import on_comb
 from paperstruct.features.detection import FIRM, Candidates, separation
 from paperstruct.features.jpeg import folded
-from paperstruct.features.overtones import is_dense_print, on_print_lattice
 from paperstruct.features.signature import Cause
 from paperstruct.features.spectrum import Image, cells_at
 from paperstruct.features.window import Window
@@ -25,13 +23,12 @@ _TOLERANCE_PER_MM = 0.01  # derived: half a step of the spectrum, beyond the sta
 
 
 def attribute(
-    found: Candidates, banding: NDArray[np.float64], flat: Image, noise: Image, window: Window
+    found: Candidates, banding: NDArray[np.float64], flat: Image, window: Window
 ) -> NDArray[np.str_]:
-    """The `Cause` of each candidate. `flat` is power over its floor, and `noise` that floor."""
+    """The `Cause` of each candidate. `flat` is power over its floor. Tints are not sought."""
     echo, jpeg = _echoes(found, window), _jpeg_copies(found, window)
     bands = found[banding > 0.5]
     causes = {
-        Cause.TINT: on_print_lattice(found, ~echo & ~jpeg, window),
         Cause.PRINT: _follows_mask(found, window),
         Cause.ECHO: echo | _crossings(found, bands) | _resampled(found, bands, window),
         Cause.HALFTONE: _screens(found),
@@ -39,13 +36,21 @@ def attribute(
         Cause.JPEG: jpeg,
         Cause.BANDING: banding > 0.5,
     }
-    named = np.select(list(causes.values()), list(causes), Cause.PAPER)
-    firm = np.flatnonzero((named == Cause.PAPER) & (found["firmness"] > FIRM))
-    named[firm[coloured(found["at"][firm], window)]] = Cause.TINT
-    left = np.isin(named, (Cause.PAPER, Cause.BANDING))
-    if is_dense_print(found[left & (found["firmness"] > FIRM)], noise, window):
-        named[left] = Cause.TINT
-    return named
+    return np.select(list(causes.values()), list(causes), Cause.PAPER)
+
+
+def ghosts(found: Candidates, parents: Flags, masked: NDArray[np.complex128]) -> Flags:
+    """A periodic mask copies each peak to either side, by each of its own waves `masked`.
+
+    Where little paper is left, a copy is as strong as its parent. Then neither can be trusted.
+    """
+    copies = np.zeros(len(found), bool)
+    for parent in found[parents]:
+        apart = separation(found["at"], parent["at"] + np.append(masked, -masked))
+        tolerance = _TOLERANCE_PER_MM / 2 + 2 * np.hypot(found["sd"], parent["sd"])
+        weaker = found["power"] < _WEAKER * parent["power"]
+        copies |= weaker & (apart < tolerance[:, None]).any(axis=1)
+    return copies
 
 
 def _read(spectrum: NDArray[np.generic], at: NDArray[np.complex128]) -> NDArray[np.float64]:

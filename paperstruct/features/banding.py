@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.features.detection import FIRM, Candidates, separation
+from paperstruct.features.drift import steadiness
 from paperstruct.features.spectrum import MAX_PER_MM, Image
-from paperstruct.features.steadiness import Waves, waves_in
+from paperstruct.features.steadiness import Waves
 from paperstruct.features.window import Window
 
 Array = NDArray[np.float64]
@@ -18,14 +19,13 @@ Array = NDArray[np.float64]
 _SHARE_IN_MEANS = (0.75, 0.9)  # chosen: from a mark to a band, which noise moves by a tenth
 _MIRRORED = 0.1  # chosen: a weave's two diagonals differ in frequency by less than this share
 _MOST_SKEW = np.radians(6)  # chosen: that a scanner's driver takes out
-_STEADY = 0.02  # chosen: the most wander of a band; marks of real paper have 0.05 or more
 _CROWDED = 4  # derived: peaks on one cross; a weave has two, and their harmonics wander
 
 
-def banding_shares(found: Candidates, noise: Image, window: Window) -> Array:
+def banding_shares(found: Candidates, waves: Waves, noise: Image, window: Window) -> Array:
     """For each candidate, from 0 for a mark to 1 for what cannot be told from a band.
 
-    `noise` is the mean of the spectrum where there is no peak.
+    `waves` are the candidates', and `noise` is the mean of the spectrum where there is no peak.
     """
     at, shares = found["at"], np.zeros(len(found))
     excess = window.power - noise
@@ -36,8 +36,7 @@ def banding_shares(found: Candidates, noise: Image, window: Window) -> Array:
         shares[on_axis] = _share_in_means(abs(along[on_axis]), means, oriented, window, axis)
     banding = np.interp(shares, _SHARE_IN_MEANS, (0, 1))
     firm = np.flatnonzero(found["firmness"] > FIRM)
-    waves = waves_in(at[firm], noise, window)
-    banding[firm[_deskewed(waves, found["sd"][firm])]] = 1
+    banding[firm[_deskewed(waves[firm], found["sd"][firm])]] = 1
     return np.asarray(banding * ~_in_weave(found, window.resolution_per_mm))
 
 
@@ -64,19 +63,16 @@ def _share_in_means(
 def _deskewed(waves: Waves, sd: Array) -> NDArray[np.bool_]:
     """Which waves keep step together with the others on their cross of two right-angled lines.
 
-    That must be measurable, or else the cross must hold more peaks than a weave puts there.
+    That must be clear, or else the cross must hold more peaks than a weave puts there.
     """
     turned = waves.at * (abs(waves.at) / waves.at)[:, None]  # [cross, wave]
     tolerance = 2 * (sd + sd[:, None] * abs(waves.at) / abs(waves.at)[:, None])
     on_cross = np.minimum(abs(turned.real), abs(turned.imag)) < tolerance
-    weights = on_cross / (waves.wander_sd**2 + _STEADY**2 / 16)
-    wander, error = weights @ waves.wander / weights.sum(axis=1), weights.sum(axis=1) ** -0.5
+    odds = steadiness(waves)
+    together, crowded = on_cross @ odds, on_cross.sum(axis=1) >= _CROWDED
     nearly_square = abs(np.angle(waves.at**4)) < 4 * _MOST_SKEW
-    surely = nearly_square & (wander + error < _STEADY)
-    crowded = (on_cross.sum(axis=1) >= _CROWDED) & (wander - 2 * error < _STEADY)
-    return np.asarray(
-        on_cross[surely | crowded].any(axis=0) & (waves.wander < _STEADY + 3 * waves.wander_sd)
-    )
+    bands = nearly_square & (together > np.where(crowded, 0, FIRM))
+    return np.asarray(on_cross[bands].any(axis=0) & (odds > -FIRM))
 
 
 def _in_weave(found: Candidates, resolution_per_mm: float) -> NDArray[np.bool_]:

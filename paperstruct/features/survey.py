@@ -2,19 +2,22 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.features import ceiling
-from paperstruct.features.artefacts import attribute
+from paperstruct.features.artefacts import attribute, ghosts
 from paperstruct.features.banding import banding_shares
 from paperstruct.features.detection import FIRM, Candidates, find_candidates, spreads
 from paperstruct.features.floor import mean_level
-from paperstruct.features.overtones import DENSE, remnants, waves_of_mask
+from paperstruct.features.overtones import waves_of_mask
 from paperstruct.features.settings import Settings
-from paperstruct.features.signature import MARK, MARKS, TINT_WAVES, UNDER_TINT, Cause, Marks, Peak
+from paperstruct.features.signature import MARK, MARKS, TINT_WAVES, Cause, Marks, Peak
 from paperstruct.features.spectrum import Image
+from paperstruct.features.steadiness import Array, Complex, waves_in
+from paperstruct.features.tints import print_chances
 from paperstruct.features.window import Window
 
 _LEAST_AREA_MM2 = 50.0  # chosen: half of the smallest published sample
@@ -37,40 +40,60 @@ def survey(floor: Image, window: Window, settings: Settings) -> Survey:
     found = find_candidates(
         flat, floor, resolution_per_mm=resolution, centre_cut_per_mm=settings.centre_cut_per_mm
     )
-    causes, banding = np.array([Cause.PAPER] * len(found), str), np.zeros(len(found))
-    if settings.clean:
-        noise = floor * mean_level(flat)
-        banding = banding_shares(found, noise, window)
-        causes = attribute(found, banding, flat, noise, window)
+    causes, artefact, tint = (
+        _sorted_out(found, flat, floor, window, settings) if settings.clean else _as_found(found)
+    )
     firm = found["firmness"] > FIRM
-    tint = found["at"][firm & (causes == Cause.TINT)]
-    highest = ceiling.ceiling_of(flat, resolution)
-    if len(tint) > DENSE:  # its remnants cannot be told from marks, and it may hide any
-        causes, highest[:] = np.full(len(found), Cause.TINT), ceiling.UNSEEN
-
-    scored = np.flatnonzero(np.isin(causes, (Cause.PAPER, Cause.BANDING)))[:MARKS]
-    artefact = banding[scored]
-    if len(tint):
-        faint = remnants(found, firm & (causes == Cause.TINT))[scored]
-        artefact = np.maximum(artefact, np.where(faint, 1, UNDER_TINT))
-        causes[scored[faint]] = Cause.TINT
-    if settings.clean and not len(tint):
-        tint = waves_of_mask(window, settings.centre_cut_per_mm)
-    longest = tint[np.argsort(abs(tint), kind="stable")[:TINT_WAVES]]  # the sheet blurs them least
     peaks = tuple(
         Peak(float(peak["at"].real), float(peak["at"].imag), float(peak["firmness"]), Cause(cause))
         for peak, cause in zip(found[firm], causes[firm], strict=True)
     )
+    problems = _problems(window.area_mm2, peaks)
+    scored = np.flatnonzero(~np.isnan(artefact))[:MARKS]
+    if problems and Cause.TINT in causes[firm]:  # it must not count against the sheet's other side
+        scored = scored[:0]
+    longest = tint[np.argsort(abs(tint), kind="stable")[:TINT_WAVES]]  # the sheet blurs them least
     return Survey(
         peaks=peaks,
-        marks=_marks(found[scored], artefact, flat, resolution),
-        ceiling=highest,
+        marks=_marks(found[scored], artefact[scored], flat, resolution),
+        ceiling=ceiling.ceiling_of(flat, resolution),
         tint=np.pad(longest, (0, TINT_WAVES - len(longest))).astype(np.complex64),
         depth=math.sqrt(
             2 * found["power"][firm & (causes == Cause.PAPER)].sum() / window.mask_gain
         ),
-        problems=_problems(window.area_mm2, peaks),
+        problems=problems,
     )
+
+
+class _Sorted(NamedTuple):
+    causes: NDArray[np.str_]  # the likeliest of each candidate
+    artefact: Array  # how far it is suspect, or NaN if it is surely no mark
+    tint: Complex  # the waves of periodic print
+
+
+def _as_found(found: Candidates) -> _Sorted:
+    causes = np.array([Cause.PAPER] * len(found), str)
+    return _Sorted(causes, np.zeros(len(found)), np.zeros(0, complex))
+
+
+def _sorted_out(
+    found: Candidates, flat: Image, floor: Image, window: Window, settings: Settings
+) -> _Sorted:
+    noise, firm = floor * mean_level(flat), found["firmness"] > FIRM
+    waves = waves_in(found["at"], noise, window)
+    banding = banding_shares(found, waves, noise, window)
+    causes = attribute(found, banding, flat, window)
+    printed = print_chances(found, waves, causes, window)
+    masked = waves_of_mask(window, settings.centre_cut_per_mm)
+    own = (causes == Cause.PAPER) & (printed < 1)
+    copies = own & ghosts(found, firm & (own | (printed == 1)), masked)
+    # A score multiplies two sides' suspicions, but a wave that they share is print in both or none.
+    artefact = np.maximum(banding, np.sqrt(printed))
+    artefact[~np.isin(causes, (Cause.PAPER, Cause.BANDING)) | (printed == 1)] = np.nan
+    causes[copies], artefact[copies] = Cause.ECHO, 1
+    causes[printed > 0.5] = Cause.TINT
+    tint = found["at"][firm & (printed == 1)]
+    return _Sorted(causes, artefact, tint if len(tint) else masked)
 
 
 def _marks(
@@ -94,13 +117,14 @@ def _problems(area_mm2: float, peaks: tuple[Peak, ...]) -> tuple[str, ...]:
             f"only {area_mm2:.0f} mm2 of bare paper was found and {_LEAST_AREA_MM2:.0f} are needed;"
             " scan an unprinted part, or point to one with --region",
         )
+    # A lone peak beside print may be a stray wave of its raster.
+    if any(peak.cause == Cause.TINT for peak in peaks) and len(firmness) < 2:
+        return (
+            "periodic print, such as a security tint, covers the paper and too few marks show"
+            " beside it; scan an unprinted part, or point to one with --region",
+        )
     if sum(firmness) > 2 * FIRM:  # noise seldom gives two firm peaks, or one as firm as two
         return ()
-    if any(peak.cause == Cause.TINT for peak in peaks):
-        return (
-            "periodic print, such as a security tint, covers the paper and no mark shows beside it;"
-            " scan an unprinted part, or point to one with --region",
-        )
     others = len(peaks) - len(firmness)
     aside = f" ({others} from print or the scanner were set aside)" if others else ""
     return (
