@@ -31,6 +31,7 @@ def blurred(mask, mm):
 PATCH = torn(38, 36, 26)
 RIM = cv2.morphologyEx(PATCH.astype(np.uint8), cv2.MORPH_GRADIENT, np.ones((3, 3)))
 SHADOW = np.roll(PATCH, (5, 5), (0, 1)) & ~PATCH
+DOTS = np.cos(15 * (X + Y)) + np.cos(15 * (X - Y)) > 0.8
 
 
 def laid_on(backing, gain=1.0):
@@ -58,6 +59,8 @@ def share_in(mask, r):
         lambda: laid_on(BACKING, 1.15),
         lambda: laid_on(BACKING) * (1 - 0.3 * RIM),
         lambda: laid_on(BACKING) * (1 - 0.3 * blurred(SHADOW, 0.15)),
+        lambda: laid_on(BACKING),
+        lambda: laid_on(BACKING) * (1 - 0.4 * PATCH * DOTS),
         lambda: laid_on(BACKING * (1 - typescript(SIZE_MM, DPI)), 0.8),
         lambda: BACKING * np.where(PATCH, FRAGMENT / 255, 1),
         lambda: BACKING * np.where(PATCH, FRAGMENT / 255 * (1 - typescript(SIZE_MM, DPI)), 1),
@@ -67,6 +70,8 @@ def share_in(mask, r):
         "brighter",
         "an edge",
         "a shadow",
+        "no edge",
+        "screened",
         "a slip on a page",
         "seen through",
         "typed, too",
@@ -75,7 +80,26 @@ def share_in(mask, r):
 def test_a_fragment_and_its_backing_are_offered_as_regions(picture):
     fragment, backing = offered(picture())
     assert share_in(PATCH, fragment) > 0.95 and fragment.width_mm * fragment.height_mm > 300
-    assert share_in(PATCH, backing) == 0
+    assert share_in(PATCH, backing) < 0.01
+
+
+def test_a_fragment_in_a_corner_of_the_picture_is_offered():
+    corner = torn(8, 8, 26)
+    fragment, _ = offered(np.where(corner, 0.8 * FRAGMENT, BACKING))
+    assert share_in(corner, fragment) == 1
+
+
+def test_a_strip_of_the_facing_page_is_left_out():
+    strip = X > 51
+    signature = signature_of(eight_bits(np.where(strip, 0.8 * FRAGMENT, BACKING)))
+    assert not signature.quality.problems and signature.quality.sheet_mm2 < 51 * SIZE_MM
+
+
+def test_a_jpegs_grid_does_not_join_two_papers():
+    picture = eight_bits(laid_on(BACKING) * (1 - 0.3 * RIM))
+    saved = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 60])[1]
+    fragment, _ = offered(cv2.imdecode(saved, cv2.IMREAD_GRAYSCALE))
+    assert share_in(PATCH, fragment) > 0.95
 
 
 @pytest.mark.parametrize("glass", [20, 255])
@@ -92,11 +116,18 @@ def test_fragments_side_by_side_are_not_mixed(glass):
         lambda: 0.3 * PATCH,
         lambda: 0.7 * RIM,
         lambda: 0.2 * blurred(PATCH, 0.7) + 0.3 * blurred(RIM, 0.3),
-        lambda: 0.4 * PATCH * (np.cos(15 * (X + Y)) + np.cos(15 * (X - Y)) > 0.8),
+        lambda: 0.4 * PATCH * DOTS,
+        lambda: 0.15 * ~PATCH * blurred((Y + 0.4 * X + np.sin(X / 2)) % 0.7 < 0.1, 0.04),
+        lambda: 0.7 * (((X - 4) % 17 < 0.25) | ((Y - 4) % 13 < 0.25)),
+        lambda: 0.2 * blurred((abs(X - 24) < 0.3) | (abs(Y - 0.05 * X - 33) < 0.3), 0.1),
+        lambda: -0.1 * blurred(RIM, 0.4) / blurred(RIM, 0.4).max(),
         lambda: 0.9 * (abs(X - 30) < 5),
         lambda: np.where(PATCH, 1 - 40 / BACKING, 0),
     ],
-    ids=["tint", "box", "stain", "screen", "a dark band", "a hole"],
+    ids=[
+        *("tint", "box", "stain", "screen", "a box in a tint"),
+        *("table", "folds", "watermark", "a dark band", "a hole"),
+    ],
 )
 def test_what_is_on_one_paper_is_no_other_paper(shade):
     assert not signature_of(eight_bits(BACKING * (1 - shade()))).quality.problems

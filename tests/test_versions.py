@@ -28,7 +28,7 @@ PINS = Path(__file__).with_name("pinned.json")
 PACKAGE = Path(paperstruct.__file__).parent
 # The modules whose constants shape a signature, and the default method's score.
 RECIPE_MODULES = (
-    "edge_lines enclosures papers "
+    "edge_lines enclosures likeness papers patches picture samples "
     "artefacts banding ceiling cleaning colour combs detection extraction floor formation"
     " jpeg outline overtones pattern signature spectrum steadiness survey drift tints"
 )

@@ -1,59 +1,61 @@
-"""The places in a picture that could be another paper: whatever a step or a line encloses."""
+"""The places in a picture that could be another paper: by a step, a line or an odd grain."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from paperstruct.features.edge_lines import outlined
 from paperstruct.features.outline import Parts, divide, paper_level
-from paperstruct.features.spectrum import Image
+from paperstruct.features.patches import odd_patches, unmarked_patch
+from paperstruct.features.picture import Mask, Picture, grown
 
-Mask = NDArray[np.bool_]  # on a grid of 1 mm
-Border = Literal["gap", "step", "open step", "line"]  # an open one runs out of the picture
+Border = Literal["gap", "step", "open step", "line", "none"]  # an open one leaves the picture
 
 _LEAST_MM = 6  # derived: what is left of a sample of 1 cm inside its edges
 _EDGE_MM = 2  # derived: how far an edge reaches into the parts that `divide` makes
 _MOST_AT_FRAME = 0.4  # derived: of its outline; a margin or a facing page has half or more
 _RIVAL_SHARE = 0.25  # chosen: of the main part, for one that runs out of the picture beside it
-_WITHIN = 0.8  # chosen: of a line's enclosure, in the main part; others are of the sheet's own rim
 _MOST = 12  # chosen: of each kind, the largest first; a form may have a hundred boxes
 
 
 @dataclass(frozen=True, eq=False)
 class Enclosure:
-    """A place, and what parts it from the sheet: a gap, a step in brightness, or only a line."""
+    """A place, and what parts it from the sheet: a gap, a step in brightness, a line or nothing."""
 
     inside: Mask
     border: Border
 
+    @property
+    def stepped(self) -> bool:
+        """Whether its brightness sets it off."""
+        return self.border not in ("line", "none")
 
-def enclosures(cells: Image) -> tuple[Mask, list[Enclosure]]:
-    """The main part of the sheet and its rivals, from log brightness in cells of `CELL_MM`."""
-    parts = divide(cells, paper_level(cells))
+
+def enclosures(picture: Picture) -> tuple[Mask, list[Enclosure]]:
+    """The main part of the sheet and its rivals, those with the plainest borders first."""
+    parts = divide(picture.cells, paper_level(picture.cells))
     if not parts.main:
         return parts.labels > 0, []
     main = _filled(parts, parts.main)
     stepped = [e for e in _beyond_steps(parts, main) if _is_paper(e.inside, parts)]
-    lined = [
-        Enclosure(inside & main, "line")
-        for inside in outlined(cells, _LEAST_MM + _EDGE_MM)
-        if _core(inside & main).any()
-        and main[inside].mean() > _WITHIN
-        and not _share_at_frame(_grown(inside, 1))
-    ]
-    by_size = (sorted(some, key=lambda e: -e.inside.sum())[:_MOST] for some in (stepped, lined))
-    return main, [enclosure for some in by_size for enclosure in some]
+    stepped += _under_screens(picture.screened)
+    found = sorted(stepped, key=lambda e: -e.inside.sum())[:_MOST]
+    inner = ~grown(~main, _EDGE_MM)  # the sheet's own rim is lined, and often cockled
+    found += (Enclosure(inside, "line") for inside in islice(outlined(picture.cells, inner), _MOST))
+    patches = *islice(odd_patches(picture, inner), 2), *unmarked_patch(picture, inner)
+    found += (
+        Enclosure(inside, "none") for inside in patches if not _is_margin(inside, main, inner)
+    )
+    return main, [enclosure for enclosure in found if _core(enclosure.inside).any()]
 
 
-def without(sheet: Mask, others: Iterable[Enclosure]) -> Mask:
-    """What is left of the sheet, clear of their edges."""
-    for other in others:
-        sheet = sheet & ~_grown(other.inside, _EDGE_MM)
-    return sheet
+def without(sheet: Mask, other: Enclosure) -> Mask:
+    """What is left of the sheet, clear of the other's edge."""
+    return sheet & ~grown(other.inside, _EDGE_MM)
 
 
 def largest_rectangle(mask: Mask) -> tuple[int, int, int, int] | None:
@@ -82,17 +84,26 @@ def _beyond_steps(parts: Parts, main: Mask) -> Iterator[Enclosure]:
             continue
         inside = _filled(parts, part)
         under = _hull(inside)[main].mean() > 0.5 and not parts.on_sheet[part]
-        beside = _share_at_frame(inside) > _MOST_AT_FRAME
-        if not (under or (beside and inside.sum() < _RIVAL_SHARE * main.sum())):
+        if not (under or _is_margin(inside, main, np.ones_like(main))):
             if _share_at_frame(inside):
                 yield Enclosure(inside, "open step")
             else:
                 yield Enclosure(inside, "gap" if _lies_apart(inside, main, parts) else "step")
 
 
+def _is_margin(place: Mask, sheet: Mask, bounds: Mask) -> bool:
+    """Whether it is a small strip along the rim of `bounds`, as a gutter or a facing page is."""
+    *_, width, height = cv2.boundingRect(place.astype(np.uint8))
+    if place.sum() > _RIVAL_SHARE * sheet.sum() or max(width, height) < 2 * min(width, height):
+        return False
+    place, bounds = np.pad(place, 1), np.pad(bounds, 1)
+    outside = grown(place, 1) & ~bounds
+    return bool(outside.sum() >= _MOST_AT_FRAME * 2 * (width + height))
+
+
 def _lies_apart(inside: Mask, main: Mask, parts: Parts) -> bool:
     """Whether there is a gap, with no paper in it, between it and the main part."""
-    if _hull(_grown(main, 3 * _EDGE_MM))[inside].any():
+    if _hull(grown(main, 3 * _EDGE_MM))[inside].any():
         return False
     between = _hull(inside | main) & ~_hull(inside) & ~_hull(main) & (parts.labels > 0)
     return bool(not between.any() or parts.cloudy[between].mean() < 0.5)
@@ -104,6 +115,15 @@ def _is_paper(inside: Mask, parts: Parts) -> bool:
     return bool(core.any() and parts.cloudy[core].mean() > 0.5)
 
 
+def _under_screens(screened: Mask) -> Iterator[Enclosure]:
+    """A screen hides a paper's clouds. What looks like one along the frame may be a cloth."""
+    closed = cv2.morphologyEx(screened.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3)))
+    _, labels = cv2.connectedComponents(closed)
+    for label in np.flatnonzero(np.bincount(labels.ravel())[1:] >= _LEAST_MM**2) + 1:
+        if (share := _share_at_frame(inside := labels == label)) < _MOST_AT_FRAME:
+            yield Enclosure(inside, "open step" if share else "step")
+
+
 def _core(mask: Mask) -> Mask:
     return np.asarray(cv2.erode(mask.astype(np.uint8), np.ones((_LEAST_MM,) * 2)) > 0)
 
@@ -113,10 +133,6 @@ def _filled(parts: Parts, part: int) -> Mask:
     mask = parts.labels == part
     closed = cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((_LEAST_MM + 1,) * 2))
     return np.asarray(mask | ((closed > 0) & (parts.labels == 0)))
-
-
-def _grown(mask: Mask, steps: int) -> Mask:
-    return np.asarray(cv2.dilate(mask.astype(np.uint8), np.ones((2 * steps + 1,) * 2)) > 0)
 
 
 def _hull(mask: Mask) -> Mask:

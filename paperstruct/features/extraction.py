@@ -50,7 +50,7 @@ def extract(
 ) -> Stages:
     """Make a scan's signature, and keep the stages. `region` replaces the search for the sheet."""
     if settings.clean and region is None:
-        require_one_paper(scan, lambda part: _examine(scan, settings, part, side).signature)
+        require_one_paper(scan)
     seen = _examine(scan, settings, region, side)
     window, coarse = seen.window, np.s_[::OVERSAMPLE, ::OVERSAMPLE]
     kept = spectrum = pattern.log_power(window.power[coarse])
