@@ -136,7 +136,7 @@ def test_calibrate_writes_what_python_fits_with_its_origin(cli, tmp_path):
     path, out = study(tmp_path), tmp_path / "c.json"
     result = cli("calibrate", path, "--out", out, "--calibrator", "pav")
     assert "95% interval" in result.stdout and "(bound)" in result.stdout
-    assert ev.load_calibration(out) == calibrate_table(path, method="pav").calibration
+    assert ev.load_calibration(out) == calibrate_table(path, calibrator="pav").calibration
     provenance = json.loads(out.read_text())["provenance"]
     assert provenance["sha256"] == hashlib.sha256(path.read_bytes()).hexdigest()
     assert provenance["cross_validated"]["cllr"] < 1

@@ -116,7 +116,7 @@ def test_a_worker_runs_a_users_code_as_it_was_loaded(sheets, cluster, tmp_path, 
     method = paperstruct.scoring.get_method("edited:score")
     (tmp_path / "edited.py").write_text(code + "def score(a, b): return -1.0")
     try:
-        found = score_matrix(sheets, method, executor=Executor(scheduler=cluster))
+        found = score_matrix(sheets, method, scheduler=cluster)
     finally:
         del sys.modules["edited"]
     assert found.min() > 0 and os.getpid() not in found
@@ -129,7 +129,7 @@ def test_a_method_that_cannot_be_sent_runs_here(sheets, cluster):
         with lock:
             return os.getpid()
 
-    assert (score_matrix(sheets, locked, executor=Executor(scheduler=cluster)) == os.getpid()).all()
+    assert (score_matrix(sheets, locked, scheduler=cluster) == os.getpid()).all()
 
 
 def test_a_methods_error_in_a_worker_names_its_line_and_writes_nothing(db, cluster, tmp_path):
@@ -139,7 +139,7 @@ def test_a_methods_error_in_a_worker_names_its_line_and_writes_nothing(db, clust
 
 
 def test_little_work_starts_no_process(sheets):
-    found = score_matrix(sheets, lambda a, b: os.getpid(), executor=Executor(workers=4))
+    found = score_matrix(sheets, lambda a, b: os.getpid(), workers=4)
     assert (found == os.getpid()).all()
 
 

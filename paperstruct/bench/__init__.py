@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 from paperstruct.bench import comparison, extraction
 from paperstruct.bench.machine import describe_machine, peak_memory_mb
@@ -33,6 +34,10 @@ class BenchResult:
     scans: tuple[Path, ...]  # the user's own that were used; none if the scans were simulated
     tasks: tuple[Task, ...]
     peak_memory_mb: float | None  # of the whole process
+
+    def describe(self) -> dict[str, Any]:
+        """What `--json` prints, as plain data."""
+        return asdict(self) | {"scans": list(map(str, self.scans))}
 
 
 def run_bench(

@@ -8,7 +8,6 @@ import numpy as np
 from paperstruct.bench.timing import Task, Way, time_task
 from paperstruct.evidence import cllr_min
 from paperstruct.features import Sheet
-from paperstruct.pools import Executor
 from paperstruct.scoring import DEFAULT_METHOD, Method, score_matrix
 
 
@@ -20,7 +19,7 @@ def time_methods(
     same = np.array(sources)[i] == np.array(sources)[j]
     ways = []
     for method in methods:
-        run = partial(score_matrix, sheets, method, diagonal=False, executor=Executor(workers=1))
+        run = partial(score_matrix, sheets, method, diagonal=False, workers=1)
         alike = run()[i, j] * (-1 if method.lower_is_alike else 1)
         cost = cllr_min(alike, same) if same.any() and not same.all() else None
         ways.append(Way(method.name, run, len(i), cllr_min=cost))

@@ -119,11 +119,15 @@ class CaseCalibration:
         """What was wrong with its collection when it was made."""
         return self.mentions.findings
 
+    @property
+    def simulated(self) -> bool:
+        return bool(self.collection["simulated"])
+
     def describe(self) -> dict[str, Any]:
         return {
             "file": self.file and str(self.file.absolute()),
             "sha256": self.sha256,
-            "demonstration": self.collection["simulated"],
+            "demonstration": self.simulated,
             "conditions": asdict(self.conditions),
             "collection": self.collection,
             "samples": self.samples,
@@ -152,7 +156,7 @@ class CaseCalibration:
         found += [reason for item in known for reason in made.known.objections("known", item)]
         if older := [i.name for i in items if any(s.recipe < RECIPE for s in i.sheet.sides)]:
             found.append(f"{older[0]} has older signatures; give its scans, or upgrade them")
-        if self.collection["simulated"] and not all(item.sheet.simulated for item in items):
+        if self.simulated and not all(item.sheet.simulated for item in items):
             found.append(
                 "it is a demonstration made from simulated scans; calibrate on a collection of"
                 " real paper"

@@ -59,6 +59,10 @@ class Case:
     collection: dict[str, Any] | None  # what was taken of the database, if one was given
 
     @property
+    def method(self) -> str:
+        return self.scorer.name
+
+    @property
     def questioned(self) -> tuple[Exhibit, ...]:
         return self.among_questioned.pages
 
@@ -92,7 +96,7 @@ class Case:
     def describe(self) -> dict[str, Any]:
         among = self.among_questioned.describe()
         return {
-            "method": self.scorer.name,
+            "method": self.method,
             "results": [result.describe() for result in self.results],
             "questioned_groups": among["groups"],
             "questioned_scores": among["scores"],

@@ -30,7 +30,7 @@ MAX_PAGES = 300
 
 
 @dataclass(frozen=True, eq=False)
-class Finding:
+class PageFinding:
     """One page against the others. All but its name is None if it is not judged."""
 
     page: str
@@ -59,7 +59,7 @@ class PageCheck:
     pages: tuple[Exhibit, ...]
     scores: NDArray[np.float64]
     groups: Groups  # indices into `pages`
-    findings: tuple[Finding, ...]
+    findings: tuple[PageFinding, ...]
     repeats: tuple[tuple[str, str], ...]  # pages that are one piece of paper
     settings: Settings
     region: Region | None
@@ -67,6 +67,10 @@ class PageCheck:
     scorer: Method
     link_at: float | None  # if given, pages that are more alike than this score are linked
     collection: dict[str, Any] | None  # what was taken of the database, if one was given
+
+    @property
+    def method(self) -> str:
+        return self.scorer.name
 
     @property
     def simulated(self) -> bool:
@@ -85,7 +89,7 @@ class PageCheck:
             "findings": [finding.describe() for finding in self.findings],
             "not_judged": [{"name": p.name, "problems": p.problems} for p in self.not_judged],
             "repeats": self.repeats,
-            "method": self.scorer.name,
+            "method": self.method,
             "join_below" if self.scorer.lower_is_alike else "join_above": self.link_at,
             "demonstration": self.simulated,
             "items": [page.describe() for page in self.pages],
@@ -99,8 +103,8 @@ class PageCheck:
 
 def compare_pages(
     paths: Given,
-    *,
     method: MethodLike = DEFAULT_METHOD,
+    *,
     link_at: float | None = None,
     database: DatabaseLike | None = None,
     exclude: str | Sequence[str] = (),
@@ -158,7 +162,7 @@ def check_pages(
         groups = _stocks(scores, judged, twins)
     else:
         groups = group(scores < link_at if method.lower_is_alike else scores > link_at, judged)
-    findings = [Finding(page.name) for page in pages]
+    findings = [PageFinding(page.name) for page in pages]
     for row in judged:
         progress(Count("weighing pages", row + 1, len(pages)))
         others = [i for i in judged if i not in twins and i != twins.get(row, row)]
@@ -168,7 +172,7 @@ def check_pages(
         tied = len(groups) > 1 and len(groups[1]) == len(groups[0])
         outside = row not in groups[0]
         nearest = sorted(sorted(others, key=lambda i: abs(i - row))[:MAX_KNOWN_SHEETS])
-        findings[row] = Finding(
+        findings[row] = PageFinding(
             pages[row].name,
             outside or tied,
             float(scores[row, main].mean()),

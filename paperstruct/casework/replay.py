@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +51,10 @@ class Replay:
     @property
     def reproduced(self) -> bool:
         return not (self.changed_inputs or self.changed_method or self.differences)
+
+    def describe(self) -> dict[str, Any]:
+        """What `--json` prints, as plain data."""
+        return {"reproduced": self.reproduced, **asdict(self)}
 
 
 def replay(

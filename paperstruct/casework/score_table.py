@@ -56,31 +56,31 @@ class Evaluation:
 
     table: ScoreTable
     performance: Performance
-    method: str
+    calibrator: str
     cross_validated: Performance | None
     #: The table's own LRs, or else the cross-validated ones, if there are any.
     log10_lrs: NDArray[np.float64] | None = field(repr=False)
     notes: tuple[str, ...]
 
-    def to_dict(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, Any]:
         return {
             **_origin(self.table),
             **asdict(self.performance),
-            "cross_validated": _validation(self.cross_validated, self.method),
+            "cross_validated": _validation(self.cross_validated, self.calibrator),
             "notes": self.notes,
         }
 
 
 @dataclass(frozen=True, eq=False)
 class TableCalibration:
-    """A calibration of a table, and how its method did on sources that it had not seen."""
+    """A calibration of a table, and how its calibrator did on sources that it had not seen."""
 
     table: ScoreTable
     calibration: Calibration
     cross_validated: Performance | None
     notes: tuple[str, ...]
 
-    def to_dict(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, Any]:
         return {
             **_origin(self.table),
             "method": self.calibration.method,
@@ -130,13 +130,13 @@ def evaluate_table(
     *,
     column: str | None = None,
     kind: Kind | None = None,
-    method: str = "logistic",
+    calibrator: str = "logistic",
     intervals: bool = True,
     seed: int = 0,
 ) -> Evaluation:
     """Measure a table. What its sources cannot support is left out, and `notes` says why."""
-    if method not in METHODS:
-        raise SettingsError(f"unknown calibration method {method!r}: use {', '.join(METHODS)}")
+    if calibrator not in METHODS:
+        raise SettingsError(f"unknown calibrator {calibrator!r}: use {', '.join(METHODS)}")
     table = read_scores(path, column=column, kind=kind)
     notes, resamples = list(table.notes), RESAMPLES if intervals else 0
     are_lrs = table.kind == "log10_lr"
@@ -159,14 +159,16 @@ def evaluate_table(
         notes.append(f"No intervals: {error}.")
     if table.sources is not None and not are_lrs:
         try:
-            log10_lrs, validated = _cross_validated(table, table.sources, method, resamples, seed)
+            log10_lrs, validated = _cross_validated(
+                table, table.sources, calibrator, resamples, seed
+            )
         except EvidenceError as error:
             notes.append(f"No cross-validation: {error}.")
     if performance.auc < 0.5:
         notes.append(f"Warning: {_wrong_way(table)}.")
     if performance.cllr == np.inf:
         notes.append("Cllr is infinite: an infinite LR supports the wrong proposition.")
-    return Evaluation(table, performance, method, validated, log10_lrs, tuple(notes))
+    return Evaluation(table, performance, calibrator, validated, log10_lrs, tuple(notes))
 
 
 def calibrate_table(
@@ -176,7 +178,7 @@ def calibrate_table(
     overwrite: bool = False,
     column: str | None = None,
     kind: Kind | None = None,
-    method: str = "logistic",
+    calibrator: str = "logistic",
     intervals: bool = True,
     seed: int = 0,
 ) -> TableCalibration:
@@ -185,7 +187,7 @@ def calibrate_table(
         check_output(out, CALIBRATION, overwrite=overwrite)
     table = read_scores(path, column=column, kind=kind, finite=True)
     try:
-        result = _calibrated(table, method, RESAMPLES if intervals else 0, seed)
+        result = _calibrated(table, calibrator, RESAMPLES if intervals else 0, seed)
     except EvidenceError as error:
         raise EvidenceError(f"{table.path}: {error}") from error
     if out is not None:
@@ -195,38 +197,40 @@ def calibrate_table(
             "sha256": hashlib.sha256(table.path.read_bytes()).hexdigest(),
             "paperstruct": __version__,
             "seed": seed,
-            "cross_validated": _validation(result.cross_validated, method),
+            "cross_validated": _validation(result.cross_validated, calibrator),
             "notes": result.notes,
         }
         save_calibration(result.calibration, out, provenance=provenance, overwrite=overwrite)
     return result
 
 
-def _calibrated(table: ScoreTable, method: str, resamples: int, seed: int) -> TableCalibration:
+def _calibrated(table: ScoreTable, calibrator: str, resamples: int, seed: int) -> TableCalibration:
     if auc(table.similarities, table.same_source) < 0.5:
         raise EvidenceError(_wrong_way(table))
     calibration = fit_calibration(
         table.values,
         table.same_source,
         sources=table.sources,
-        method=method,
+        method=calibrator,
         lower_is_alike=table.kind == "distance",
         resamples=resamples,
         seed=seed,
     )
     notes, validated = table.notes, None
     if table.sources is not None:
-        _, validated = _cross_validated(table, table.sources, method, resamples, seed)
+        _, validated = _cross_validated(table, table.sources, calibrator, resamples, seed)
     if calibration.lower_log10_lr == calibration.upper_log10_lr:
         notes += ("Warning: these pairs support no LR other than 1.",)
     return TableCalibration(table, calibration, validated, notes)
 
 
 def _cross_validated(
-    table: ScoreTable, sources: tuple[Names, Names], method: str, resamples: int, seed: int
+    table: ScoreTable, sources: tuple[Names, Names], calibrator: str, resamples: int, seed: int
 ) -> tuple[NDArray[np.float64], Performance]:
     same = table.same_source
-    log10_lrs = cross_validate(table.similarities, same, sources=sources, method=method, seed=seed)
+    log10_lrs = cross_validate(
+        table.similarities, same, sources=sources, method=calibrator, seed=seed
+    )
     return log10_lrs, assess(
         log10_lrs, same, sources=sources, are_log10_lrs=True, resamples=resamples, seed=seed
     )
@@ -309,5 +313,5 @@ def _origin(table: ScoreTable) -> dict[str, Any]:
     return {"table": str(table.path), "column": table.column, "kind": table.kind}
 
 
-def _validation(performance: Performance | None, method: str) -> dict[str, Any] | None:
-    return None if performance is None else {"method": method, **asdict(performance)}
+def _validation(performance: Performance | None, calibrator: str) -> dict[str, Any] | None:
+    return None if performance is None else {"method": calibrator, **asdict(performance)}

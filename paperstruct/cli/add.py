@@ -1,26 +1,16 @@
 """`paperstruct add`."""
 
-from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from paperstruct.cli.options import PATH, dpi_option, pool_options, region_option
-from paperstruct.cli.output import json_option, say, say_json, status, warn
+from paperstruct.cli.output import json_option, say_json, say_summary, status, warn
+from paperstruct.report.summaries import databases
 
 if TYPE_CHECKING:
-    from paperstruct.database import AddReport, Repeat
     from paperstruct.features import Region
-
-_SKIPS = {
-    "unchanged": "unchanged",
-    "kept": "kept as stored",
-    "moved": "moved",
-    "duplicate": "duplicate",
-    "removed": "removed earlier",
-    "ignored": "not taken as scans",
-}
 
 
 @click.command("add")
@@ -80,72 +70,11 @@ def command(
             scheduler=scheduler,
             progress=progress,
         )
-    for note in report.notes:
-        warn(f"Note: {note}")
-    for repeat in report.repeats:
-        warn(f"Note: {_same_piece(repeat)}")
-    for outcome in report.outcomes:
-        if outcome.kind == "failed":
-            warn(f"Failed: {outcome.message}")
+    for line in databases.add_warnings(report):
+        warn(line)
     if as_json:
-        say_json(_document(report))
+        say_json(report.describe())
     else:
-        _summarise(report)
+        say_summary(databases.added(report))
     if report.failed:
         raise click.exceptions.Exit(1)
-
-
-def _same_piece(repeat: "Repeat") -> str:
-    advice = "validation and calibration count it once"
-    if repeat.entry.source != repeat.of.source:
-        advice = "it cannot be of both sources, so remove or relabel one"
-    return f"{repeat.entry.name} is the same piece of paper as {repeat.of.name}; {advice}"
-
-
-def _document(report: "AddReport") -> dict[str, Any]:
-    return {
-        "added": report.added,
-        "skipped": report.skipped,
-        "failed": report.failed,
-        "sheets_added": len(report.sheets),
-        "sheets_flagged": len(report.flagged),
-        "flagged_share": len(report.flagged) / len(report.sheets) if report.sheets else None,
-        "simulated": any(entry.simulated for entry in report.sheets),
-        "flagged": [
-            {"source": entry.source, "sheet": entry.sheet, "problems": entry.problems}
-            for entry in report.flagged
-        ],
-        "same_piece": [
-            {
-                "source": repeat.entry.source,
-                "sheet": repeat.entry.sheet,
-                "as": {"source": repeat.of.source, "sheet": repeat.of.sheet},
-            }
-            for repeat in report.repeats
-        ],
-        "failures": [vars(outcome) for outcome in report.outcomes if outcome.kind == "failed"],
-        "files": [vars(outcome) for outcome in report.outcomes],
-        "notes": report.notes,
-    }
-
-
-def _summarise(report: "AddReport") -> None:
-    for outcome in report.outcomes:
-        if outcome.message and outcome.kind != "failed":
-            say(f"{'Skipped' if outcome.kind in _SKIPS else 'Replaced'}: {outcome.message}")
-    for entry in report.flagged:
-        say(f"Flagged: {entry.name} cannot be compared: {'; '.join(entry.problems)}")
-    kinds = Counter[str](outcome.kind for outcome in report.outcomes)
-    skips = ", ".join(f"{kinds[kind]} {words}" for kind, words in _SKIPS.items() if kinds[kind])
-    say(
-        f"Scans: {report.added} added, {report.skipped} skipped{skips and f' ({skips})'},"
-        f" {report.failed} failed."
-    )
-    if report.sheets:
-        share = len(report.flagged) / len(report.sheets)
-        say(
-            f"Sheets: {len(report.sheets)} new or changed, of which {len(report.flagged)}"
-            f" ({share:.1%}) cannot be compared."
-        )
-    if simulated := sum(entry.simulated for entry in report.sheets):
-        say(f"Simulated sheets: {simulated}. Results that rest on them are a demonstration.")

@@ -1,19 +1,12 @@
 """`paperstruct audit`."""
 
-from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from paperstruct.cli.options import PATH, pool_options
-from paperstruct.cli.output import json_option, say, say_json, status
-from paperstruct.errors import some_of
-from paperstruct.report import wording
-from paperstruct.report.text import pasteable
-
-if TYPE_CHECKING:
-    from paperstruct.casework.audit import Audit
+from paperstruct.cli.output import json_option, say_json, say_summary, status
+from paperstruct.report.summaries import databases
 
 
 @click.command("audit")
@@ -34,22 +27,4 @@ def command(database: Path, workers: int | None, scheduler: str | None, as_json:
     if as_json:
         say_json(result.describe())
     else:
-        _summarise(result, database)
-
-
-def _summarise(result: "Audit", database: Path) -> None:
-    if result.simulated:
-        say(wording.DEMONSTRATION)
-    for finding in result.findings:
-        say(f"{finding.kind}: {finding.text}")
-        say(f"    {pasteable(finding.command)}")
-        say()
-    kinds = Counter(finding.kind for finding in result.findings)
-    counts = ", ".join(f"{count} {kind}" for kind, count in kinds.items())
-    say(f"Sheets: {result.sheets}. Sources: {result.sources}. Findings: {counts or 'none'}.")
-    if result.not_scored:
-        say(f"Not scored, because they cannot be compared: {some_of(result.not_scored)}.")
-    for line in wording.older_signatures(
-        result.outdated, "cannot be found to be one piece", database
-    ):
-        say(line)
+        say_summary(databases.audit(result, database))

@@ -1,17 +1,12 @@
 """`paperstruct bench`."""
 
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from paperstruct.cli.options import PATH, dpi_option, methods_option, overwrite_option
-from paperstruct.cli.output import json_option, say, say_json, say_table, status
-from paperstruct.report import wording
-
-if TYPE_CHECKING:
-    from paperstruct.bench import BenchResult, Timing
+from paperstruct.cli.output import json_option, say_json, say_summary, status
+from paperstruct.report.summaries import studies
 
 
 @click.command("bench")
@@ -60,36 +55,8 @@ def command(
             progress=progress,
         )
     if as_json:
-        say_json(asdict(result))
+        say_json(result.describe())
     else:
-        _summarise(result)
+        say_summary(studies.bench(result))
     if plot:
         save_bench_figure(result, plot, overwrite=overwrite)
-
-
-def _summarise(result: "BenchResult") -> None:
-    say(", ".join(f"{name} {value}" for name, value in result.machine.items()))
-    say(f"Scans: {', '.join(map(str, result.scans)) or 'simulated'}")
-    for task in result.tasks:
-        say()
-        say(f"{task.name}: one {task.unit}." + (task.measure and f" Difference: {task.measure}."))
-        header = "path", "time", "speed-up", "target", "difference", "Cllr_min", "peak MB"
-        columns = zip(header, *map(_row, task.timings), strict=True)
-        header, *rows = zip(*(column for column in columns if any(column[1:])), strict=True)
-        say_table(header, rows)
-    if result.peak_memory_mb:
-        say()
-        say(f"Peak memory of the whole run: {result.peak_memory_mb:,.0f} MB")
-
-
-def _row(timing: "Timing") -> tuple[str, ...]:
-    verdict = "met" if timing.meets_target else "missed"
-    return (
-        timing.name,
-        wording.duration(timing.seconds),
-        timing.speedup_text,
-        "" if timing.target is None else f"{timing.target:.3g}x {verdict}",
-        "" if timing.difference is None else f"{timing.difference:.2g}",
-        "" if timing.cllr_min is None else f"{timing.cllr_min:.3f}",
-        f"{timing.peak_mb:.1f}",
-    )

@@ -1,22 +1,16 @@
 """`paperstruct calibrate`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.core import ParameterSource
 
 from paperstruct.cli import options
-from paperstruct.cli.evaluate import say_cross_validation, say_pairs, table_options
-from paperstruct.cli.output import json_option, say, say_json, say_table, status, warn
-from paperstruct.cli.validate import say_mentions
-from paperstruct.report import wording
+from paperstruct.cli.evaluate import table_options
+from paperstruct.cli.output import json_option, say, say_json, say_summary, status, warn
+from paperstruct.report.summaries import score_tables, studies
 
-if TYPE_CHECKING:
-    from paperstruct.casework.score_table import TableCalibration
-
-# The examples shown are this many scores, in even steps from one class's median to the other's.
-_EXAMPLES = 7
 _FOR_TABLES = {"column", "distance", "no_intervals"}
 _FOR_BOTH = {"calibrator", "seed", "overwrite"}
 _SIZE = click.FloatRange(10, 500)
@@ -89,11 +83,7 @@ def _from_database(database: Path, out: Path, as_json: bool, given: dict[str, An
     if as_json:
         say_json({**result.describe(), "out": out})
         return
-    if result.collection["simulated"]:
-        say(wording.DEMONSTRATION)
-    for name, text in wording.calibration_facts(result).items():
-        say(f"{name}: {text}")
-    say_mentions(result.mentions, database)
+    say_summary(studies.calibration(result, database))
     say(f"Saved {out}")
 
 
@@ -106,38 +96,15 @@ def _from_table(table: Path, out: Path, as_json: bool, given: dict[str, Any]) ->
         overwrite=given["overwrite"],
         column=given["column"],
         kind="distance" if given["distance"] else None,
-        method=given["calibrator"],
+        calibrator=given["calibrator"],
         intervals=not given["no_intervals"],
         seed=given["seed"],
     )
     for note in result.notes:
         warn(note)
-    document = {**result.to_dict(), "out": out}
     if as_json:
-        say_json(document)
+        say_json({**result.describe(), "out": out})
         return
-    fitted = result.calibration
-    say_pairs(document)
-    say(f"log10 LRs are held between {fitted.lower_log10_lr:.2f} and {fitted.upper_log10_lr:.2f}.")
-    say()
-    _say_examples(result)
-    say_cross_validation(result.cross_validated, fitted.method)
+    say_summary(score_tables.calibration(result))
     say()
     say(f"Saved {out}")
-
-
-def _say_examples(result: "TableCalibration") -> None:
-    import numpy as np
-
-    table, fitted = result.table, result.calibration
-    low, high = (np.median(table.values[rows]) for rows in (~table.same_source, table.same_source))
-    rows = []
-    for shown in dict.fromkeys(f"{score:.4g}" for score in np.linspace(low, high, _EXAMPLES)):
-        score = float(shown)
-        interval = fitted.interval_text(score) if fitted.band else ""
-        bound = " (bound)" if fitted.at_bound(score) else ""
-        shown += " (no pair scored like this)" if fitted.in_gap(score) else ""
-        rows.append((shown, f"{fitted.apply(score):.2f}{bound}", interval))
-    say_table((table.column, "log10 LR", fitted.interval_name if fitted.band else ""), rows)
-    if fitted.band:
-        say(fitted.interval_note)

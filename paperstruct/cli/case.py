@@ -1,17 +1,15 @@
 """`paperstruct case`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from paperstruct.cli import options
-from paperstruct.cli.output import json_option, say, say_json, say_table, status, warn
+from paperstruct.cli.output import json_option, say_json, say_summary, status, warn
 from paperstruct.cli.reporting import Reporter, report_options
-from paperstruct.report import case_wording, wording
-
-if TYPE_CHECKING:
-    from paperstruct.casework.case import Case
+from paperstruct.report import case_wording
+from paperstruct.report.summaries import cases
 
 
 @click.command("case")
@@ -41,19 +39,9 @@ def command(
     if as_json:
         say_json({**result.describe(), "notes": case_wording.case_notes(result), **written})
     else:
-        _summarise(result)
+        say_summary(cases.case(result))
     if not result.complete:
         unread = [name for name, _ in (*result.not_judged, *result.remarks.failed)]
         what = f"not judged: {', '.join(unread)}" if unread else "some pairs have no result"
         warn(f"Error: {what}; the notes give the cause and the remedy")
         raise SystemExit(1)
-
-
-def _summarise(result: "Case") -> None:
-    if result.simulated:
-        say(wording.DEMONSTRATION)
-    header, *rows = case_wording.case_rows(result)
-    say_table(header, rows)
-    for lines in filter(None, (case_wording.resemblances(result), case_wording.case_notes(result))):
-        for line in ("", *lines):
-            say(line)

@@ -1,18 +1,16 @@
 """`paperstruct compare`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from paperstruct.cli import options
-from paperstruct.cli.output import json_option, say, say_json, say_table, status
+from paperstruct.cli.output import json_option, say_json, say_summary, status
 from paperstruct.cli.reporting import Reporter, report_options
 from paperstruct.errors import CalibrationError
-from paperstruct.report import case_wording, marks_wording, wording
-
-if TYPE_CHECKING:
-    from paperstruct.casework.comparison import CaseComparison
+from paperstruct.report import case_wording
+from paperstruct.report.summaries import cases
 
 
 @click.command("compare")
@@ -62,41 +60,7 @@ def command(
     if as_json:
         say_json({**result.describe(), "conclusion": case_wording.conclusion(result), **written})
     else:
-        _summarise(result)
+        say_summary(cases.comparison(result))
     if result.objections:
         basis = given["database"] or given["calibration"]
         raise CalibrationError(f"{basis} gives no LR: {'. Also: '.join(result.objections)}")
-
-
-def _summarise(result: "CaseComparison") -> None:
-    if result.simulated:
-        say(wording.DEMONSTRATION)
-    for role, item in (("Questioned", result.questioned), *(("Known", k) for k in result.known)):
-        say(f"{role}: {item.name} ({'both sides' if len(item.sides) == 2 else 'one side'})")
-        for side in item.sides:
-            say(f"  {wording.side_summary(side)}")
-    say()
-    method = result.scorer
-    if result.known_spread:
-        say_table(
-            ("known sheet", "against the questioned", "against the other known"),
-            (
-                (item.name, wording.score(method, c.score), wording.spread(result, item.name))
-                for item, c in zip(result.known, result.comparisons, strict=True)
-            ),
-        )
-        say()
-    whose = f", of the most alike known sheet, {result.closest[0].name}" * (len(result.known) > 1)
-    say(f"Score ({method.name}): {wording.score(method, result.score)}{whose}. {method.scale}")
-    for pair in result.side_pairs:
-        for line in marks_wording.alignment(result, pair):
-            say(f"  {line}")
-    for line in marks_wording.both_sides(result):
-        say(f"  {line}")
-    for lines in (
-        marks_wording.commonness(result) + marks_wording.closest_other(result),
-        case_wording.comparison_notes(result),
-        case_wording.conclusion(result),
-    ):
-        for line in ["", *lines] if lines else []:
-            say(line)

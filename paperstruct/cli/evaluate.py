@@ -1,17 +1,16 @@
 """`paperstruct evaluate`."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from paperstruct.cli.options import F, seed_option
-from paperstruct.cli.output import json_option, say, say_json, say_table, warn
+from paperstruct.cli.output import json_option, say, say_json, say_summary, warn
+from paperstruct.report.summaries import score_tables
 
 if TYPE_CHECKING:
     from paperstruct.casework.score_table import Kind
-    from paperstruct.evidence import Performance
 
 _TABLE_OPTIONS = (
     click.option("--column", metavar="NAME", help="The column of numbers, if it has another name."),
@@ -26,21 +25,6 @@ _TABLE_OPTIONS = (
     click.option("--no-intervals", is_flag=True, help="Skip the bootstrap: for very large tables."),
     seed_option,
 )
-_MEASURES = {
-    "eer": "EER",
-    "auc": "AUC",
-    "cllr": "Cllr",
-    "cllr_min": "Cllr_min",
-    "cllr_cal": "Cllr_cal",
-    "rmep": "different-source LRs above 1 (RMEP)",
-    "rmed": "same-source LRs below 1 (RMED)",
-    "power_same": "same-source LRs above 100",
-    "power_different": "different-source LRs below 1/100",
-    "elub_lower": "ELUB lower bound, log10 LR",
-    "elub_upper": "ELUB upper bound, log10 LR",
-    "kl_same_nats": "KL(same || different), nats",
-    "kl_different_nats": "KL(different || same), nats",
-}
 
 
 def table_options(function: F) -> F:
@@ -48,36 +32,6 @@ def table_options(function: F) -> F:
     for option in reversed(_TABLE_OPTIONS):
         function = option(function)
     return function
-
-
-def say_pairs(document: Mapping[str, Any]) -> None:
-    sources = "" if document["sources"] is None else f" of {document['sources']} sources"
-    say(
-        f"{document['table']}, column {document['column']}: {document['same_pairs']} same-source "
-        f"and {document['different_pairs']} different-source pairs{sources}"
-    )
-
-
-def say_performance(performance: "Performance", *, only: tuple[str, ...] | None = None) -> None:
-    rows = []
-    for key in only or _MEASURES:
-        if (value := getattr(performance, key)) is not None:
-            ends = performance.intervals.get(key, ())
-            rows.append((_MEASURES[key], _figure(value), " to ".join(map(_figure, ends))))
-    say_table(("measure", "value", "95% interval" if performance.intervals else ""), rows)
-
-
-def say_cross_validation(performance: "Performance | None", calibrator: str) -> None:
-    if performance is not None:
-        say()
-        say(f"As LRs from a {calibrator} calibration that saw neither source of the pair:")
-        say_performance(performance, only=("cllr", "cllr_min", "cllr_cal", "rmep", "rmed"))
-        say("These are for calibrations on most of the sources. One on all of them may do better.")
-
-
-def _figure(value: float) -> str:
-    """Four figures, or more where four would round an imperfect share up to 1."""
-    return f"{value:.10g}" if 0.9999 < value < 1 else f"{value:.4g}"
 
 
 @click.command(
@@ -120,21 +74,22 @@ def command(
         evidence_figures.check_evaluation_figures(plots, overwrite=overwrite)
     kind: Kind | None = "log10_lr" if log10_lr else "distance" if distance else None
     result = evaluate_table(
-        table, column=column, kind=kind, method=calibrator, intervals=not no_intervals, seed=seed
+        table,
+        column=column,
+        kind=kind,
+        calibrator=calibrator,
+        intervals=not no_intervals,
+        seed=seed,
     )
     figures = []
     if plots is not None:
         figures = evidence_figures.save_evaluation_figures(result, plots, overwrite=overwrite)
     for note in result.notes:
         warn(note)
-    document = {**result.to_dict(), "plots": figures}
     if as_json:
-        say_json(document)
+        say_json({**result.describe(), "plots": figures})
         return
-    say_pairs(document)
-    say()
-    say_performance(result.performance)
-    say_cross_validation(result.cross_validated, calibrator)
+    say_summary(score_tables.evaluation(result))
     if figures:
         say()
         say(f"Saved in {plots}: {', '.join(path.name for path in figures)}")

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING
 import click
 
 from paperstruct.cli import options
-from paperstruct.cli.output import json_option, say, say_json, say_table, warn
+from paperstruct.cli.output import json_option, say_json, say_summary, warn
 from paperstruct.errors import ScanError
-from paperstruct.report import marks_wording, wording
+from paperstruct.report.summaries import cases
 
 if TYPE_CHECKING:
-    from paperstruct.casework.inspection import Inspection
     from paperstruct.features import Region
 
 
@@ -63,42 +62,8 @@ def command(
         say_json({"scans": [found.describe() for found in pages], "errors": failures})
     else:
         for found in pages:
-            _summarise(found)
+            say_summary(cases.inspection(found))
     for failure in failures:
         warn(f"Error: {failure}")
     if failures:
         raise SystemExit(1)
-
-
-def _summarise(found: "Inspection") -> None:
-    info = found.info
-    stated = wording.dpi(info.dpi_x, info.dpi_y) if info.dpi_x and info.dpi_y else "no resolution"
-    say(info.name + (" (simulated)" if info.simulated else ""))
-    say(
-        f"  {info.format}, {info.width_px} x {info.height_px} px, {info.bits} bits; states {stated}"
-    )
-    for problem in () if found.damaged else found.problems:
-        say(f"  Cannot be compared: {problem}")
-    if found.analysis is not None:
-        signature, area = found.analysis.signature, found.analysis.preview.area
-        quality = signature.quality
-        say(f"  Read at {wording.resolution(signature.origin, info)}")
-        say(
-            f"  Area used: {area.width_mm:.1f} x {area.height_mm:.1f} mm from"
-            f" {area.x_mm:.1f}, {area.y_mm:.1f}; {quality.area_mm2 / 100:.1f} cm2 of bare paper,"
-            f" {quality.masked_share:.0%} of the sheet masked"
-        )
-        if not found.problems:
-            say(f"  Usable, with {wording.counted(quality.firm_peaks, 'firm peak')}")
-        for line in marks_wording.lattice_lines(found.analysis.lattices, quality.firm_peaks):
-            say(f"  {line}")
-        if signature.peaks:
-            say_table(
-                ("  wavelength (mm)", "angle (deg)", "firmness", ""),
-                (
-                    (f"  {p.wavelength_mm:.4f}", f"{p.angle_deg:.1f}", f"{p.firmness:.0f}", cause)
-                    for p in sorted(signature.peaks, key=lambda peak: peak.cause != "paper")
-                    for cause in [wording.CAUSES[p.cause]]
-                ),
-            )
-    say()

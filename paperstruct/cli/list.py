@@ -1,18 +1,14 @@
 """`paperstruct list`."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from paperstruct.cli.options import PATH, overwrite_option
-from paperstruct.cli.output import json_option, say, say_json, say_table
+from paperstruct.cli.output import json_option, say, say_json, say_summary
+from paperstruct.report.summaries import databases
 from paperstruct.report.wording import upgrade_command
-
-if TYPE_CHECKING:
-    from paperstruct.database import Entry
 
 
 def parse_labels(
@@ -82,7 +78,7 @@ def command(
     if out:
         say(f"Wrote {out}")
     elif chosen:
-        _show(chosen)
+        say_summary(databases.listing(chosen))
     say(
         f"Sheets: {len(chosen)} of {len(everything)}. Sources: {len({e.source for e in chosen})}."
         f" Cannot be compared: {sum(bool(entry.problems) for entry in chosen)}."
@@ -90,20 +86,3 @@ def command(
     if outdated := sum(entry.outdated for entry in chosen):
         say(f"With older signatures: {outdated}. To renew them: {upgrade_command(database)}")
     say(f"Digest of the database: {digest}")
-
-
-def _show(entries: "Sequence[Entry]") -> None:
-    columns = [
-        ("source", [e.source for e in entries]),
-        ("sheet", [e.sheet for e in entries]),
-        ("sides", ["+".join(side.file.side for side in e.sides) for e in entries]),
-        ("area cm2", [f"{e.area_mm2 / 100:.1f}" for e in entries]),
-        ("comparable", ["no" if e.problems else "yes" for e in entries]),
-        ("simulated", ["yes" if e.simulated else "no" for e in entries]),
-    ]
-    if any(e.outdated for e in entries):
-        columns.append(("signatures", ["older" if e.outdated else "current" for e in entries]))
-    for name in sorted({name for e in entries for name in e.labels}):
-        columns.append((name, [e.labels.get(name, "") for e in entries]))
-    header, cells = zip(*columns, strict=True)
-    say_table(header, zip(*cells, strict=True))

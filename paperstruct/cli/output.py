@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from paperstruct.progress import Count, Progress
+from paperstruct.report.summaries import Summary
 from paperstruct.report.text import printable
 
 _LOG_EVERY_S = 5
@@ -66,6 +67,14 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def say_summary(summary: Summary) -> None:
+    for part in summary:
+        if isinstance(part, str):
+            say(part)
+        else:
+            say_table(part[0], part[1:])
 
 
 def say_json(document: Mapping[str, Any]) -> None:

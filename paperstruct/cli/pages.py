@@ -1,19 +1,15 @@
 """`paperstruct pages`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from paperstruct.cli import options
-from paperstruct.cli.output import json_option, say, say_json, say_table, status, warn
+from paperstruct.cli.output import json_option, say_json, say_summary, status, warn
 from paperstruct.cli.reporting import Reporter, report_options
-from paperstruct.report import case_wording, wording
-
-if TYPE_CHECKING:
-    from paperstruct.casework.pages import PageCheck
-
-_MOST_COLUMNS = 20  # a wider matrix is for the report or for --json
+from paperstruct.report import case_wording
+from paperstruct.report.summaries import cases
 
 
 @click.command("pages")
@@ -46,7 +42,7 @@ def command(paths: tuple[Path, ...], reporter: Reporter, as_json: bool, **given:
     if as_json:
         say_json({**result.describe(), "conclusion": case_wording.page_findings(result), **written})
     else:
-        _summarise(result)
+        say_summary(cases.page_check(result))
     errors = [page.problems[0] for page in result.pages if page.damaged]
     errors += [
         f"{found.page} gets no LR: {'. Also: '.join(found.weighing.objections)}"
@@ -57,25 +53,3 @@ def command(paths: tuple[Path, ...], reporter: Reporter, as_json: bool, **given:
         warn(f"Error: {error}")
     if errors:
         raise SystemExit(1)
-
-
-def _summarise(result: "PageCheck") -> None:
-    if result.simulated:
-        say(wording.DEMONSTRATION)
-    judged = sorted(index for group in result.groups for index in group)
-    if 1 < len(judged) <= _MOST_COLUMNS:
-        say_table(
-            ("", "page", *(f"{j + 1:>6}" for j in judged)),
-            ((i + 1, result.pages[i].name, *(_cell(result, i, j) for j in judged)) for i in judged),
-        )
-        say()
-    header, *rows = case_wording.page_rows(result)
-    if rows:
-        say_table(header, rows)
-        say()
-    for line in [*case_wording.page_findings(result), "", *case_wording.page_rule(result)]:
-        say(line)
-
-
-def _cell(result: "PageCheck", i: int, j: int) -> str:
-    return ("-" if i == j else wording.score(result.scorer, result.scores[i, j])).rjust(6)

@@ -1,15 +1,12 @@
 """`paperstruct upgrade`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import click
 
 from paperstruct.cli.options import PATH, pool_options
-from paperstruct.cli.output import json_option, say, say_json, status, warn
-
-if TYPE_CHECKING:
-    from paperstruct.database import UpgradeReport
+from paperstruct.cli.output import json_option, say_json, say_summary, status, warn
+from paperstruct.report.summaries import databases
 
 
 @click.command("upgrade")
@@ -28,40 +25,11 @@ def command(database: Path, workers: int | None, scheduler: str | None, as_json:
 
     with status() as progress:
         report = upgrade(database, workers=workers, scheduler=scheduler, progress=progress)
-    for kept in report.kept_sheets:
-        for cause in kept.causes:
-            warn(f"Kept {kept.entry.name}: {cause}")
+    for line in databases.upgrade_warnings(report):
+        warn(line)
     if as_json:
-        say_json(_document(report))
+        say_json(report.describe())
     else:
-        _summarise(report)
+        say_summary(databases.upgraded(report))
     if report.kept:
         raise click.exceptions.Exit(1)
-
-
-def _document(report: "UpgradeReport") -> dict[str, Any]:
-    return {
-        "renewed": report.renewed,
-        "kept": report.kept,
-        "current": report.current,
-        "kept_sheets": [
-            {"source": kept.entry.source, "sheet": kept.entry.sheet, "causes": kept.causes}
-            for kept in report.kept_sheets
-        ],
-        "flagged": [
-            {"source": entry.source, "sheet": entry.sheet, "problems": entry.problems}
-            for entry in report.renewed_sheets
-            if entry.problems
-        ],
-    }
-
-
-def _summarise(report: "UpgradeReport") -> None:
-    for entry in report.renewed_sheets:
-        if entry.problems:
-            say(f"Flagged: {entry.name} cannot be compared: {'; '.join(entry.problems)}")
-    say(f"Sheets: {report.renewed} renewed, {report.kept} kept, {report.current} already current.")
-    if report.kept:
-        say("A kept sheet can still be searched, and takes no part in calibrations.")
-    if report.renewed:
-        say("Calibrations from the older signatures no longer apply: run calibrate again.")

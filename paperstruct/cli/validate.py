@@ -1,20 +1,13 @@
 """`paperstruct validate`."""
 
-import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from paperstruct.cli import options
-from paperstruct.cli.output import json_option, say, say_json, say_table, status
+from paperstruct.cli.output import json_option, say_json, say_summary, status
 from paperstruct.cli.reporting import Reporter, report_options
-from paperstruct.report import wording
-
-if TYPE_CHECKING:
-    from paperstruct.casework.mentions import Mentions
-
-_FINDINGS_SHOWN = 5  # more would push the figures off the screen
+from paperstruct.report.summaries import studies
 
 
 def _parse_sizes(ctx: click.Context, param: click.Parameter, text: str | None) -> list[float]:
@@ -81,31 +74,5 @@ def command(
     written = reporter.write(result)
     if as_json:
         say_json({**result.describe(), **written})
-        return
-    if result.simulated:
-        say(wording.DEMONSTRATION)
-    say(f"{wording.collection_name(result.collection)}, by {result.collection['source_column']}")
-    header, *rows = wording.validation_rows(result)
-    say_table(header, rows)
-    for line in [*wording.validation_notes(result), wording.VALIDATION_KEY]:
-        say(line)
-    say()
-    header, *rows = wording.rank_rows(result)
-    say_table(header, rows)
-    say(wording.RANK_KEY)
-    say()
-    say_mentions(result.mentions, database)
-
-
-def say_mentions(mentions: "Mentions", database: Path) -> None:
-    """What an audit finds in the collection of a study."""
-    findings, command = mentions.findings, shlex.join(["paperstruct", "audit", str(database)])
-    if findings:
-        say(f"Findings in the collection, on whose labels these figures rest: {len(findings)}.")
-        for finding in findings[:_FINDINGS_SHOWN]:
-            say(f"  {finding.kind}: {finding.text}")
-        say(f"For all of them, with their remedies, run: {command}")
-    elif mentions.audited:
-        say("An audit of these sheets finds nothing wrong.")
     else:
-        say(f"These scores do not show misfiled sheets. To look for those, run: {command}")
+        say_summary(studies.validation(result, database))

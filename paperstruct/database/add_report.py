@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from paperstruct.database import rows
 from paperstruct.database.admission import Outcome
@@ -45,6 +46,34 @@ class AddReport:
             tuple(dict.fromkeys(self.notes + later.notes)),
             self.repeats + later.repeats,
         )
+
+    def describe(self) -> dict[str, Any]:
+        """What `--json` prints, as plain data."""
+        files = [vars(outcome) | {"file": str(outcome.file)} for outcome in self.outcomes]
+        return {
+            "added": self.added,
+            "skipped": self.skipped,
+            "failed": self.failed,
+            "sheets_added": len(self.sheets),
+            "sheets_flagged": len(self.flagged),
+            "flagged_share": len(self.flagged) / len(self.sheets) if self.sheets else None,
+            "simulated": any(entry.simulated for entry in self.sheets),
+            "flagged": [
+                {"source": entry.source, "sheet": entry.sheet, "problems": entry.problems}
+                for entry in self.flagged
+            ],
+            "same_piece": [
+                {
+                    "source": repeat.entry.source,
+                    "sheet": repeat.entry.sheet,
+                    "as": {"source": repeat.of.source, "sheet": repeat.of.sheet},
+                }
+                for repeat in self.repeats
+            ],
+            "failures": [file for file in files if file["kind"] == "failed"],
+            "files": files,
+            "notes": self.notes,
+        }
 
 
 def finished_report(

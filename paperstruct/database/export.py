@@ -3,20 +3,20 @@
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from fnmatch import fnmatchcase
 from itertools import repeat
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 
 from paperstruct.database.entry import Entry
 from paperstruct.database.repeats import same_pieces
-from paperstruct.database.store import Database
+from paperstruct.database.store import Database, DatabaseLike, opened
 from paperstruct.errors import DatabaseError
 from paperstruct.names import name_key
 from paperstruct.output import check_output
-from paperstruct.pools import EVERY_CORE, Executor
+from paperstruct.pools import Executor
 from paperstruct.progress import Progress, silent
 from paperstruct.scoring import DEFAULT_METHOD, Method, MethodLike, Scores, get_method
 from paperstruct.scoring.matrix import Stacks, later_scores, scores_among
@@ -66,6 +66,10 @@ class ScoresReport:
     outdated: tuple[str, ...]  # the sheets whose signatures are of an earlier recipe
     same_pieces: tuple[tuple[str, ...], ...]  # each group of sheets that is one piece of paper
 
+    def describe(self) -> dict[str, Any]:
+        """What `--json` prints, as plain data."""
+        return asdict(self)
+
 
 def select(
     entries: Iterable[Entry],
@@ -94,14 +98,15 @@ def select(
 
 
 def write_list(
-    database: Database,
+    database: DatabaseLike,
     target: Target,
     entries: Sequence[Entry] | None = None,
     *,
     overwrite: bool = False,
 ) -> None:
     """One row for each sheet of `entries` (default: all), with a column for each label."""
-    entries = database.entries() if entries is None else entries
+    with opened(database) as db:
+        entries = db.entries() if entries is None else entries
     labels = sorted({name for entry in entries for name in entry.labels})
 
     def row(entry: Entry) -> list[object]:
@@ -120,16 +125,23 @@ def write_list(
 
 
 def pair_scores(
-    database: Database, method: MethodLike = DEFAULT_METHOD, *, executor: Executor = EVERY_CORE
+    database: DatabaseLike,
+    method: MethodLike = DEFAULT_METHOD,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
 ) -> Iterator[tuple[Entry, Entry, float]]:
     """Every pair of sheets once, flagged ones too, in memory that does not grow with the pairs."""
-    chosen, entries = get_method(method), database.entries()
-    for row, scores in enumerate(later_scores(chosen, _stacks(database, chosen), executor)):
-        yield from zip(repeat(entries[row]), entries[row + 1 :], scores.tolist())
+    chosen, executor = get_method(method), Executor(workers, scheduler, progress)
+    with opened(database) as db:
+        entries = db.entries()
+        for row, scores in enumerate(later_scores(chosen, _stacks(db, chosen), executor)):
+            yield from zip(repeat(entries[row]), entries[row + 1 :], scores.tolist())
 
 
 def write_scores(
-    database: str | os.PathLike[str],
+    database: DatabaseLike,
     target: Target,
     method: MethodLike = DEFAULT_METHOD,
     *,
@@ -160,7 +172,7 @@ def write_scores(
     chosen, executor = get_method(method), Executor(workers, scheduler, progress)
     if isinstance(target, str | os.PathLike):
         check_output(target, _SCORES, overwrite=overwrite)
-    with Database(database) as db:
+    with opened(database) as db:
         db.require_readable()
         if len(entries := db.entries()) < 2:
             raise DatabaseError(

@@ -163,10 +163,11 @@ def search_each(
 
 
 def rank(
-    database: Database, query: Sheet, method: MethodLike = DEFAULT_METHOD, *, top: int = 10
+    database: DatabaseLike, query: Sheet, method: MethodLike = DEFAULT_METHOD, *, top: int = 10
 ) -> list[tuple[Entry, float]]:
     """The best `top` of the sheets that can be compared, with their scores."""
-    return _Collection(database, get_method(method), top, None).ranked(query)[:top]
+    with opened(database) as db:
+        return _Collection(db, get_method(method), top, None).ranked(query)[:top]
 
 
 def names_sheets(path: Path) -> bool:

@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 from paperstruct.database import rows, schema
@@ -45,6 +46,23 @@ class UpgradeReport:
     @property
     def kept(self) -> int:
         return len(self.kept_sheets)
+
+    def describe(self) -> dict[str, Any]:
+        """What `--json` prints, as plain data."""
+        return {
+            "renewed": self.renewed,
+            "kept": self.kept,
+            "current": self.current,
+            "kept_sheets": [
+                {"source": kept.entry.source, "sheet": kept.entry.sheet, "causes": kept.causes}
+                for kept in self.kept_sheets
+            ],
+            "flagged": [
+                {"source": entry.source, "sheet": entry.sheet, "problems": entry.problems}
+                for entry in self.renewed_sheets
+                if entry.problems
+            ],
+        }
 
 
 def upgrade(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from paperstruct.database.entry import Entry
-from paperstruct.database.store import Database
+from paperstruct.database.store import Database, DatabaseLike, opened
 from paperstruct.features.identity import pieces, same_piece_pairs
 
 
@@ -16,10 +16,13 @@ class Repeat:
     of: Entry
 
 
-def same_pieces(database: Database, entries: Sequence[Entry] | None = None) -> list[list[Entry]]:
+def same_pieces(
+    database: DatabaseLike, entries: Sequence[Entry] | None = None
+) -> list[list[Entry]]:
     """Each group of `entries` (default: all) that is one piece, with its best sheet first."""
-    entries = database.entries() if entries is None else entries
-    groups = pieces(same_piece_pairs(database.pieces(entries)))
+    with opened(database) as db:
+        entries = db.entries() if entries is None else entries
+        groups = pieces(same_piece_pairs(db.pieces(entries)))
     return [sorted((entries[row] for row in group), key=_drawbacks) for group in groups]
 
 

@@ -10,7 +10,8 @@ from functools import partial
 import numpy as np
 
 from paperstruct.features import Sheet
-from paperstruct.pools import EVERY_CORE, Executor
+from paperstruct.pools import Executor
+from paperstruct.progress import Progress, silent
 from paperstruct.scoring.choice import DEFAULT_METHOD, MethodLike, get_method
 from paperstruct.scoring.method import Method, Reads, Scores, Stack
 from paperstruct.scoring.own import OwnMethod
@@ -63,7 +64,9 @@ def score_matrix(
     method: MethodLike = DEFAULT_METHOD,
     *,
     diagonal: bool = True,
-    executor: Executor = EVERY_CORE,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
 ) -> Scores:
     """Every sheet against every other, also those whose `problems` make a score meaningless.
 
@@ -75,15 +78,17 @@ def score_matrix(
         A built-in one's name, or your own.
     diagonal
         Without it, a sheet has NaN against itself.
-    executor
-        Where the pairs are scored. By default on every core.
+    workers, scheduler
+        How many cores to use (default: all), or the address of a dask cluster.
+    progress
+        Is given a line of text at each step.
 
     Returns
     -------
     numpy.ndarray
         Symmetric, as [sheet, sheet].
     """
-    chosen = get_method(method)
+    chosen, executor = get_method(method), Executor(workers, scheduler, progress)
     return scores_among(chosen, Stacks.of(sheets, chosen.part), executor, diagonal=diagonal)
 
 
