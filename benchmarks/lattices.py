@@ -13,7 +13,7 @@ from itertools import combinations, product
 import numpy as np
 
 from paperstruct import Database
-from paperstruct.casework.peak_table import SidePair, lines_up
+from paperstruct.casework.peak_table import SidePair
 from paperstruct.features.lattice import find_lattices
 from paperstruct.features.signature import Peak
 from paperstruct.scoring import compare_sheets
@@ -39,7 +39,7 @@ def real(path: str) -> None:
     print(f"a lattice in {sum(map(bool, lattices.values()))}")
     stretches, alike = [], []
     for (source, a), (other, b) in combinations(sheets, 2):
-        if source == other and lines_up(best := compare_sheets(a, b).best):
+        if source == other and (best := compare_sheets(a, b).best).agreeing:
             stretches.append(abs(best.stretch_percent or 0))
             both = lattices[id(a.sides[best.questioned])], lattices[id(b.sides[best.known])]
             if all(both):

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from paper import DPI, eight_bits, front, likeness, millimetres
+from paper import DPI, eight_bits, front, likeness, wandering
 
 import paperstruct
 from paperstruct.casework.weighing import LargerCollection, LikelihoodRatio, larger_collection
@@ -31,7 +31,7 @@ SYMMETRIC = np.array([1.1 + 1.5j, -1.1 + 1.5j, 2.6 + 0.8j, -2.6 + 0.8j])
 def marked(waves, sheet, depths=0.01):
     """Cloudy paper with these waves and no others."""
     pixels = front(0, sheet, size_mm=SIZE_MM, strength=0)
-    y, x = millimetres(pixels)
+    y, x = wandering(pixels)
     rng = np.random.default_rng(sheet)
     phases, dither = rng.random(len(waves)), rng.uniform(-0.5, 0.5, pixels.shape)
     cycles = np.multiply.outer(x, waves.real) - np.multiply.outer(y, waves.imag) + phases
@@ -119,7 +119,8 @@ def test_a_peak_under_the_other_scans_noise_is_not_said_to_differ(tmp_path):
     noisy = marked(SKEW, 0) + np.random.default_rng(0).normal(0, 25, (295, 295))
     result = compared(tmp_path, eight_bits(noisy), marked(waves, 1, depths))
     last = marks_wording.peak_rows(result.side_pairs[0])[-1]
-    assert (last[2], last[-1]) == ("0.217 mm, firm", "the questioned scan could not show it")
+    assert float(last[2][:5]) == pytest.approx(1 / abs(waves[-1]), abs=0.002)
+    assert last[-1] == "the questioned scan could not show it"
 
 
 def test_peaks_at_other_spacings_are_not_said_to_agree(tmp_path):
@@ -129,6 +130,12 @@ def test_peaks_at_other_spacings_are_not_said_to_agree(tmp_path):
         result
     )
     assert "agree" not in said(result) + marks_wording.peak_summary(result)[0]
+
+
+def test_a_single_set_of_lines_agrees_but_gives_no_angle(tmp_path):
+    result = compared(tmp_path, marked(SKEW[:1] * 1j, 0, 0.005), marked(SKEW[:1], 1, 0.005))
+    assert "has 1 firm peak, which agrees" in said(result)
+    assert "no angle is given" in said(result) and "degrees" not in said(result)
 
 
 def test_a_planted_lattice_is_quoted_in_mm_and_lines_per_cm():
@@ -210,14 +217,15 @@ def test_the_larger_collection_is_about_the_least_whose_bound_reaches_the_next_b
     assert abs(bounds(needed - 1)[side]) < 2 < abs(bounds(needed)[side])
 
 
+@pytest.mark.filterwarnings("error:Glyph")
 def test_the_first_page_stands_alone_and_a_name_stays_text(tmp_path):
-    name = "<b onclick=x>$\\frac$ {{7*7}}"
+    name = "<b onclick=x>$\\frac$ {{7*7}} 紙"
     result = compared(tmp_path, marked(SKEW, 0), marked(SKEW, 1), name)
     paperstruct.write_report(result, tmp_path / "r.html", case="<i>")
     page = (tmp_path / "r.html").read_text("utf-8")
     first = page[page.index('class="first"') : page.index("</section>")]
     assert "<b " not in page and "<i>" not in page
-    shown = "&lt;b onclick=x&gt;$\\frac$ {{7*7}}"
+    shown = "&lt;b onclick=x&gt;$\\frac$ {{7*7}} 紙"
     assert (
         f"Does the questioned sheet “{shown}” have the same source as the known paper “known”"
         in first

@@ -30,8 +30,7 @@ class Turn(NamedTuple):
 
     @classmethod
     def of(cls, found: SideResult) -> "Turn":
-        """None at all, unless the sides line up."""
-        return cls(found.angle_deg or 0.0, bool(found.mirrored)) if lines_up(found) else cls()
+        return cls(found.angle_deg or 0.0, bool(found.mirrored))
 
     def then(self, second: "Turn") -> "Turn":
         first_deg = -self.angle_deg if second.mirrored else self.angle_deg
@@ -87,12 +86,25 @@ class SidePair:
 
     @property
     def lined_up(self) -> bool:
-        return lines_up(self.found)
+        return self.found.angle_deg is not None
+
+    @property
+    def rests_on_one_peak(self) -> bool:
+        """Whether under two firm peaks agree. Faint ones fix neither an angle nor a stretch."""
+        return bool(self.found.agreeing) and len(self._firm_agreeing) < 2
 
     @property
     def stretch_percent(self) -> float:
         """How far the spacings differ, in the direction where they differ most."""
-        return abs(self.found.stretch_percent or 0) * self.lined_up
+        if not self.rests_on_one_peak:
+            return abs(self.found.stretch_percent or 0)
+        pairs = ((row.known, row.questioned) for row in self._firm_agreeing)
+        changes = (abs(a.spacing_mm / b.spacing_mm - 1) for a, b in pairs if a and b)
+        return 100 * max(changes, default=0)
+
+    @property
+    def _firm_agreeing(self) -> list[PeakRow]:
+        return [row for row in self.rows if row.outcome == Outcome.AGREES and row.firm_in]
 
     @property
     def overstretched(self) -> bool:
@@ -103,13 +115,8 @@ class SidePair:
         return {"questioned": self.questioned, "known": self.known, "peaks": peaks}
 
 
-def lines_up(found: SideResult) -> bool:
-    """Some turn lines up any one peak, so it takes two to speak of an alignment."""
-    return found.angle_deg is not None and len(found.agreeing) != 1
-
-
 def _rows(ours: Sequence[Peak], theirs: Sequence[Peak], found: SideResult) -> tuple[PeakRow, ...]:
-    aligned = lines_up(found)
+    aligned = found.angle_deg is not None
     own = [_sighting(peak, Turn.of(found)) for peak in ours]
     known = [_sighting(peak, Turn()) for peak in theirs]
 

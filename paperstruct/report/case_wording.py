@@ -57,7 +57,8 @@ def left_out(result: "CaseComparison") -> list[str]:
     """For the first page. `details` gives the reasons."""
     names = [item.name for item, _ in result.left_out]
     names += [name for name, _ in result.weighing.not_weighed if result.lr]
-    line = f"The result leaves out {some_of(names)} of the known paper: the notes say why."
+    what = "likelihood ratio" if result.lr else "result"
+    line = f"The {what} leaves out {some_of(names)} of the known paper: the notes say why."
     return [line] if names else []
 
 

@@ -57,9 +57,10 @@ _NAME_LENGTH = 48
 _OF_SCANS = (
     "That each scan shows the exhibit that it is named after, and that its stated resolution is"
     " true. A resolution that is wrong by a few percent can make one paper look like two.",
-    "That the pattern is the paper's. A faint, soft, grey periodic print, or one that is seen only"
-    " through the sheet, can pass for marks, and two sheets that share it can score high. A square"
-    " mesh, or laid lines along lines of text, can be set aside as print by mistake.",
+    "That the pattern is the paper's. Periodic print is told from the marks by its evenness. Print"
+    " that is too faint or too uneven for that can pass for marks, and two sheets that share it can"
+    " score high. Very even marks, a square mesh, or laid lines along lines of text can be set"
+    " aside as print by mistake.",
     "That the right piece was measured. A fragment with no clear edge is not told from the paper"
     " under it.",
     "That the scans are sharp. Blur, strong JPEG compression and dark, dense print hide peaks, and"
@@ -87,7 +88,7 @@ OF_STUDY = (
     " which give most high scores between different sources.",
     "That a case is scanned like the collection. The figures do not hold for another light,"
     " scanner, sample size or number of sides, or for blurred and compressed scans.",
-    "That the patterns are the paper's. A faint, soft, grey periodic print can pass for marks.",
+    "That the patterns are the paper's. A faint or uneven periodic print can pass for marks.",
 )
 _ACCURACY = (
     "That the method suits this laboratory's scans. Its makers measured its accuracy only on"

@@ -20,19 +20,19 @@ WEAVE_WARNING = (
 )
 LATTICE_KEY = (
     "A lattice is a regular grid of marks, such as one woven fabric leaves, and a side can bear"
-    " two. It is given by its two most widely spaced sets of lines. Where its diagonals cross at"
-    " right angles, they may be the threads of a plain weave. None is given unless the firm peaks"
-    " fit it beyond chance."
+    " several. It is given by its two most widely spaced sets of lines. Where its diagonals cross"
+    " at right angles, they may be the threads of a plain weave. None is given unless the firm"
+    " peaks fit it beyond chance."
 )
 PEAK_KEY = (
     "A peak stands for one set of evenly spaced parallel lines in the paper. It is firm if it"
     " stands clearly above the paper's random cloudiness in that scan. A faint peak does not, and"
     " is listed only where the other sheet has a peak at the same place. So more peaks can agree"
     " than either sheet has firm ones.",
-    "A firm peak differs if the other scan would have shown it and does not. If that scan is too"
-    " noisy or too coarse there, it could not show it, which says little either way. Peaks also"
-    " agree by chance, and between fabrics of one design: the score weighs how closely they agree,"
-    " and is not a count.",
+    "A firm peak differs if the other scan should have shown it and does not. If it is too weak for"
+    " that scan's noise, the scan could not show it, which says little either way. Peaks also agree"
+    " by chance, and between fabrics of one design: the score weighs how closely they agree, and is"
+    " not a count.",
 )
 _IN_DOUBT = "A peak that is in doubt stands out clearly, but the scanner may have made it."
 _STRETCHED = "stretched"  # the outcome "agrees", where it takes more stretch than one source shows
@@ -98,8 +98,8 @@ def peak_summary(result: "CaseComparison") -> list[str]:
     outcomes = Counter(_outcome(row, pair) for pair in pairs for row in pair.rows)
     over = " on their two sides" * (len(pairs) > 1)
     line = (
-        f"Together, the questioned sheet and {sheet} show {outcomes.total()} peaks{over},"
-        f" {_of_which(outcomes)}."
+        f"Together, the questioned sheet and {sheet} show"
+        f" {counted(outcomes.total(), 'peak')}{over}, {_of_which(outcomes)}."
     )
     if (widest := max(pairs, key=lambda pair: pair.stretch_percent)).overstretched:
         line += f" The stretch is {widest.stretch_percent:.1f}%.{_too_stretched(widest)}"
@@ -139,10 +139,12 @@ def commonness(result: "CaseComparison") -> list[str]:
         f"Of the {len(others.scores)} other sources in the collection, {count or 'none'}"
         f" {'share' if count > 1 else 'shares'} the questioned sheet's pattern"
     )
-    line += f", and {more} {'have' if more > 1 else 'has'} it at other spacings." if more else "."
+    like = f"; {more}{' more' * bool(count)} {'have' if more > 1 else 'has'} a like design"
+    line += f"{like} with other spacings." if more else "."
     if result.scorer.name == others.closest.comparison.method:
         higher = others.scoring_at_least(result.score) or "none"
-        line += f" The known paper's score is reached by {higher} of the {len(others.scores)}."
+        best = "best " * (len(result.known) > 1)
+        line += f" The known paper's {best}score is reached by {higher} of the sources."
     weighed = result.collection_score is not None and (count or more)
     return [line + " The likelihood ratio allows for how common the pattern is." * bool(weighed)]
 
@@ -161,11 +163,14 @@ def closest_other(result: "CaseComparison") -> list[str]:
 
 def _turn(pair: "SidePair", tests_symmetry: bool) -> str:
     found = pair.found
+    if pair.rests_on_one_peak:
+        return "Fewer than two firm peaks line up, and any one peak can, so no angle is given."
     angle = f"by {round(found.angle_deg or 0, 1) % 180:.1f} degrees"
     if found.symmetric:
         return (
-            "The pattern is symmetric, so it cannot tell whether the scans show the same face. Of"
-            " its two about equally good fits, the one that is used turns the questioned scan"
+            "They fit about as well with a mirror as without, as symmetric patterns do, so the"
+            " marks cannot tell whether the scans show the same face. The fit that is used turns"
+            " the questioned scan"
             f" {'over and then ' * bool(found.mirrored)}{angle}."
         )
     way = "mirrored and " * bool(found.mirrored)
@@ -177,6 +182,9 @@ def _stretch(pair: "SidePair") -> list[str]:
     found = pair.found
     if found.stretch_percent is None or found.scale_percent is None:
         return []
+    if pair.rests_on_one_peak:
+        line = f"That peak's spacing differs by {pair.stretch_percent:.1f}%.{_too_stretched(pair)}"
+        return [line] * pair.overstretched
     return [
         f"The known sheet's pattern is {_longer(found.stretch_percent)} in one direction"
         f" ({round(found.stretch_axis_deg or 0) % 180} degrees) and"
@@ -204,7 +212,7 @@ def _tally(pair: "SidePair") -> list[str]:
         lines += [f"{has}, {_of_which(own)}." if own and pair.lined_up else f"{has}."] * bool(
             pair.rows
         )
-    if agreeing := [row for row in pair.rows if row.outcome == "agrees"]:
+    if len(agreeing := [row for row in pair.rows if row.outcome == "agrees"]) > 1:
         firm = Counter(row.firm_in for row in agreeing)
         kinds = (2, "in both sheets"), (1, "in only one sheet"), (0, "in neither")
         parts = [f"{firm[sheets]} firm {words}" for sheets, words in kinds if firm[sheets]]
@@ -265,7 +273,7 @@ def _apart(both: Sequence["Lines"]) -> str:
 
 def _longer(percent: float) -> str:
     size = f"{abs(percent):.1f}"
-    return "as long" if size == "0.0" else f"{size}% {'longer' if percent > 0 else 'shorter'}"
+    return "unchanged" if size == "0.0" else f"{size}% {'longer' if percent > 0 else 'shorter'}"
 
 
 def _listed(parts: Sequence[str]) -> str:

@@ -19,8 +19,8 @@ from paperstruct.features.spectrum import MAX_PER_MM, STEP_PER_MM, Image
 from paperstruct.features.weave import SHOWN_MM
 from paperstruct.output import write_outputs
 from paperstruct.report import marks_wording, wording
+from paperstruct.report.lettering import drawable
 from paperstruct.report.plot_files import plot_output
-from paperstruct.report.text import shortened
 from paperstruct.report.weave_figures import plot_as_scanned, plot_marks
 
 MAX_PLOTTED = 12  # scans in one picture
@@ -95,7 +95,7 @@ def inspection_figure(inspections: Sequence[Inspection]) -> Figure:
     parts = figure.subfigures(len(shown), squeeze=False)[:, 0]
     for part, (name, analysis) in zip(parts, shown, strict=True):
         label = " (simulated)" if analysis.signature.origin.simulated else ""
-        part.suptitle(shortened(name, 110) + label, parse_math=False)
+        part.suptitle(drawable(name, 110) + label, parse_math=False)
         _stages(part, analysis)
     return figure
 
@@ -136,7 +136,7 @@ def heat_map(result: PageCheck) -> Figure:
     norm = TwoSlopeNorm(link, finite.min(initial=link - least), finite.max(initial=link + least))
     colours = "RdBu_r" if result.scorer.lower_is_alike else "RdBu"
     ticks = range(0, count, -(-count // _NAMED_TICKS))
-    names = [shortened(result.pages[i].name, 24) for i in ticks]
+    names = [drawable(result.pages[i].name, 24) for i in ticks]
     inches = min(1.2 + 0.4 * count, 6) + 0.08 * max(map(len, names))
     figure = Figure((inches + 1.3, inches), layout="constrained")
     ax = figure.subplots()

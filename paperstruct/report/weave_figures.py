@@ -14,7 +14,7 @@ from paperstruct.casework.peak_table import Turn
 from paperstruct.features import Sheet
 from paperstruct.features.spectrum import Image
 from paperstruct.features.weave import SHOWN_MM, Weave
-from paperstruct.report.text import shortened
+from paperstruct.report.lettering import drawable
 from paperstruct.scoring import compare_sheets
 
 _PAGES_A_ROW, _PAGES_A_FIGURE = 4, 16
@@ -100,7 +100,7 @@ def page_weave_figures(result: PageCheck) -> list[Figure]:
         item = result.pages[row].required()
         found = compare_sheets(item.sheet, anchor if not anchor.problems else first).best
         side = item.sheet.sides[found.questioned].origin.side
-        title = f"{shortened(item.name, _NAME_LENGTH)}\n{side}; group {groups[row]}"
+        title = f"{drawable(item.name, _NAME_LENGTH)}\n{side}; group {groups[row]}"
         panels.append(_Panel(title, item.weaves[found.questioned], Turn.of(found)))
     starts = range(0, len(panels), _PAGES_A_FIGURE)
     return [_gallery(panels[start : start + _PAGES_A_FIGURE]) for start in starts]
@@ -131,7 +131,7 @@ def _compared(result: CaseComparison, pair: int) -> list[_Panel]:
 
 
 def _title(role: str, name: str, sheet: Sheet, side: int) -> str:
-    return f"{role}\n{shortened(name, _NAME_LENGTH)}, {sheet.sides[side].origin.side}"
+    return f"{role}\n{drawable(name, _NAME_LENGTH)}, {sheet.sides[side].origin.side}"
 
 
 def _gallery(panels: Sequence[_Panel]) -> Figure:
