@@ -79,17 +79,30 @@ def test_an_open_database_stays_open(lab):
             search_each(db, lab / "case", page=2)
 
 
-def test_a_large_group_does_not_crowd_the_others_off_the_shortlist():
-    class Value(Method):
-        shortlist = Shortlist("profile", lambda query, stack: stack.data, 0, 5, 1)
+def searched(scores, top, groups=None):
+    """With a shortlist that starts as the first 8 + `top` sheets."""
+
+    class Listed(Method):
+        shortlist = Shortlist("profile", lambda query, stack: -stack.data, 0, 8, 1, doublings=2)
 
         def scores(self, a, b):
-            return b.data[None]
+            return scores[b.data][None]
 
-    values = Stack(-np.arange(100.0), np.zeros(100, bool))
+    rows = Stack(np.arange(100), np.zeros(100, bool))
+    return search_rows(Listed(), lambda _: rows[:1], lambda _, r: rows[r], 100, top, groups)[0]
+
+
+def test_a_large_group_does_not_crowd_the_others_off_the_shortlist():
     groups = np.repeat([0, -1, 2, 1, 3], 20)
-    rows, _ = search_rows(Value(), lambda _: values[:1], lambda _, r: values[r], 100, 3, groups)
-    assert rows.tolist() == [*range(8), 40, 60]
+    assert searched(-np.arange(100.0), 2, groups).tolist() == [*range(10), 40]
+
+
+@pytest.mark.parametrize(("good", "length"), [([4], 10), ([5], 20), ([9, 19, 39], 40)])
+def test_the_shortlist_grows_while_good_sheets_lie_late_in_it(good, length):
+    scores = -np.arange(100.0)
+    scores[good] = 1
+    rows = searched(scores, 2)
+    assert len(rows) == length and rows[: len(good)].tolist() == good
 
 
 @pytest.mark.parametrize("mirror", [1, -1])

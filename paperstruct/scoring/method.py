@@ -126,6 +126,7 @@ class Shortlist:
     share: float  # of the collection is kept,
     least: int  # but no fewer sheets than this,
     per_hit: int  # and so many more for each hit that is asked for
+    doublings: int = 0  # at most, each made while some of the best sheets are in its later half
 
     def length(self, sheets: int, top: int) -> int:
         return max(self.least, int(self.share * sheets)) + self.per_hit * top

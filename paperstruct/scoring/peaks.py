@@ -25,6 +25,10 @@ def _rough_scores(query: Stack, stack: Stack) -> Scores:
     return rough_scores(query, stack, MODEL)
 
 
+# chosen: benchmarks/search_recall.py measures what it loses.
+_SHORTLIST = Shortlist("marks", _rough_scores, share=0.06, least=600, per_hit=20, doublings=2)
+
+
 @dataclass(frozen=True)
 class PeakMethod(Method):
     """`peaks`. The score is not a likelihood ratio."""
@@ -36,8 +40,7 @@ class PeakMethod(Method):
     score_format: str = ".1f"
     lists_peaks: bool = True
     has_collection_score: bool = True
-    # benchmarks/search_recall.py measures what it loses.
-    shortlist: Shortlist = Shortlist("marks", _rough_scores, share=0.06, least=600, per_hit=20)  # noqa: RUF009
+    shortlist: Shortlist = _SHORTLIST
     sheets_per_read: int = 512
     sheets_per_call: int = 4
     model: Model = MODEL

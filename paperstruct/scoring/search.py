@@ -9,6 +9,8 @@ from paperstruct.scoring.method import Method, Reads, Scores, Stack
 
 Rows = NDArray[np.intp]
 
+_WATCHED = 2  # chosen: times the hits asked for, whose places show if a shortlist is too short
+
 
 def best_rows(method: Method, query: Stack, stack: Stack, top: int) -> tuple[Rows, Scores]:
     """Rows of `stack` and their scores, best first. Both are prepared; `query` is one sheet."""
@@ -36,18 +38,28 @@ def search_rows(
         for start in range(0, len(rows), method.sheets_per_read):
             yield load(part, rows[start : start + method.sheets_per_read])
 
-    rows, shortlist = np.arange(count), method.shortlist
-    if shortlist and count > (length := shortlist.length(count, top)):
-        asked = query(shortlist.part)
-        rough = [shortlist.rough_scores(asked, stack) for stack in stacks(shortlist.part, rows)]
+    def scored(rows: Rows) -> Scores:
+        full = (method.scores(asked, method.prepare(s))[0] for s in stacks(method.part, rows))
+        return np.concatenate([np.empty(0), *full])
+
+    asked, shortlist = method.prepare(query(method.part)), method.shortlist
+    rows = np.arange(count)
+    if not shortlist or count <= shortlist.length(count, top):
+        scores = scored(rows)
+    else:
+        roughly = query(shortlist.part)
+        rough = [shortlist.rough_scores(roughly, s) for s in stacks(shortlist.part, rows)]
         order = np.argsort(-np.concatenate(rough), kind="stable")
-        rows = np.sort(order[:length])
+        scores = scored(order[: shortlist.length(count, top)])
+        for _ in range(shortlist.doublings):
+            if _best(method, scores, _WATCHED * top).max() < len(scores) // 2:
+                break
+            scores = np.append(scores, scored(order[len(scores) : 2 * len(scores)]))
+        rows = order[: len(scores)]
         if groups is not None:
-            rows = np.union1d(rows, _leaders(order, groups, top, shortlist.per_hit))
-    asked = method.prepare(query(method.part))
-    full = (method.scores(asked, method.prepare(stack))[0] for stack in stacks(method.part, rows))
-    scores = np.concatenate([np.empty(0), *full])
-    best = _best(method, scores, len(scores))
+            more = np.setdiff1d(_leaders(order, groups, top, shortlist.per_hit), rows)
+            rows, scores = np.append(rows, more), np.append(scores, scored(more))
+    best = np.lexsort((rows, scores if method.lower_is_alike else -scores))
     return rows[best], scores[best]
 
 
