@@ -70,10 +70,10 @@ def larger_collection(lr: "LikelihoodRatio") -> str:
     """The size of collection that could pass the bound, if that is known."""
     if (needed := lr.larger_collection) is None:
         return ""
-    each = ", each with several sheets" * (needed.log10_lr < 0)
+    each, such = (", each with several sheets", " such") if needed.log10_lr < 0 else ("", "")
     return (
         f"A figure beyond {ratio(needed.log10_lr)} would take a collection of about"
-        f" {needed.sources:,} sources or more{each}; this one has {needed.sources_now:,}."
+        f" {needed.sources:,} sources or more{each}; this one has {needed.sources_now:,}{such}."
     )
 
 
