@@ -66,12 +66,8 @@ def _amplitudes(picture: Picture, among: Mask, waves: NDArray[np.complex64]) -> 
         )
         local = fft.ifft2(spectrum[np.ix_(rows, columns)])
         noise = local.std() / np.sqrt(4 * np.pi * (_SIDE / 4) ** 2) + 1e-20  # once it is blurred
-        found.append(
-            np.hypot(_blurred(local.real), _blurred(local.imag))
-            * (share.mean() ** 0.5 / noise)
-            / share
-        )
-    return np.array(found, np.float32)
+        found.append(np.hypot(_blurred(local.real), _blurred(local.imag)) / noise)
+    return np.asarray(found * (share.mean() ** 0.5 / share), np.float32)
 
 
 def _blurred(image: Image | Mask) -> Image:

@@ -5,6 +5,7 @@ mask a rough fragment on a smooth backing.
 """
 
 from dataclasses import dataclass
+from itertools import chain
 
 import cv2
 import numpy as np
@@ -62,11 +63,10 @@ def picture_of(scan: Scan) -> Picture:
     np.maximum(light, _GREY_LEVEL, out=light)
     cells = np.log(smaller(light, round(PER_STEP * CELL_MM)))
     half = smaller(np.log(light, out=light), 2)
-    bare, fine = _bare(half), cv2.Laplacian(light, -1)
+    bare, laplacian = _bare(half), _laplacian(light)
     share = smaller(bare, PER_STEP // 2)
-    details = [smaller(np.abs(fine, out=fine), 2)]
-    details += [np.abs(cv2.Sobel(half, -1, *order)) for order in ((2, 0), (0, 2), (1, 1))]
-    roughness = np.dstack([smaller(detail * bare, PER_STEP // 2) for detail in details])
+    directed = (np.abs(cv2.Sobel(half, -1, *order)) for order in ((2, 0), (0, 2), (1, 1)))
+    roughness = np.dstack([smaller(d * bare, PER_STEP // 2) for d in chain([laplacian], directed)])
     roughness /= np.maximum(share, 1e-3)[..., None]
     return Picture(
         step_mm=(x_px * pitch[0], y_px * pitch[1]),
@@ -75,7 +75,7 @@ def picture_of(scan: Scan) -> Picture:
         cells=cells,
         level=smaller(half, PER_STEP // 2),
         bare=bare,
-        screened=_screened(details[0]),
+        screened=_screened(laplacian),
         grain=np.log(roughness + _GREY_LEVEL / 4),
         inked=share <= 0.5,
     )
@@ -89,6 +89,16 @@ def grown(mask: Mask, steps: int) -> Mask:
 def smaller(image: MatLike, by: int) -> Image:
     means = cv2.resize(image, None, fx=1 / by, fy=1 / by, interpolation=cv2.INTER_AREA)
     return np.asarray(means, np.float32)
+
+
+def _laplacian(light: MatLike) -> Image:
+    """Its mean size, at half of `PER_STEP`. It is made in bands, which spares a copy of a page."""
+    bands, rows = [], 32 * PER_STEP
+    for top in range(0, len(light), rows):
+        above = min(top, 1)
+        band = cv2.Laplacian(light[top - above : top + rows + 1], -1)[above : above + rows]
+        bands.append(smaller(np.abs(band), 2))
+    return np.vstack(bands)
 
 
 def _screened(laplacian: Image) -> Mask:
