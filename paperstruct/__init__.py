@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from paperstruct.features import Region as Region
     from paperstruct.features import Settings as Settings
     from paperstruct.report.html import write_report as write_report
+    from paperstruct.report.plots import plot as plot
     from paperstruct.scoring import Method as Method
 
 _HOMES = {
@@ -50,6 +51,7 @@ _HOMES = {
     "inspect": "casework.inspection",
     "load_case_calibration": "casework.calibration",
     "merge": "database",
+    "plot": "report.plots",
     "replay": "casework.replay",
     "search": "database",
     "upgrade": "database",

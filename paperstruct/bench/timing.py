@@ -5,6 +5,8 @@ import tracemalloc
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from paperstruct.display import brief
+
 _ROUND_S = 0.15  # quick paths are repeated for this long, since their first call finds a cold cache
 
 
@@ -48,6 +50,9 @@ class Task:
     baseline: str
     measure: str  # what a timing's `difference` is
     timings: tuple[Timing, ...]
+
+    def __repr__(self) -> str:
+        return brief(self, name=self.name, unit=self.unit, timings=len(self.timings))
 
 
 def time_task(

@@ -12,6 +12,7 @@ from paperstruct.casework.audit_findings import Finding, Findings
 from paperstruct.casework.audit_instrument import instrument_peaks
 from paperstruct.database import Database, DatabaseLike, Entry, Repeat, opened
 from paperstruct.database.repeats import repeats
+from paperstruct.display import Shown, brief
 from paperstruct.pools import Executor
 from paperstruct.progress import Progress, silent
 from paperstruct.scoring import DEFAULT_METHOD, Scores, Stack, get_method
@@ -21,7 +22,7 @@ __all__ = ["Audit", "Finding", "audit", "findings_of"]
 
 
 @dataclass(frozen=True)
-class Audit:
+class Audit(Shown):
     """A collection's findings, and what they rest on."""
 
     findings: tuple[Finding, ...]
@@ -31,6 +32,15 @@ class Audit:
     outdated: tuple[str, ...]  # sheets with older signatures, in which no piece can be known
     simulated: bool
     digest: str
+
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            sheets=self.sheets,
+            sources=self.sources,
+            findings=len(self.findings),
+            simulated=self.simulated,
+        )
 
     def describe(self) -> dict[str, Any]:
         """As plain data, for JSON."""

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from paperstruct.casework.audit_instrument import InstrumentPeak
 from paperstruct.database import Entry
+from paperstruct.display import brief
 from paperstruct.evidence import MIN_SOURCES
 from paperstruct.names import name_key
 
@@ -31,6 +32,15 @@ class Finding:
     other_source: str | None = None  # that it fits, or in which its twin is
     other_sheet: str | None = None
     figures: Mapping[str, Any] = field(default_factory=dict, hash=False)  # those in `text`
+
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            kind=self.kind,
+            source=self.source,
+            sheet=self.sheet,
+            other_source=self.other_source,
+        )
 
     @property
     def remedy(self) -> str:

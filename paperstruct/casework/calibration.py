@@ -15,6 +15,7 @@ from paperstruct.casework.coverage import Coverage
 from paperstruct.casework.items import Item
 from paperstruct.casework.mentions import Mentions
 from paperstruct.casework.stamp import FIRST
+from paperstruct.display import Shown, brief
 from paperstruct.errors import CalibrationError, SettingsError
 from paperstruct.evidence import (
     Calibration,
@@ -64,7 +65,7 @@ class Conditions:
 
 
 @dataclass(frozen=True, eq=False)
-class CaseCalibration:
+class CaseCalibration(Shown):
     calibration: Calibration
     conditions: Conditions
     collection: dict[str, Any]
@@ -80,6 +81,17 @@ class CaseCalibration:
     file: Path | None = None  # None if it was made for a case, and not saved
     sha256: str | None = None
     _scorers: dict[str, "CaseScores"] = field(default_factory=dict, repr=False)
+
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            file=self.file,
+            method=self.conditions.method,
+            known_sheets=self.conditions.known_sheets,
+            lower_log10_lr=self.calibration.lower_log10_lr,
+            upper_log10_lr=self.calibration.upper_log10_lr,
+            simulated=self.simulated,
+        )
 
     @classmethod
     def from_document(

@@ -13,6 +13,7 @@ from paperstruct.casework.pages import MAX_PAGES, PageCheck, check_pages
 from paperstruct.casework.stamp import Stamp
 from paperstruct.casework.tailoring import Population, Tailor, settings_for, tailor_for
 from paperstruct.database import DatabaseLike
+from paperstruct.display import Shown, brief
 from paperstruct.errors import InsufficientPaperError, ScanError
 from paperstruct.features import Region, Settings
 from paperstruct.progress import Count, Progress, silent
@@ -31,6 +32,17 @@ class CaseResult:
     comparison: CaseComparison | None
     problem: str | None = None
 
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            questioned=self.questioned,
+            known=self.known,
+            score=self.score,
+            log10_lr=self.log10_lr,
+            at_bound=self.comparison and self.comparison.lr and self.comparison.lr.at_bound,
+            problem=self.problem,
+        )
+
     @property
     def score(self) -> float | None:
         return self.comparison.score if self.comparison else None
@@ -48,7 +60,7 @@ class CaseResult:
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class Case(Shown):
     """`results` has the sources in turn for each questioned sheet."""
 
     results: tuple[CaseResult, ...]
@@ -57,6 +69,16 @@ class Case:
     remarks: Remarks
     scorer: Method
     collection: dict[str, Any] | None  # what was taken of the database, if one was given
+
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            questioned=len(self.questioned),
+            results=len(self.results),
+            method=self.method,
+            complete=self.complete,
+            simulated=self.simulated,
+        )
 
     @property
     def method(self) -> str:

@@ -17,6 +17,7 @@ from paperstruct.casework.stamp import Stamp
 from paperstruct.casework.tailoring import Population, Tailor, settings_for, tailor_for
 from paperstruct.casework.weighing import LikelihoodRatio, Weighing, weigh
 from paperstruct.database import DatabaseLike
+from paperstruct.display import Shown, brief
 from paperstruct.errors import InsufficientPaperError, ScanError, SettingsError
 from paperstruct.features import Region, Settings
 from paperstruct.progress import Progress, silent
@@ -37,7 +38,7 @@ MAX_KNOWN_SHEETS = 50  # all their pairs are reported
 
 
 @dataclass(frozen=True, eq=False)
-class CaseComparison:
+class CaseComparison(Shown):
     """`comparisons` follows `known`. With a calibration, there is an `lr` or else `objections`."""
 
     questioned: Item
@@ -52,6 +53,18 @@ class CaseComparison:
     collection: dict[str, Any] | None  # what was taken of the database, if one was given
     known_source: str  # the name of the pack
     lookalikes: Lookalikes | None  # of the questioned sheet in the database
+
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            questioned=self.questioned.name,
+            known=self.known_source,
+            method=self.method,
+            score=self.score,
+            log10_lr=self.log10_lr,
+            at_bound=self.lr and self.lr.at_bound,
+            simulated=self.simulated,
+        )
 
     @property
     def method(self) -> str:

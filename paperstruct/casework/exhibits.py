@@ -9,6 +9,7 @@ from typing import Any
 
 from paperstruct.casework.items import Item, ItemSide, item_of, load_item
 from paperstruct.casework.stocks import stocks_of
+from paperstruct.display import brief
 from paperstruct.errors import ScanError, UnusableScanError
 from paperstruct.features import Region, Settings, Sheet
 from paperstruct.features.identity import same_piece_pairs
@@ -31,6 +32,9 @@ class Exhibit:
     region: Region | None
     item: Item | None
     error: ScanError | None = None
+
+    def __repr__(self) -> str:
+        return brief(self, name=self.name, source=self.files.source, usable=not self.problems)
 
     @property
     def name(self) -> str:

@@ -5,8 +5,9 @@ from os import PathLike
 from typing import Any
 
 from paperstruct.casework.items import Preview
+from paperstruct.display import Shown, brief
 from paperstruct.errors import ScanError, UnusableScanError
-from paperstruct.features import DEFAULT_SETTINGS, Region, Settings, Signature, extract
+from paperstruct.features import DEFAULT_SETTINGS, Region, Settings, Signature, Stages, extract
 from paperstruct.features.lattice import Lattice, find_lattices
 from paperstruct.features.spectrum import Image
 from paperstruct.scan import PageInfo, read_info, read_scan
@@ -23,19 +24,35 @@ class Analysis:
     dilated: Image
     signature: Signature
 
+    def __repr__(self) -> str:
+        return brief(self, signature=self.signature)
+
+    @classmethod
+    def of(cls, stages: Stages) -> "Analysis":
+        return cls(Preview.of(stages), stages.spectrum, stages.dilated, stages.signature)
+
     @property
     def lattices(self) -> tuple[Lattice, ...]:
         return find_lattices(self.signature.peaks)
 
 
 @dataclass(frozen=True, eq=False)
-class Inspection:
+class Inspection(Shown):
     """One page. `damaged` means that its pixels could not be read at all."""
 
     info: PageInfo
     problems: tuple[str, ...]
     analysis: Analysis | None = None
     damaged: bool = False
+
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            scan=self.info.name,
+            usable=not self.problems,
+            firm_peaks=self.analysis and self.analysis.signature.quality.firm_peaks,
+            simulated=self.info.simulated,
+        )
 
     def describe(self) -> dict[str, Any]:
         document = {
@@ -82,7 +99,5 @@ def inspect(
         except ScanError as error:
             found.append(Inspection(info, (str(error),), damaged=True))
         else:
-            signature = stages.signature
-            analysis = Analysis(Preview.of(stages), stages.spectrum, stages.dilated, signature)
-            found.append(Inspection(info, signature.quality.problems, analysis))
+            found.append(Inspection(info, stages.signature.quality.problems, Analysis.of(stages)))
     return found

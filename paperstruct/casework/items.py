@@ -9,6 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from paperstruct.display import brief
 from paperstruct.errors import ScanError
 from paperstruct.features import Region, Settings, Sheet, Signature, Stages, extract
 from paperstruct.features.identity import same_piece_pairs
@@ -33,6 +34,9 @@ class Preview:
     area: Region
     weave: Weave
 
+    def __repr__(self) -> str:
+        return brief(self, size_mm=self.size_mm)
+
     @classmethod
     def of(cls, stages: Stages) -> "Preview":
         scan, weight = stages.scan, _shrink(stages.weight)
@@ -48,6 +52,9 @@ class ItemSide:
     info: PageInfo | None
     signature: Signature
     preview: Preview | None
+
+    def __repr__(self) -> str:
+        return brief(self, signature=self.signature)
 
     @property
     def scan_key(self) -> tuple[str, int]:
@@ -74,6 +81,9 @@ class Item:
     name: str
     region: Region | None
     sides: tuple[ItemSide, ...]
+
+    def __repr__(self) -> str:
+        return brief(self, name=self.name, sides=len(self.sides))
 
     @property
     def sheet(self) -> Sheet:

@@ -10,6 +10,7 @@ from paperstruct.casework.items import Item, item_of
 from paperstruct.casework.peak_table import Outcome, SidePair
 from paperstruct.database import Database, Entry
 from paperstruct.database.whereabouts import find_scan
+from paperstruct.display import brief
 from paperstruct.errors import ScanError
 from paperstruct.features import Sheet, extract
 from paperstruct.features.weave import Weave
@@ -26,6 +27,9 @@ class Lookalike:
     database: Path
     sheet: Sheet
     comparison: Comparison  # in which it is laid on the questioned sheet
+
+    def __repr__(self) -> str:
+        return brief(self, source=self.source, score=self.comparison.score)
 
     @cached_property
     def weaves(self) -> tuple[Weave, ...]:
@@ -50,6 +54,11 @@ class Lookalikes:
     closest: Lookalike
 
     WITHIN_PERCENT: ClassVar[float] = SidePair.USUAL_STRETCH_PERCENT
+
+    def __repr__(self) -> str:
+        return brief(
+            self, sources=len(self.scores), sharing=len(self.sharing), closest=self.closest
+        )
 
     def scoring_at_least(self, score: float) -> int:
         return sum(value >= score for value in self.scores.values())

@@ -8,6 +8,7 @@ import numpy as np
 
 from paperstruct.casework.audit import Finding, findings_of
 from paperstruct.casework.study import Collection
+from paperstruct.display import brief
 from paperstruct.scoring.peaks import PARTS
 
 _WITH_PATH = ("command", "remedy")
@@ -19,6 +20,9 @@ class Mentions:
 
     findings: tuple[Finding, ...] = ()
     audited: bool = False  # whether it had those scores
+
+    def __repr__(self) -> str:
+        return brief(self, findings=len(self.findings), audited=self.audited)
 
     @classmethod
     def of(cls, collection: Collection, findings: tuple[Finding, ...] | None) -> "Mentions":

@@ -16,6 +16,7 @@ from paperstruct.casework.stocks import Groups, largest_first, stocks
 from paperstruct.casework.tailoring import Population, Tailor, settings_for, tailor_for
 from paperstruct.casework.weighing import Weighing, scale_of, weigh
 from paperstruct.database import DatabaseLike
+from paperstruct.display import Shown, brief
 from paperstruct.errors import ScanError, SettingsError
 from paperstruct.features import Region, Settings
 from paperstruct.features.identity import same_piece_pairs
@@ -39,6 +40,16 @@ class PageFinding:
     other_scale: "OtherScale | None" = None
     weighing: Weighing | None = None  # with a database
 
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            page=self.page,
+            apart=self.apart,
+            score=self.score,
+            log10_lr=self.log10_lr,
+            at_bound=self.weighing and self.weighing.lr and self.weighing.lr.at_bound,
+        )
+
     @property
     def log10_lr(self) -> float | None:
         return None if self.weighing is None else self.weighing.log10_lr
@@ -53,7 +64,7 @@ class PageFinding:
 
 
 @dataclass(frozen=True, eq=False)
-class PageCheck:
+class PageCheck(Shown):
     """`scores` and `findings` follow `pages`. Scores are NaN for a page that is not judged."""
 
     pages: tuple[Exhibit, ...]
@@ -67,6 +78,16 @@ class PageCheck:
     scorer: Method
     link_at: float | None  # if given, pages that are more alike than this score are linked
     collection: dict[str, Any] | None  # what was taken of the database, if one was given
+
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            pages=len(self.pages),
+            groups=len(self.groups),
+            not_judged=len(self.not_judged),
+            method=self.method,
+            simulated=self.simulated,
+        )
 
     @property
     def method(self) -> str:

@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import Any, ClassVar, NamedTuple
 
 from paperstruct.casework.items import Item
+from paperstruct.display import brief
 from paperstruct.features.signature import Cause, Peak
 from paperstruct.scoring import PeakPair, SideResult
 
@@ -77,6 +78,15 @@ class SidePair:
 
     # Over nine in ten real pairs of one source are within it: see benchmarks/lattices.py.
     USUAL_STRETCH_PERCENT: ClassVar[float] = 3.0
+
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            questioned=self.questioned,
+            known=self.known,
+            score=self.found.score,
+            rows=len(self.rows),
+        )
 
     @classmethod
     def of(cls, questioned: Item, known: Item, found: SideResult, lists_peaks: bool) -> "SidePair":

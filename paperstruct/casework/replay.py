@@ -21,6 +21,7 @@ from paperstruct.casework.stamp import Stamp
 from paperstruct.casework.tailoring import Population, tailor_for
 from paperstruct.casework.validation import validate
 from paperstruct.database import Database
+from paperstruct.display import Shown, brief
 from paperstruct.errors import MethodError, PaperstructError, RecordError, SettingsError
 from paperstruct.features import Settings
 from paperstruct.hashing import file_sha256
@@ -36,7 +37,7 @@ _PROSE = frozenset({"no_lr_because", "problems", "reason"})
 
 
 @dataclass(frozen=True)
-class Replay:
+class Replay(Shown):
     """If any of `changed_inputs` is listed, nothing was recomputed."""
 
     kind: str
@@ -47,6 +48,16 @@ class Replay:
     other_versions: tuple[str, ...]
     differences: tuple[str, ...] = ()
     not_repeated: str | None = None  # why the changed method cannot do the recorded work
+
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            kind=self.kind,
+            reproduced=self.reproduced,
+            changed_inputs=len(self.changed_inputs),
+            changed_method=len(self.changed_method),
+            differences=len(self.differences),
+        )
 
     @property
     def reproduced(self) -> bool:

@@ -1,7 +1,7 @@
 """A table of scores from any field: what `evaluate` and `calibrate` do, as one call each."""
 
 import hashlib
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from paperstruct import __version__
 from paperstruct.casework.score_columns import KINDS, open_scores, read_labels, read_values
 from paperstruct.casework.score_columns import Kind as Kind
+from paperstruct.display import Shown, brief
 from paperstruct.errors import EvidenceError, SettingsError, TableError
 from paperstruct.evidence import (
     METHODS,
@@ -39,10 +40,16 @@ class ScoreTable:
     path: Path
     column: str
     kind: Kind
-    values: NDArray[np.float64] = field(repr=False)
-    same_source: NDArray[np.bool_] = field(repr=False)
-    sources: tuple[Names, Names] | None = field(repr=False)
+    values: NDArray[np.float64]
+    same_source: NDArray[np.bool_]
+    sources: tuple[Names, Names] | None
     notes: tuple[str, ...]
+    simulated: bool = False  # whether a row is marked so
+
+    def __repr__(self) -> str:
+        return brief(
+            self, path=self.path, column=self.column, kind=self.kind, pairs=len(self.values)
+        )
 
     @property
     def similarities(self) -> NDArray[np.float64]:
@@ -51,7 +58,7 @@ class ScoreTable:
 
 
 @dataclass(frozen=True, eq=False)
-class Evaluation:
+class Evaluation(Shown):
     """The measures of a table as it stands and, for scores with sources, after calibration."""
 
     table: ScoreTable
@@ -59,8 +66,22 @@ class Evaluation:
     calibrator: str
     cross_validated: Performance | None
     #: The table's own LRs, or else the cross-validated ones, if there are any.
-    log10_lrs: NDArray[np.float64] | None = field(repr=False)
+    log10_lrs: NDArray[np.float64] | None
     notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            table=self.table.path,
+            eer=self.performance.eer,
+            cllr_min=self.performance.cllr_min,
+            notes=len(self.notes),
+            simulated=self.simulated,
+        )
+
+    @property
+    def simulated(self) -> bool:
+        return self.table.simulated
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -72,13 +93,16 @@ class Evaluation:
 
 
 @dataclass(frozen=True, eq=False)
-class TableCalibration:
+class TableCalibration(Shown):
     """A calibration of a table, and how its calibrator did on sources that it had not seen."""
 
     table: ScoreTable
     calibration: Calibration
     cross_validated: Performance | None
     notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return brief(self, table=self.table.path, calibration=self.calibration)
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -122,7 +146,10 @@ def read_scores(
         )
     sources = _sources(table, same)
     notes = left_out + _notes(table, sources) + values.notes
-    return ScoreTable(table.path, values.column, values.kind, values.numbers, same, sources, notes)
+    simulated = "simulated" in table.columns and bool(table.flags("simulated").any())
+    return ScoreTable(
+        table.path, values.column, values.kind, values.numbers, same, sources, notes, simulated
+    )
 
 
 def evaluate_table(

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from paperstruct.casework.audit import Finding, findings_of
 from paperstruct.casework.stocks import stocks_of
 from paperstruct.casework.study import Collection, Samples
+from paperstruct.display import brief
 from paperstruct.errors import EvidenceError
 from paperstruct.evidence import MIN_SOURCES
 from paperstruct.features import Sheet
@@ -43,6 +44,9 @@ class Trials:
     sources: tuple[Numbers, Numbers]
     lower_is_alike: bool
     seconds_per_pair: float
+
+    def __repr__(self) -> str:
+        return brief(self, pairs=len(self.scores), lower_is_alike=self.lower_is_alike)
 
     @property
     def same_source(self) -> NDArray[np.bool_]:

@@ -14,6 +14,7 @@ from paperstruct.casework.stamp import Stamp
 from paperstruct.casework.study import Collection, Samples, choose, take_samples
 from paperstruct.casework.trials import Scored, Trials, score_samples, trials_of
 from paperstruct.database import DatabaseLike, opened
+from paperstruct.display import Shown, brief
 from paperstruct.errors import EvidenceError
 from paperstruct.evidence import assess, cllr_min, cross_validate, eer
 from paperstruct.evidence.ranking import rank_shares
@@ -39,19 +40,37 @@ class Result:
     log10_lrs: NDArray[np.float64] | None = None
     plain_scores: NDArray[np.float32] | None = None  # of `trials`, if those are collection scores
 
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            method=self.method,
+            size_mm=self.size_mm,
+            eer=self.figures["eer"],
+            cllr=self.figures["cllr"],
+        )
+
     @property
     def seconds_per_pair(self) -> float | None:
         return None if self.trials is None else self.trials.seconds_per_pair
 
 
 @dataclass(frozen=True, eq=False)
-class Validation:
+class Validation(Shown):
     collection: dict[str, Any]
     settings: Settings
     options: dict[str, Any]
     results: tuple[Result, ...]
     methods: tuple[Method, ...]
     mentions: Mentions
+
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            methods=len(self.methods),
+            results=len(self.results),
+            findings=len(self.findings),
+            simulated=self.simulated,
+        )
 
     @property
     def findings(self) -> tuple[Finding, ...]:

@@ -18,6 +18,7 @@ from paperstruct.casework.calibration import CaseCalibration
 from paperstruct.casework.items import Item
 from paperstruct.casework.stocks import stocks_of
 from paperstruct.casework.tailoring import Fit, Tailor
+from paperstruct.display import brief
 from paperstruct.errors import EvidenceError
 from paperstruct.evidence import VerbalScale
 from paperstruct.evidence.calibration import Support
@@ -78,6 +79,15 @@ class Weighing:
     cut: tuple[Item, ...] = ()  # sheets of which the LR uses less, as it uses them
     collection_scores: tuple[float | None, ...] = ()  # of each known sheet
     lr: LikelihoodRatio | None = None
+
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            stocks=len(self.stocks),
+            log10_lr=self.log10_lr,
+            at_bound=self.lr and self.lr.at_bound,
+            objections=len(self.objections),
+        )
 
     @property
     def log10_lr(self) -> float | None:

@@ -11,16 +11,26 @@ from paperstruct.database.entry import Entry
 from paperstruct.database.repeats import Repeat, repeats_among_new
 from paperstruct.database.rows import Db, Naming
 from paperstruct.database.store import Database
+from paperstruct.display import Shown, brief
 
 
 @dataclass(frozen=True)
-class AddReport:
+class AddReport(Shown):
     """Each file's outcome. The counts are of scans, and `skipped` includes files that are none."""
 
     outcomes: tuple[Outcome, ...]
     sheets: tuple[Entry, ...]  # that gained a scan, as they now stand
     notes: tuple[str, ...]
     repeats: tuple[Repeat, ...] = ()  # those of `sheets` that are another sheet's piece of paper
+
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            added=self.added,
+            skipped=self.skipped,
+            failed=self.failed,
+            flagged=len(self.flagged),
+        )
 
     @property
     def added(self) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from paperstruct.display import brief
 from paperstruct.features import RECIPE, Region
 from paperstruct.scan import SheetFiles, SideFile
 
@@ -47,6 +48,15 @@ class Entry:
     simulated: bool
     area_mm2: float
     sides: tuple[StoredSide, ...]  # front first
+
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            name=self.name,
+            sides=len(self.sides),
+            comparable=not self.problems,
+            simulated=self.simulated,
+        )
 
     @property
     def name(self) -> str:
@@ -99,6 +109,16 @@ class LogRecord:
     sheet: str
     reason: str
     details: Mapping[str, Any] = field(hash=False)
+
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            time=self.time,
+            action=self.action,
+            source=self.source,
+            sheet=self.sheet,
+            reason=self.reason,
+        )
 
     @property
     def change(self) -> str:

@@ -13,6 +13,7 @@ import numpy as np
 from paperstruct.database.entry import Entry
 from paperstruct.database.repeats import same_pieces
 from paperstruct.database.store import Database, DatabaseLike, opened
+from paperstruct.display import Shown, brief
 from paperstruct.errors import DatabaseError
 from paperstruct.names import name_key
 from paperstruct.output import check_output
@@ -53,7 +54,7 @@ _SCORES = csv_kind("table of scores", _is_score_table)
 
 
 @dataclass(frozen=True)
-class ScoresReport:
+class ScoresReport(Shown):
     """What `write_scores` wrote."""
 
     method: str
@@ -65,6 +66,11 @@ class ScoresReport:
     digest: str
     outdated: tuple[str, ...]  # the sheets whose signatures are of an earlier recipe
     same_pieces: tuple[tuple[str, ...], ...]  # each group of sheets that is one piece of paper
+
+    def __repr__(self) -> str:
+        return brief(
+            self, method=self.method, sheets=self.sheets, pairs=self.pairs, simulated=self.simulated
+        )
 
     def describe(self) -> dict[str, Any]:
         """What `--json` prints, as plain data."""

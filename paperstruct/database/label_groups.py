@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from paperstruct.database.entry import Entry
+from paperstruct.display import brief
 from paperstruct.errors import DatabaseError, some_of
 from paperstruct.names import name_key
 from paperstruct.tables import column_name
@@ -21,6 +22,11 @@ class Group:
     score: float
     best: Entry
     sheets: int
+
+    def __repr__(self) -> str:
+        return brief(
+            self, label=self.label, score=self.score, best=self.best.name, sheets=self.sheets
+        )
 
 
 class LabelGroups:

@@ -9,6 +9,7 @@ from typing import Any
 from paperstruct.database.entry import Entry
 from paperstruct.database.label_groups import Group, LabelGroups
 from paperstruct.database.store import Database, DatabaseLike, opened
+from paperstruct.display import Shown, brief
 from paperstruct.errors import DatabaseError, InsufficientPaperError, ScanError, SettingsError
 from paperstruct.features import Region, Sheet, read_sheet
 from paperstruct.hashing import file_sha256
@@ -38,9 +39,12 @@ class Hit:
     score: float
     own_file: bool = False
 
+    def __repr__(self) -> str:
+        return brief(self, entry=self.entry.name, score=self.score, own_file=self.own_file)
+
 
 @dataclass(frozen=True)
-class SearchResult:
+class SearchResult(Shown):
     method: str
     lower_is_alike: bool
     query: SheetFiles
@@ -53,6 +57,17 @@ class SearchResult:
     by: str | None  # the label whose values are ranked
     groups: tuple[Group, ...]  # the best first
     unlabelled: int  # searched sheets that are in no group
+
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            query=self.query.sheet,
+            method=self.method,
+            searched=self.searched,
+            hits=len(self.hits),
+            nothing_alike=self.nothing_alike,
+            simulated=self.simulated,
+        )
 
     def is_alike(self, score: float) -> bool | None:
         """Whether a score is beyond what chance gives in this collection. None if unknown."""
@@ -94,11 +109,14 @@ class SearchResult:
 
 
 @dataclass(frozen=True)
-class Searches:
+class Searches(Shown):
     """Several queries, in the order given. Each of `failures` is a file and a message naming it."""
 
     results: tuple[SearchResult, ...]
     failures: tuple[tuple[Path, str], ...]
+
+    def __repr__(self) -> str:
+        return brief(self, results=len(self.results), failures=len(self.failures))
 
     def describe(self) -> dict[str, Any]:
         """As plain data, for JSON."""

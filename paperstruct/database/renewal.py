@@ -18,6 +18,7 @@ from paperstruct.database.faults import explained
 from paperstruct.database.rows import Db, Naming, Row
 from paperstruct.database.store import Database
 from paperstruct.database.worker import Job, Pending, Result, hand_over, work_again
+from paperstruct.display import Shown, brief
 from paperstruct.features import RECIPE, Settings
 from paperstruct.pools import open_pool
 from paperstruct.progress import Count, Progress, silent
@@ -32,12 +33,15 @@ class KeptSheet:
 
 
 @dataclass(frozen=True)
-class UpgradeReport:
+class UpgradeReport(Shown):
     """The counts are of sheets. `current` ones needed nothing."""
 
     renewed_sheets: tuple[Entry, ...]  # as they now stand
     kept_sheets: tuple[KeptSheet, ...]
     current: int
+
+    def __repr__(self) -> str:
+        return brief(self, renewed=self.renewed, kept=self.kept, current=self.current)
 
     @property
     def renewed(self) -> int:

@@ -20,6 +20,7 @@ from paperstruct.database.entry import Entry, LogRecord, StoredSide
 from paperstruct.database.faults import damaged, explained
 from paperstruct.database.recipes import TODAY, form_of
 from paperstruct.database.whereabouts import find_scan
+from paperstruct.display import Shown, brief
 from paperstruct.errors import DatabaseError
 from paperstruct.features import Sheet, Signature
 from paperstruct.features.formation import Formation, Landmarks
@@ -45,7 +46,7 @@ class _Piece:
     sides: tuple[_Side, ...]
 
 
-class Database:
+class Database(Shown):
     """A database, open for reading. Use it in a `with` block.
 
     It shows the sheets that were there when `entries` was first needed. It holds no lock between
@@ -54,7 +55,7 @@ class Database:
 
     def __init__(self, path: str | os.PathLike[str], *, wait_s: float = WAIT_S) -> None:
         self.path = Path(path)
-        self._db = connect(self.path, wait_s=wait_s)
+        self._connection, self._closed = connect(self.path, wait_s=wait_s), False
         self._entries: tuple[Entry, ...] | None = None
         self._newest_recipe = 0
         self._stored_settings: dict[str, object] = {}
@@ -65,6 +66,9 @@ class Database:
             self.close()
             raise
 
+    def __repr__(self) -> str:
+        return brief(self, path=self.path)
+
     def __enter__(self) -> Self:
         return self
 
@@ -72,7 +76,16 @@ class Database:
         self.close()
 
     def close(self) -> None:
-        self._db.close()
+        self._connection.close()
+        self._closed = True
+
+    @property
+    def _db(self) -> rows.Db:
+        if self._closed:
+            raise DatabaseError(
+                f"{self.path}: is closed; use it in its with block, or open it again"
+            )
+        return self._connection
 
     def entries(self) -> tuple[Entry, ...]:
         """Every sheet, in the natural order of source and name."""

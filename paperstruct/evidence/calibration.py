@@ -7,6 +7,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from paperstruct.display import brief
 from paperstruct.errors import CalibrationError, EvidenceError
 from paperstruct.evidence.band import BAND_WORDS, CONFIDENCE, REFITS, Band, band_knots
 from paperstruct.evidence.bounds import tally_elub
@@ -77,6 +78,15 @@ class Calibration:
             raise EvidenceError("lower_is_alike must be true or false")
         if self.band is not None and self.band_kind not in BAND_WORDS:
             raise EvidenceError(f"band_kind is {self.band_kind!r}, not {' or '.join(BAND_WORDS)}")
+
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            method=self.method,
+            lower_log10_lr=self.lower_log10_lr,
+            upper_log10_lr=self.upper_log10_lr,
+            sources=self.support.sources,
+        )
 
     def apply(self, scores: ArrayLike) -> Floats:
         """Bounded log10 LRs, one for each score."""

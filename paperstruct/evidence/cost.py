@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from paperstruct.display import brief
 from paperstruct.errors import EvidenceError
 from paperstruct.evidence.checks import Floats, as_numbers, labelled
 from paperstruct.evidence.discrimination import tally
@@ -38,6 +39,9 @@ class PriorCurves:
     calibrated: Floats
     neutral: Floats
 
+    def __repr__(self) -> str:
+        return brief(self, priors=len(self.prior_log10_odds))
+
 
 @dataclass(frozen=True, eq=False)
 class Tippett:
@@ -46,6 +50,9 @@ class Tippett:
     log10_lrs: Floats
     same: Floats
     different: Floats
+
+    def __repr__(self) -> str:
+        return brief(self, points=len(self.log10_lrs))
 
 
 def cllr(log10_lrs: ArrayLike, same_source: ArrayLike) -> float:

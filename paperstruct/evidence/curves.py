@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from paperstruct.display import brief
 from paperstruct.errors import EvidenceError
 from paperstruct.evidence.checks import Flags, Floats, as_numbers, as_weights, labelled
 from paperstruct.evidence.discrimination import Tally, tally
@@ -33,6 +34,9 @@ class Curve:
             raise EvidenceError("a curve needs one log10 LR for each of its scores")
         if (x[1:] <= x[:-1]).any() or (y[1:] < y[:-1]).any():
             raise EvidenceError("a curve's scores must rise, and its log10 LRs must not fall")
+
+    def __repr__(self) -> str:
+        return brief(self, knots=len(self.scores))
 
     @classmethod
     def through(cls, scores: Floats, log10_lrs: Floats) -> Self:

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from paperstruct.display import brief
 from paperstruct.errors import EvidenceError
 from paperstruct.evidence.checks import Flags, Floats, Indices, labelled
 
@@ -21,6 +22,9 @@ class Roc:
     thresholds: Floats
     false_positive: Floats
     false_negative: Floats
+
+    def __repr__(self) -> str:
+        return brief(self, points=len(self.thresholds))
 
 
 @dataclass(frozen=True, eq=False)

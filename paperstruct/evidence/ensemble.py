@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from paperstruct.display import brief
 from paperstruct.errors import EvidenceError
 from paperstruct.evidence.calibration import Calibration, fit_calibration
 from paperstruct.evidence.checks import Flags, Floats, Indices, as_features, as_numbers, labelled
@@ -50,6 +51,14 @@ class Ensemble:
     source_names: frozenset[str]
     weights: tuple[float, ...] | None = None
     fusion: Calibration | None = None
+
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            members=len(self.members),
+            sources=len(self.source_names),
+            tuned=self.weights is not None,
+        )
 
     def member_log10_lrs(self, values: ArrayLike) -> Floats:
         """Every member's bounded log10 LR, along a new last axis."""

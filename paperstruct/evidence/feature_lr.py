@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from paperstruct.display import brief
 from paperstruct.errors import EvidenceError
 from paperstruct.evidence.checks import (
     Flags,
@@ -39,6 +40,9 @@ class TwoLevel:
     mean: Floats
     axes: Floats
     between: Floats
+
+    def __repr__(self) -> str:
+        return brief(self, features=len(self.mean))
 
     @classmethod
     def fit(cls, features: ArrayLike, item_sources: ArrayLike) -> Self:
@@ -72,6 +76,9 @@ class ClosedSet:
     means: Floats
     whiten: Floats
     priors: Floats
+
+    def __repr__(self) -> str:
+        return brief(self, sources=len(self.means), features=len(self.whiten))
 
     @classmethod
     def fit(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from paperstruct.display import brief
 from paperstruct.errors import EvidenceError
 from paperstruct.evidence.checks import Flags, Indices, as_codes, as_labels
 from paperstruct.evidence.sources import PairNames, Sources
@@ -23,6 +24,9 @@ class ItemPairs:
     second: Indices
     same_source: Flags
     sources: tuple[NDArray[Any], NDArray[Any]]
+
+    def __repr__(self) -> str:
+        return brief(self, pairs=len(self.first), same_pairs=int(self.same_source.sum()))
 
 
 def all_pairs(item_sources: ArrayLike) -> ItemPairs:

@@ -7,6 +7,7 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from paperstruct.display import brief
 from paperstruct.errors import EvidenceError
 from paperstruct.evidence.calibration import Calibration, fit_calibration, fit_weighted
 from paperstruct.evidence.checks import (
@@ -100,6 +101,14 @@ class SpecificSource:
     known_mean: Floats
     other_means: Floats
     calibration: Calibration
+
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            other_sources=len(self.other_means),
+            summary=self.summary,
+            calibration=self.calibration,
+        )
 
     @classmethod
     def fit(

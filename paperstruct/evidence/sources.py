@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import ArrayLike
 
+from paperstruct.display import brief
 from paperstruct.errors import EvidenceError
 from paperstruct.evidence.checks import Flags, Floats, Indices, as_codes, first_row
 
@@ -28,6 +29,9 @@ class Fold:
 
     train: Indices
     test: Indices
+
+    def __repr__(self) -> str:
+        return brief(self, train=len(self.train), test=len(self.test))
 
 
 @dataclass(frozen=True, eq=False)

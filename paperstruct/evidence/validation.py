@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from paperstruct.display import Shown, brief
 from paperstruct.errors import EvidenceError
 from paperstruct.evidence.bounds import elub
 from paperstruct.evidence.calibration import fit_weighted
@@ -31,7 +32,7 @@ from paperstruct.evidence.sources import (
 
 
 @dataclass(frozen=True)
-class Performance:
+class Performance(Shown):
     """The measures of one system. Those from `cllr` to `elub_upper` are for LRs only.
 
     `intervals` maps `eer` and `cllr_min`, and for LRs `cllr`, `rmep` and `rmed`, to their lower
@@ -55,6 +56,16 @@ class Performance:
     elub_lower: float | None = None
     elub_upper: float | None = None
     intervals: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            same_pairs=self.same_pairs,
+            different_pairs=self.different_pairs,
+            eer=self.eer,
+            cllr=self.cllr,
+            cllr_min=self.cllr_min,
+        )
 
 
 def cross_validate(

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from paperstruct.display import brief
 from paperstruct.errors import EvidenceError
 from paperstruct.evidence.checks import Flags, Floats, Indices, as_flags, as_labels, as_numbers
 from paperstruct.evidence.sources import PairNames, Sources
@@ -73,6 +74,9 @@ class BehaviourKnowledgeSpace:
 
     voters: int
     log10_lrs: Mapping[tuple[bool, ...], float]
+
+    def __repr__(self) -> str:
+        return brief(self, voters=self.voters, patterns=len(self.log10_lrs))
 
     @classmethod
     def fit(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from paperstruct.display import brief
 from paperstruct.errors import ScanError
 from paperstruct.features import pattern
 from paperstruct.features.cleaning import Cleaned, clean, untouched
@@ -39,6 +40,9 @@ class Stages:
     spectrum: Image  # log power
     dilated: Image
     signature: Signature
+
+    def __repr__(self) -> str:
+        return brief(self, signature=self.signature)
 
 
 def extract(

@@ -8,6 +8,7 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from paperstruct.display import Shown, brief
 from paperstruct.features.fingerprint import same_pixels
 from paperstruct.features.settings import Region, Settings
 from paperstruct.features.spectrum import RADIUS, Image
@@ -96,7 +97,7 @@ class Origin:
 
 
 @dataclass(frozen=True, eq=False)
-class Signature:
+class Signature(Shown):
     """One side. The arrays that the built-in methods read have fixed shapes."""
 
     recipe: int  # the `RECIPE` of the release that made it
@@ -114,6 +115,16 @@ class Signature:
     formation: NDArray[np.int8]  # the paper's clouds, by which a piece is known: see `formation`
     landmarks: NDArray[np.void]  # by which that is looked up. Both are empty for recipe 1
 
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            scan=self.origin.name,
+            side=self.origin.side,
+            area_mm2=self.quality.area_mm2,
+            firm_peaks=self.quality.firm_peaks,
+            comparable=not self.quality.problems,
+        )
+
     def is_among(self, fingerprints: Iterable[str]) -> bool:
         """Whether one of them is this scan's, even if it was turned or saved in another format."""
         return any(same_pixels(self.fingerprint, other, turned=True) for other in fingerprints)
@@ -130,7 +141,7 @@ class Signature:
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class Sheet(Shown):
     """The signatures of a sheet's one or two sides, front first."""
 
     name: str
@@ -140,6 +151,16 @@ class Sheet:
         if len(self.sides) not in (1, 2):
             raise ValueError("a sheet has one side or two")
         self.settings.require_same(self.sides[-1].settings, f"the sides of {self.name}")
+
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            name=self.name,
+            sides=len(self.sides),
+            firm_peaks=self.firm_peaks,
+            comparable=not self.problems,
+            simulated=self.simulated,
+        )
 
     @property
     def settings(self) -> Settings:

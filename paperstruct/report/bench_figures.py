@@ -3,10 +3,9 @@
 from os import PathLike
 from typing import TYPE_CHECKING
 
-from matplotlib.figure import Figure
-
 from paperstruct.output import write_outputs
 from paperstruct.report import wording
+from paperstruct.report.figure import Figure
 from paperstruct.report.plot_files import plot_output
 from paperstruct.report.text import shortened
 

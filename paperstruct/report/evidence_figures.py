@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
@@ -24,6 +23,7 @@ from paperstruct.errors import EvidenceError
 from paperstruct.evidence.checks import Flags, Floats, labelled
 from paperstruct.evidence.logistic import KNEE_IQRS, narrower_class
 from paperstruct.output import check_output, write_outputs
+from paperstruct.report.figure import Figure
 from paperstruct.report.plot_files import PLOT, plot_output
 from paperstruct.report.text import shortened
 
@@ -160,6 +160,25 @@ def save_evaluation_figures(
 ) -> list[Path]:
     """Save as PNG every figure that the evaluated table supports: all of them, or none."""
     check_evaluation_figures(folder, overwrite=overwrite)
+    plots = _plots(evaluation)
+    outputs = [
+        plot_output(Path(folder, f"{name}.png"), partial(_alone, plot), 150)
+        for name, plot in plots.items()
+    ]
+    write_outputs(*outputs, overwrite=overwrite, make_folders=True)
+    for name in set(_FIGURES) - plots.keys():  # an earlier table's would pass for this one's
+        Path(folder, f"{name}.png").unlink(missing_ok=True)
+    return [output.path for output in outputs]
+
+
+def evaluation_figures(evaluation: "Evaluation") -> dict[str, Callable[..., Figure]]:
+    """What draws each figure that the evaluated table supports, and "all" of them in one."""
+    plots = _plots(evaluation)
+    alone = {name: partial(_alone, plot) for name, plot in plots.items()}
+    return {"all": partial(_together, list(plots.values())), **alone}
+
+
+def _plots(evaluation: "Evaluation") -> dict[str, Callable[[Axes], None]]:
     table = evaluation.table
     scores = {table.path.stem: (table.similarities, table.same_source)}
     as_given = {table.path.stem: (table.values, table.same_source)}
@@ -173,14 +192,15 @@ def save_evaluation_figures(
         lrs = {name: (evaluation.log10_lrs, table.same_source)}
         of_lrs = {"ece": plot_ece, "ape": plot_ape, "tippett": plot_tippett, "pav": plot_pav}
         plots |= {key: partial(plot, systems=lrs) for key, plot in of_lrs.items()}
-    outputs = [
-        plot_output(Path(folder, f"{name}.png"), partial(_alone, plot), 150)
-        for name, plot in plots.items()
-    ]
-    write_outputs(*outputs, overwrite=overwrite, make_folders=True)
-    for name in set(_FIGURES) - plots.keys():  # an earlier table's would pass for this one's
-        Path(folder, f"{name}.png").unlink(missing_ok=True)
-    return [output.path for output in outputs]
+    return plots
+
+
+def _together(plots: Sequence[Callable[[Axes], None]]) -> Figure:
+    rows = -(-len(plots) // 2)
+    figure = Figure(figsize=(10, 4.2 * rows), layout="constrained")
+    for number, plot in enumerate(plots, 1):
+        plot(figure.add_subplot(rows, 2, number))
+    return figure
 
 
 def _alone(plot: Callable[[Axes], None]) -> Figure:

@@ -64,7 +64,7 @@ def write_report(
     path: str | PathLike[str],
     *,
     case: str = "",
-    notes: Sequence[str] = (),
+    notes: str | Sequence[str] = (),
     overwrite: bool = False,
 ) -> Path:
     """Write a report as one HTML file that prints on A4, with its record beside it.
@@ -86,7 +86,11 @@ def write_report(
     pathlib.Path
         The record.
     """
-    lines = [line for note in notes for line in note.splitlines()]
+    lines = [
+        line
+        for note in ([notes] if isinstance(notes, str) else notes)
+        for line in note.splitlines()
+    ]
     record = make_record(result, Path(path).parent, {"identifier": case, "notes": lines})
     if isinstance(result, CaseComparison):
         record["conclusion"] = case_wording.conclusion(result)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from paperstruct.casework.validation import Result, Validation
 from paperstruct.report import wording
+from paperstruct.report.figure import Figure
 from paperstruct.report.text import shortened
 from paperstruct.scoring import METHODS
 

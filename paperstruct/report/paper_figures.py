@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, TwoSlopeNorm
-from matplotlib.figure import Figure, SubFigure
+from matplotlib.figure import SubFigure
 from matplotlib.patches import Rectangle
 
 from paperstruct.casework.inspection import Analysis, Inspection
 from paperstruct.casework.items import Item, Preview
 from paperstruct.casework.pages import PageCheck
 from paperstruct.errors import OutputError
-from paperstruct.features import Signature
+from paperstruct.features import Signature, Stages
 from paperstruct.features.spectrum import MAX_PER_MM, STEP_PER_MM, Image
 from paperstruct.features.weave import SHOWN_MM
 from paperstruct.output import write_outputs
 from paperstruct.report import marks_wording, wording
+from paperstruct.report.figure import Figure
 from paperstruct.report.lettering import drawable
 from paperstruct.report.plot_files import plot_output
 from paperstruct.report.weave_figures import plot_as_scanned, plot_marks
@@ -91,6 +92,15 @@ def inspection_figure(inspections: Sequence[Inspection]) -> Figure:
         raise OutputError(
             f"a plot takes 1 to {MAX_PLOTTED} scans whose pixels can be used, not {len(shown)}"
         )
+    return _each_in_stages(shown)
+
+
+def stages_figure(stages: Stages) -> Figure:
+    """As `inspection_figure`, of a scan whose stages `extract` gave."""
+    return _each_in_stages([(stages.scan.name, Analysis.of(stages))])
+
+
+def _each_in_stages(shown: Sequence[tuple[str, Analysis]]) -> Figure:
     figure = Figure((13, 8.6 * len(shown)), layout="constrained")
     parts = figure.subfigures(len(shown), squeeze=False)[:, 0]
     for part, (name, analysis) in zip(parts, shown, strict=True):

@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from paperstruct.casework.comparison import CaseComparison
 from paperstruct.casework.peak_table import Outcome, PeakRow, Sighting, Turn
 from paperstruct.features.spectrum import RADIUS, SIZE, Image
+from paperstruct.report.figure import Figure
 from paperstruct.report.paper_figures import (
     BAND,
     KNOWN,

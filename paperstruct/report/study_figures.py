@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from paperstruct.casework.comparison import CaseComparison
 from paperstruct.casework.validation import Result, Validation
 from paperstruct.errors import EvidenceError
 from paperstruct.report import evidence_figures, wording
+from paperstruct.report.figure import Figure
 
 
 def reference_figure(result: CaseComparison) -> Figure:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from paperstruct.casework.comparison import CaseComparison
@@ -14,6 +13,7 @@ from paperstruct.casework.peak_table import Turn
 from paperstruct.features import Sheet
 from paperstruct.features.spectrum import Image
 from paperstruct.features.weave import SHOWN_MM, Weave
+from paperstruct.report.figure import Figure
 from paperstruct.report.lettering import drawable
 from paperstruct.scoring import compare_sheets
 

@@ -8,6 +8,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from paperstruct.display import brief
+
 MM_PER_INCH = 25.4
 SIMULATOR = "paperstruct simulate"  # the Software tag of an artificial scan
 
@@ -54,6 +56,9 @@ class Scan:
     #: Red, green and blue of a colour scan: upright, at 300 to 600 dpi, in any units.
     colours: tuple[NDArray[np.float16], ...] = ()
 
+    def __repr__(self) -> str:
+        return brief(self, name=self.name, shape=self.pixels.shape, size_mm=self.size_mm)
+
     @property
     def name(self) -> str:
         return self.info.name if self.info else "scan"
@@ -92,3 +97,8 @@ class Found:
     sheets: tuple[SheetFiles, ...]
     skipped: tuple[tuple[Path, str], ...] = ()  # litter and notes, with the reason
     failed: tuple[tuple[Path, str], ...] = ()  # scans of no certain sheet; the message names them
+
+    def __repr__(self) -> str:
+        return brief(
+            self, sheets=len(self.sheets), skipped=len(self.skipped), failed=len(self.failed)
+        )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from paperstruct.display import brief
 from paperstruct.features import Sheet
 
 if TYPE_CHECKING:
@@ -27,6 +28,9 @@ class Stack:
 
     data: NDArray[Any]
     two_sided: NDArray[np.bool_]
+
+    def __repr__(self) -> str:
+        return brief(self, sheets=len(self), shape=self.data.shape)
 
     @classmethod
     def of(cls, sheets: Sequence[Sheet], part: Reads) -> "Stack":
@@ -89,6 +93,18 @@ class SideResult:
     unseen: tuple[PeakPair, ...] = ()  # firm in one side, where the other scan could not show it
     symmetric: bool = False
 
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            questioned=self.questioned,
+            known=self.known,
+            score=self.score,
+            angle_deg=self.angle_deg,
+            agreeing=len(self.agreeing),
+            disagreeing=len(self.disagreeing),
+            unseen=len(self.unseen),
+        )
+
 
 @dataclass(frozen=True)
 class Pairing:
@@ -106,6 +122,15 @@ class Comparison:
     score: float
     lower_is_alike: bool
     pairings: tuple[Pairing, ...]
+
+    def __repr__(self) -> str:
+        return brief(
+            self,
+            method=self.method,
+            score=self.score,
+            lower_is_alike=self.lower_is_alike,
+            angle_deg=self.angle_deg,
+        )
 
     @property
     def best(self) -> SideResult:
@@ -155,6 +180,9 @@ class Method:
     sheets_per_read: int = 64  # that a search holds in memory at once
     sheets_per_call: int = 1  # in `a`, among all pairs: more suit matrix products, but repeat pairs
     bench_sheets: int = 16  # whose pairs are timed: enough that `prepare` is a small part of it
+
+    def __repr__(self) -> str:
+        return brief(self, name=self.name, version=self.version)
 
     @property
     def option(self) -> str:

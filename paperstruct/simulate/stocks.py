@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from paperstruct.display import brief
 from paperstruct.errors import SettingsError
 
 Paper = Literal["dense", "sparse", "laid"]
@@ -20,6 +21,9 @@ class Fabric:
 
     frequencies: NDArray[np.complex128]  # fx + i fy in cycles/mm
     amplitudes: NDArray[np.float64]  # in log transmittance
+
+    def __repr__(self) -> str:
+        return brief(self, waves=len(self.frequencies))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,139 @@
+"""A result as HTML for a notebook: its command's summary, and the names of its figures."""
+
+from collections.abc import Iterable
+from html import escape
+from itertools import chain, groupby
+
+from paperstruct.bench import BenchResult
+from paperstruct.casework.audit import Audit
+from paperstruct.casework.calibration import CaseCalibration
+from paperstruct.casework.case import Case
+from paperstruct.casework.comparison import CaseComparison
+from paperstruct.casework.inspection import Inspection
+from paperstruct.casework.pages import PageCheck
+from paperstruct.casework.replay import Replay
+from paperstruct.casework.score_table import Evaluation, TableCalibration
+from paperstruct.casework.validation import Validation
+from paperstruct.database import (
+    AddReport,
+    Database,
+    ScoresReport,
+    Searches,
+    SearchResult,
+    UpgradeReport,
+)
+from paperstruct.errors import DatabaseError
+from paperstruct.evidence import Performance
+from paperstruct.features import Sheet, Signature
+from paperstruct.report import wording
+from paperstruct.report.plots import figures_of
+from paperstruct.report.summaries import Summary, cases, databases, score_tables, studies
+from paperstruct.report.text import printable
+from paperstruct.report.wording import Rows
+
+_LISTED = 20  # sheets of a database
+# Without these classes, Jupyter takes what stands between two dollar signs for mathematics.
+_BOX = '<div class="tex2jax_ignore mathjax_ignore" style="max-width:60em">'
+_LINES = '<p style="white-space:pre-wrap;margin:0.6em 0">'
+_LEFT = 'style="text-align:left"'
+
+
+def as_html(result: object) -> str | None:
+    """None where the repr must do, as for a database that is closed."""
+    try:
+        parts = list(_summary(result))
+    except DatabaseError:
+        return None
+    if figures := figures_of(result):
+        parts += ["", f"Figures, for paperstruct.plot(result, name): {', '.join(figures)}."]
+    return f"{_BOX}{''.join(_blocks(parts))}</div>"
+
+
+def _summary(result: object) -> Iterable[str | Rows]:
+    """With what a command says on its error stream, which a notebook lacks."""
+    match result:
+        case Inspection():
+            return chain(cases.inspection(result), result.problems if result.damaged else ())
+        case CaseComparison():
+            return cases.comparison(result)
+        case Case():
+            return cases.case(result)
+        case PageCheck():
+            return cases.page_check(result)
+        case Replay():
+            return cases.replay(result)
+        case Sheet():
+            return _sides(result.sides, f"{result.name}, ")
+        case Signature():
+            return _sides([result], "")
+        case Database():
+            return _contents(result)
+        case AddReport():
+            return chain(databases.add_warnings(result), databases.added(result))
+        case UpgradeReport():
+            return chain(databases.upgrade_warnings(result), databases.upgraded(result))
+        case SearchResult():
+            return databases.searches([result])
+        case Searches():
+            failures = (f"Failed: {message}" for _, message in result.failures)
+            return chain(failures, databases.searches(result.results) if result.results else ())
+        case ScoresReport():
+            return databases.scores(result)
+        case Audit():
+            return databases.audit(result)
+        case Validation():
+            return studies.validation(result, result.collection["file"])
+        case CaseCalibration():
+            return studies.calibration(result, result.collection["file"])
+        case BenchResult():
+            return studies.bench(result)
+        case Evaluation():
+            return chain(result.notes, score_tables.evaluation(result))
+        case TableCalibration():
+            return chain(result.notes, score_tables.calibration(result))
+        case Performance():
+            return score_tables.measures(result)
+    raise TypeError(f"a {type(result).__name__} has no summary")
+
+
+def _sides(sides: Iterable[Signature], of: str) -> Summary:
+    for side in sides:
+        origin, quality = side.origin, side.quality
+        yield (
+            f"{of}{origin.side}: {origin.name}{' (simulated)' * origin.simulated},"
+            f" {wording.dpi(origin.dpi_x, origin.dpi_y)}, {quality.area_mm2 / 100:.1f} cm2 of bare"
+            f" paper, {wording.counted(quality.firm_peaks, 'firm peak')}"
+        )
+        yield from (f"Cannot be compared: {problem}" for problem in quality.problems)
+        yield from cases.peak_table(side.peaks)
+
+
+def _contents(database: Database) -> Summary:
+    entries = database.entries()
+    yield f"{database.path}. Sheets: {len(entries)}. Sources: {len({e.source for e in entries})}."
+    if entries:
+        yield from databases.listing(entries[:_LISTED])
+    if len(entries) > _LISTED:
+        yield f"These are the first {_LISTED}. entries() gives them all."
+
+
+def _blocks(parts: Iterable[str | Rows]) -> Iterable[str]:
+    """Lines that follow each other make a paragraph."""
+    for are_lines, run in groupby(parts, lambda part: isinstance(part, str) and bool(part)):
+        if are_lines:
+            yield _LINES + "<br>".join(_text(str(line)) for line in run) + "</p>"
+        else:
+            yield from (_table(rows) for rows in run if not isinstance(rows, str))
+
+
+def _table(rows: Rows) -> str:
+    def line(tag: str, cells: Iterable[str]) -> str:
+        return f"<tr>{''.join(f'<{tag} {_LEFT}>{_text(cell)}</{tag}>' for cell in cells)}</tr>"
+
+    body = "".join(line("td", row) for row in rows[1:])
+    head = f"<thead>{line('th', rows[0])}</thead>"
+    return f'<table style="margin-left:0">{head}<tbody>{body}</tbody></table>'
+
+
+def _text(text: str) -> str:
+    return escape(printable(text))

@@ -1,0 +1,125 @@
+"""Every result's figures, by name."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from paperstruct.bench import BenchResult
+from paperstruct.casework.case import Case
+from paperstruct.casework.comparison import CaseComparison
+from paperstruct.casework.inspection import Inspection
+from paperstruct.casework.items import Item
+from paperstruct.casework.pages import PageCheck
+from paperstruct.casework.score_table import Evaluation
+from paperstruct.casework.validation import Validation
+from paperstruct.errors import SettingsError
+from paperstruct.features import Stages
+from paperstruct.report import (
+    bench_figures,
+    evidence_figures,
+    method_figures,
+    paper_figures,
+    peak_figures,
+    study_figures,
+    weave_figures,
+    wording,
+)
+from paperstruct.report.figure import Figure
+
+Figures = dict[str, Callable[..., Figure]]
+
+
+def plot(result: object, name: str | None = None, **options: Any) -> Figure:
+    """Draw one of a result's figures.
+
+    Parameters
+    ----------
+    result
+        What `inspect`, `compare`, `compare_pages`, `validate`, `evaluate_table`, `bench.run_bench`
+        or `features.extract` returned, or a comparison's `questioned` or one of its `known`.
+    name
+        By default the first that the result has.
+
+        - A comparison: "weave", "peaks", "overlay", and with an LR "reference".
+        - A page check: "scores", "weave".
+        - A validation: "methods", "histograms", "sizes", "costs".
+        - An evaluation: "all", "histograms", "det", "ece", and with LRs "ape", "tippett", "pav".
+    **options
+        `pair`, an index into a comparison's `side_pairs`. `part`, for the weave of over 16 pages.
+        `size_mm`, for "methods" and "histograms" of a validation, and `method` for its "sizes".
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        It shows in a notebook, and its `savefig` writes a file. pyplot does not hold it.
+
+    Examples
+    --------
+    >>> figure = plot(paperstruct.inspect("scans/simulated-01/sheet1_front.tif"))
+    >>> figure.get_size_inches().tolist()
+    [13.0, 8.6]
+    """
+    figures, kind = figures_of(result), type(result).__name__
+    if not figures:
+        parts = "; plot one of its closest, or its among_questioned" * isinstance(result, Case)
+        raise SettingsError(f"there is no figure of this {kind}{parts}")
+    if name is not None and name not in figures:
+        raise SettingsError(f"this {kind} has no figure {name!r}; choose from {', '.join(figures)}")
+    figure = figures[name or next(iter(figures))](**options)
+    if getattr(result, "simulated", False):  # a figure travels without its result
+        figure.supxlabel(wording.DEMONSTRATION, size="medium")
+    return figure
+
+
+def figures_of(result: object) -> Figures:
+    """What can be drawn of a result, the main figure first."""
+    figures: Figures = {}
+    match result:
+        case Inspection(analysis=None):
+            pass
+        case Inspection():
+            return figures_of([result])
+        case Sequence() if result and all(isinstance(page, Inspection) for page in result):
+            figures = {"stages": paper_figures.inspection_figure}
+        case Stages():
+            figures = {"stages": paper_figures.stages_figure}
+        case Item():
+            figures = {"scans": paper_figures.item_figure}
+        case CaseComparison():
+            figures = _of_comparison(result)
+        case PageCheck():
+            figures = _of_pages(result)
+        case Validation():
+            figures = {
+                "methods": study_figures.methods_figure,
+                "histograms": study_figures.histogram_figure,
+                "sizes": partial(study_figures.sizes_figure, method=result.methods[0].name),
+                "costs": method_figures.validation_figure,
+            }
+        case Evaluation():
+            return evidence_figures.evaluation_figures(result)
+        case BenchResult():
+            figures = {"times": bench_figures.bench_figure}
+    return {name: partial(draw, result) for name, draw in figures.items()}
+
+
+def _of_comparison(result: CaseComparison) -> Figures:
+    figures: Figures = {"weave": weave_figures.weave_figure}
+    if any(pair.rows for pair in result.side_pairs):
+        figures["peaks"] = peak_figures.peak_figure
+    if result.side_pairs:
+        figures["overlay"] = peak_figures.overlay_figure
+    if result.lr:
+        figures["reference"] = study_figures.reference_figure
+    return figures
+
+
+def _of_pages(result: PageCheck) -> Figures:
+    figures: Figures = {"scores": paper_figures.heat_map}
+    if result.groups:
+        figures["weave"] = _page_weaves
+    return figures
+
+
+def _page_weaves(result: PageCheck, part: int = 0) -> Figure:
+    return weave_figures.page_weave_figures(result)[part]
