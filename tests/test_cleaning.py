@@ -125,17 +125,25 @@ def test_screens_and_squared_paper_are_not_paper(lines_per_inch, angle_deg, dept
     assert signature_of(eight_bits(tinted)).quality.problems
 
 
-@pytest.mark.parametrize("angles_deg", [(31, -29), (40,)])
-def test_a_tint_of_fine_lines_does_not_join_two_stocks(angles_deg):
+def hatched(stock, *angles_deg, **options):
     y, x = millimetres(front(1))
     waves = [
         np.cos(2 * np.pi * 1.5 * ((x + 1j * y) * np.exp(1j * np.radians(a))).real)
         for a in angles_deg
     ]
     tint = 1 - 0.06 * np.clip(np.max(waves, axis=0) * 2 - 1, 0, 1)
-    a, b = (sheet_of(eight_bits(front(stock) * tint)) for stock in (1, 2))
-    assert compare_sheets(a, b).score < 3
-    assert against_its_stock(a.sides[0]) > ALIKE
+    return sheet_of(eight_bits(front(stock, **options) * tint))
+
+
+@pytest.mark.parametrize(("angles_deg", "paper"), [((31, -29), "sparse"), ((40,), "dense")])
+def test_a_tint_of_fine_lines_does_not_join_two_stocks(angles_deg, paper):
+    a, b = (hatched(stock, *angles_deg, paper=paper) for stock in (1, 2))
+    assert compare_sheets(a, b).score < 0
+    assert compare_sheets(a, simulated(1, 1, sides=1, paper=paper)).score > ALIKE
+
+
+def test_marks_that_hardly_drift_cannot_be_told_from_a_rich_prints_remnants():
+    assert "periodic print" in hatched(1, 31, -29).problems[0]
 
 
 def test_deep_marks_are_not_taken_for_print():

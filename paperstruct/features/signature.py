@@ -27,7 +27,6 @@ MARK = np.dtype(
     ]
 )
 Marks = NDArray[np.void]
-UNDER_TINT = 0.4  # chosen: the least `artefact` of a mark beside periodic print, which has remnants
 TINT_WAVES = MARKS  # derived: as many waves of periodic print as could show on the other face
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from paperstruct.features.signature import UNDER_TINT, Marks, is_listed
+from paperstruct.features.signature import Marks, is_listed
 
 _SAME_WAVE = 0.005  # chosen: two scans of one sheet agree to this share, in frequency and radians
 _SURE = 3  # derived: fewer waves fit some angle by chance, unless the longest is among them
@@ -16,8 +16,6 @@ def without_show_through(marks: Marks, tints: NDArray[np.complex64]) -> Marks:
         behind, waves = marks[sheet, 1 - side], tints[sheet, side]
         rows = np.flatnonzero(is_listed(behind) & (behind["firmness"] > 0))
         shown = _mirrored_in(behind["fx"][rows] + 1j * behind["fy"][rows], waves[waves != 0])
-        if len(shown) >= _SURE:
-            behind["artefact"] = np.maximum(behind["artefact"], UNDER_TINT)
         behind[rows[shown]] = 0
     return marks
 
