@@ -1,6 +1,11 @@
 """Forensic comparison of the periodic marks that paper machines leave in paper.
 
-Each name below is loaded when it is first used, so that importing the package is instant.
+Start with `inspect` for one scan, `add_scans` for a reference collection, and `compare` for a score
+and its likelihood ratio (LR). `plot` and `write_report` show a result. Lengths are in mm and
+frequencies in cycles/mm. The examples use the sample `scans` of the repository, and a
+`reference.db` that `add_scans` made of them.
+
+Each name is loaded when it is first used, so that importing the package is instant.
 """
 
 from importlib import import_module

@@ -31,6 +31,8 @@ _STUDY_SOURCES, _STUDY_SHEETS, _STUDY_SIZE_MM = 12, 3, 15.0
 
 @dataclass(frozen=True)
 class BenchResult(Shown):
+    """The timings of each task, and the machine that they were taken on."""
+
     machine: Mapping[str, str]
     scans: tuple[Path, ...]  # the user's own that were used; none if the scans were simulated
     tasks: tuple[Task, ...]
@@ -53,9 +55,28 @@ def run_bench(
     search_sheets: int = 100_000,
     progress: Progress = silent,
 ) -> BenchResult:
-    """Time every path on simulated scans, or on the first four sheets in `paths`.
+    """Time the published algorithms beside ours.
 
-    `methods` adds a task in which they and the built-in ones score up to 36 sheets.
+    Parameters
+    ----------
+    paths
+        Scans, folders or manifests, of which the first four sheets are used. By default the scans
+        are simulated.
+    methods
+        Your own. They add a task in which they and the built-in ones score up to 36 sheets.
+    dpi
+        Pixels per inch, in place of what the file states: one number, or x and y.
+    rounds
+        How often each is timed. The best time counts.
+    search_sheets
+        The size of the collection in the 1D search.
+    progress
+        Is given a line of text at each step.
+
+    Returns
+    -------
+    BenchResult
+        Its times are in seconds.
     """
     if min(rounds, search_sheets) < 1:
         raise SettingsError("rounds and search_sheets must be 1 or more")

@@ -24,6 +24,8 @@ class Way:
 
 @dataclass(frozen=True)
 class Timing:
+    """One way of doing a task, with its best time."""
+
     name: str
     seconds: float
     speedup: float  # the baseline's time over this one's

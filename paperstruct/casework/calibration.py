@@ -66,6 +66,8 @@ class Conditions:
 
 @dataclass(frozen=True, eq=False)
 class CaseCalibration(Shown):
+    """A calibration with the conditions that it holds for, and what it was made from."""
+
     calibration: Calibration
     conditions: Conditions
     collection: dict[str, Any]
@@ -231,6 +233,17 @@ class CaseCalibration(Shown):
 
 
 def load_case_calibration(path: str | PathLike[str]) -> CaseCalibration:
+    """Read a calibration of a database, to use it for several comparisons.
+
+    Parameters
+    ----------
+    path
+        The JSON file that `calibrate_database` wrote.
+
+    Returns
+    -------
+    CaseCalibration
+    """
     load_calibration(path)  # which says what is wrong with a file that is none
     loaded = CaseCalibration.from_document(json.loads(Path(path).read_bytes()), path)
     return replace(loaded, file=Path(path), sha256=file_sha256(path))

@@ -153,12 +153,30 @@ def compare_case(
 ) -> Case:
     """Compare each questioned sheet with each known source, and the questioned with each other.
 
-    The known sources are folders, a manifest's sources, multi-page files, or the values of a
-    mapping from their names. An exhibit that cannot be used fails alone: see `Case.not_judged`.
-    The options are those of `compare`.
+    Parameters
+    ----------
+    questioned
+        Scans, multi-page files, folders, manifests or `Sheet`s.
+    known
+        The sources: folders, a manifest's sources, multi-page files, or a mapping from each
+        source's name to its sheets.
+    method, database, exclude, source_column, max_sources, settings, duplex
+        As for `compare`.
+    questioned_dpi, known_dpi, questioned_region, known_region, progress
+        As for `compare`.
 
-        for result in compare_case("letters", "packs", database="reference.db").results:
-            print(result.questioned, result.known, result.log10_lr)
+    Returns
+    -------
+    Case
+        With one of its `results` for each sheet and source. An exhibit that cannot be used fails
+        alone, and is among `not_judged`.
+
+    Examples
+    --------
+    >>> front = "scans/simulated-01/sheet1_front.tif"
+    >>> case = compare_case(front, {"desk": "scans/simulated-02/sheet1_front.tif"})
+    >>> [(result.questioned, result.known, result.score > 0) for result in case.results]
+    [('sheet1', 'desk', False)]
     """
     chosen = get_method(method)
     population = Population.of(database, exclude, source_column, max_sources)

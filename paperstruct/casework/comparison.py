@@ -188,12 +188,55 @@ def compare(
 ) -> CaseComparison:
     """Compare one sheet with the sheets of one source.
 
-    Each is a scan, which brings its other side, a multi-page file, a folder, a manifest, a `Sheet`,
-    or a list of those. For an LR, give a `database`, which is calibrated for this case without the
-    sources in `exclude`, or a `calibration`. `duplex` says whether the pages of a file are fronts
-    and backs. Raises `InsufficientPaperError` rather than score paper that shows too little.
+    Parameters
+    ----------
+    questioned, known
+        Each is a scan, which brings its other side; a multi-page file, folder or manifest; a
+        `Sheet`; or a list of those.
+    method
+        "peaks", "2d", "1d", "rms", or your own: a function, a `Method` or "MODULE:NAME".
+    database
+        A reference collection, as a file or an open `Database`. It is calibrated for this case, and
+        gives the likelihood ratio (LR).
+    exclude
+        Sources of the database to leave out.
+    source_column
+        The label that says which of its sheets are of one source.
+    max_sources
+        Use only so many of its sources, drawn at random.
+    calibration
+        In place of a database: a file from `calibrate_database`, or a `CaseCalibration`.
+    search
+        How "2d" finds the rotation: "polar", or the published "coarse-to-fine" or "exhaustive".
+    settings
+        How signatures are made. By default as the database's were.
+    duplex
+        Whether the pages of a file are front, back, front, back.
+    questioned_dpi, known_dpi
+        Pixels per inch, in place of what the files state: one number, or x and y.
+    questioned_page, known_page
+        One page of a multi-page file, counted from 1.
+    questioned_region, known_region
+        The part of each scan to use, in mm. By default the sheet is sought in it.
+    progress
+        Is given a line of text at each step.
 
-        compare("letter_front.tif", "pack", database="reference.db").log10_lr
+    Returns
+    -------
+    CaseComparison
+        With a `score`. Given a database or a calibration, it has an `lr` or else `objections`.
+
+    Raises
+    ------
+    InsufficientPaperError
+        Rather than score paper that shows too little.
+
+    Examples
+    --------
+    >>> pack = "scans/simulated-01"
+    >>> result = compare(f"{pack}/sheet1_front.tif", f"{pack}/sheet2_front.tif")
+    >>> result.score > 0, result.log10_lr  # alike, but only a collection can say what that is worth
+    (True, None)
     """
     chosen = get_method(method)
     get_method(chosen, search)  # a search that it lacks is refused before any scan is read

@@ -28,7 +28,17 @@ _SHRINK = 0.97  # of a square's side, at each try
 
 @dataclass(frozen=True)
 class Cut:
-    """How much of each sheet is used. None means as stored: the commonest number of sides."""
+    """How much of each reference sheet a calibration uses. None means as stored.
+
+    Parameters
+    ----------
+    sides
+        1 or 2. By default as many as most sheets have.
+    size_mm
+        The side of a square from the middle of each scan.
+    dpi
+        Finer scans are averaged down to so many pixels per inch.
+    """
 
     sides: int | None = None
     size_mm: float | None = None

@@ -87,7 +87,37 @@ def inspect(
     region: Region | None = None,
     settings: Settings = DEFAULT_SETTINGS,
 ) -> list[Inspection]:
-    """Every page of a file, or the one asked for. Raises `ScanError` if no header can be read."""
+    """Say what a scan states, whether it can be used, and what its peaks are.
+
+    Parameters
+    ----------
+    path
+        A scan.
+    page
+        Counted from 1. By default every page.
+    dpi
+        Pixels per inch, in place of what the file states: one number, or x and y.
+    region
+        The part of a scan to use, in mm. By default the sheet is sought in it.
+    settings
+        How signatures are made.
+
+    Returns
+    -------
+    list of Inspection
+        One for each page. A page that cannot be used has `problems`.
+
+    Raises
+    ------
+    ScanError
+        If no header can be read.
+
+    Examples
+    --------
+    >>> [page] = inspect("scans/simulated-01/sheet1_front.tif")
+    >>> round(page.info.dpi_x), page.problems
+    (600, ())
+    """
     pages = read_info(path)
     check_page(path, page, len(pages))
     found = []

@@ -139,8 +139,33 @@ def compare_pages(
 ) -> PageCheck:
     """Score and group a document's pages, in natural order, and say which stand apart.
 
-    The default method judges each against the others together. Another needs a score to `link_at`.
-    With a `database`, each page gets an LR against the others. The rest is as for `compare`.
+    Parameters
+    ----------
+    paths
+        Scans, multi-page files, folders, manifests or `Sheet`s.
+    method
+        "peaks", "2d", "1d", "rms", or your own: a function, a `Method` or "MODULE:NAME".
+    link_at
+        Link pages that are more alike than this score. The default method needs none: it judges
+        each page against the others together.
+    database
+        A reference collection. Each page then gets an LR against the others.
+    exclude, source_column, max_sources, duplex, settings, progress
+        As for `compare`.
+    dpi
+        Pixels per inch, in place of what the file states: one number, or x and y.
+    region
+        The part of a scan to use, in mm. By default the sheet is sought in it.
+
+    Returns
+    -------
+    PageCheck
+        With the matrix of `scores`, the `groups`, and one of its `findings` for each page.
+
+    Examples
+    --------
+    >>> compare_pages("scans/simulated-01")
+    <PageCheck pages=2 groups=1 not_judged=0 method='peaks' simulated=True>
     """
     chosen = get_method(method)
     if link_at is None and not chosen.has_collection_score:

@@ -76,8 +76,20 @@ def replay(
 ) -> Replay:
     """Check a record's hashes, do its work again, and list whatever comes out differently.
 
-    Files are sought where they were, and else where they would be had they moved with the record.
-    A method that is not built in must be among `methods`: a record never says what is imported.
+    Parameters
+    ----------
+    path
+        The record: the JSON file beside a report. The files that it names are sought where they
+        were, and else where they would be had they moved with it.
+    methods
+        Any of your own that it was made with. A record never says what is imported.
+    progress
+        Is given a line of text at each step.
+
+    Returns
+    -------
+    Replay
+        `reproduced` says whether nothing differs.
     """
     record = load_record(Path(path))
     given = [get_method(method) for method in methods]

@@ -161,7 +161,36 @@ def evaluate_table(
     intervals: bool = True,
     seed: int = 0,
 ) -> Evaluation:
-    """Measure a table. What its sources cannot support is left out, and `notes` says why."""
+    """Measure how well a table's scores or LRs tell sources apart.
+
+    Parameters
+    ----------
+    path
+        A CSV, TSV or xlsx file with a row for each pair: `same_source`, a column of numbers and,
+        for intervals and cross-validation, `source_a` and `source_b`.
+    column
+        The heading of the numbers, if it is not "score", "distance", "log10_lr" or "lr".
+    kind
+        "score", "distance" or "log10_lr", where the heading does not say which.
+    calibrator
+        "logistic", "pav", "kde" or "gaussian".
+    intervals
+        Whether to run the bootstrap, which is slow for a very large table.
+    seed
+        Of the folds and the resamples.
+
+    Returns
+    -------
+    Evaluation
+        What the sources cannot support is left out, and its `notes` say why.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("scores.csv").write_text("same_source,score\\n1,0.35\\n1,0.8\\n0,0.1\\n0,0.4\\n")
+    >>> evaluate_table("scores.csv").performance.eer
+    0.25
+    """
     if calibrator not in METHODS:
         raise SettingsError(f"unknown calibrator {calibrator!r}: use {', '.join(METHODS)}")
     table = read_scores(path, column=column, kind=kind)
@@ -209,7 +238,22 @@ def calibrate_table(
     intervals: bool = True,
     seed: int = 0,
 ) -> TableCalibration:
-    """Fit and cross-validate a calibration, and write it to `out` with where it came from."""
+    """Fit and cross-validate a calibration of a table's scores.
+
+    Parameters
+    ----------
+    path, column, kind, calibrator, intervals, seed
+        As for `evaluate_table`.
+    out
+        A JSON file to save it in, with where it came from.
+    overwrite
+        Whether an earlier calibration may be replaced.
+
+    Returns
+    -------
+    TableCalibration
+        Its `calibration.apply` turns scores into log10 LRs.
+    """
     if out is not None:
         check_output(out, CALIBRATION, overwrite=overwrite)
     table = read_scores(path, column=column, kind=kind, finite=True)

@@ -56,6 +56,8 @@ class Result:
 
 @dataclass(frozen=True, eq=False)
 class Validation(Shown):
+    """A study of a collection. `results` has the methods in turn for each sample size."""
+
     collection: dict[str, Any]
     settings: Settings
     options: dict[str, Any]

@@ -3,7 +3,7 @@
 from paperstruct.database.add_report import AddReport
 from paperstruct.database.admission import Outcome
 from paperstruct.database.build import add_scans
-from paperstruct.database.connection import is_database
+from paperstruct.database.connection import is_database as is_database
 from paperstruct.database.entry import Entry, LogRecord, StoredSide
 from paperstruct.database.export import (
     ScoresReport,
@@ -18,7 +18,8 @@ from paperstruct.database.merging import merge
 from paperstruct.database.renewal import KeptSheet, UpgradeReport, upgrade
 from paperstruct.database.repeats import Repeat, same_pieces
 from paperstruct.database.schema import FORMAT_VERSION
-from paperstruct.database.store import Database, DatabaseLike, opened
+from paperstruct.database.store import Database, DatabaseLike
+from paperstruct.database.store import opened as opened
 from paperstruct.database.upkeep import relabel_sheets, remove_sheet
 from paperstruct.hashing import file_sha256
 
@@ -41,9 +42,7 @@ __all__ = [
     "UpgradeReport",
     "add_scans",
     "file_sha256",
-    "is_database",
     "merge",
-    "opened",
     "pair_scores",
     "rank",
     "relabel_sheets",

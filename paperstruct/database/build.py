@@ -47,13 +47,44 @@ def add_scans(
     progress: Progress = silent,
     wait_s: float = WAIT_S,
 ) -> AddReport:
-    """Add scans, multi-page files, folders and manifests to a database, made if there is none.
+    """Add scans to a database. Only what is new is read, so the call can be repeated.
 
-    A file that cannot be added fails alone: see the report. `settings` default to the database's.
-    `update` is a reason to accept changed files, resolutions, regions and labels. `restore` lets
-    removed scans back in. `scheduler` is the address of a dask cluster that sees the same paths.
-    With `duplex`, the pages of a file are front, back, front, back. A path that is a database
-    is merged, before any scan is read: see `merge`.
+    Parameters
+    ----------
+    database
+        A file, which is made if there is none.
+    paths
+        Scans, multi-page files, folders that hold `SOURCE/SHEET_SIDE.ext`, and manifests. Another
+        database is merged, before any scan is read: see `merge`.
+    settings
+        How signatures are made. By default as the database's were.
+    dpi
+        Pixels per inch, in place of what the file states: one number, or x and y.
+    region
+        The part of a scan to use, in mm. By default the sheet is sought in it.
+    duplex
+        Whether the pages of a file are front, back, front, back.
+    update
+        A reason to accept changed files, resolutions, regions and labels. It is logged.
+    restore
+        Whether scans that were removed may come back.
+    workers, scheduler
+        How many cores to use (default: all), or the address of a dask cluster that sees the same
+        paths.
+    progress
+        Is given a line of text at each step.
+    wait_s
+        How long to wait for a database that another program is writing to, in seconds.
+
+    Returns
+    -------
+    AddReport
+        A file that cannot be added fails alone, and is among its `outcomes`.
+
+    Examples
+    --------
+    >>> add_scans("new.db", "scans/simulated-01/sheet1_front.tif", workers=1)  # with its back
+    <AddReport added=2 skipped=0 failed=0 flagged=0>
     """
     path = Path(database)
     if not (path.is_file() and path.stat().st_size) and (

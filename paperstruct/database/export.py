@@ -85,7 +85,30 @@ def select(
     labels: Mapping[str, str] | None = None,
     comparable: bool | None = None,
 ) -> tuple[Entry, ...]:
-    """The entries that pass every filter. Case is ignored, and `*` and `?` are wildcards."""
+    """The entries that pass every filter. Case is ignored, and `*` and `?` are wildcards.
+
+    Parameters
+    ----------
+    entries
+        From `Database.entries`.
+    source, sheet
+        Patterns for their names.
+    labels
+        A pattern for each label's value, by the label's name.
+    comparable
+        Whether only those that can be compared pass, or only those that cannot.
+
+    Returns
+    -------
+    tuple of Entry
+
+    Examples
+    --------
+    >>> from paperstruct import Database
+    >>> with Database("reference.db") as db:
+    ...     [entry.name for entry in select(db.entries(), source="*-02")]
+    ['simulated-02/sheet1', 'simulated-02/sheet2']
+    """
 
     def fits(value: str, pattern: str | None) -> bool:
         return pattern is None or fnmatchcase(
@@ -110,7 +133,19 @@ def write_list(
     *,
     overwrite: bool = False,
 ) -> None:
-    """One row for each sheet of `entries` (default: all), with a column for each label."""
+    """Write a row of CSV for each sheet, with a column for each label.
+
+    Parameters
+    ----------
+    database
+        A file, or a `Database` that is open.
+    target
+        A path, or an open text file.
+    entries
+        Of the database. By default all.
+    overwrite
+        Whether an earlier list may be replaced.
+    """
     with opened(database) as db:
         entries = db.entries() if entries is None else entries
     labels = sorted({name for entry in entries for name in entry.labels})
@@ -138,7 +173,24 @@ def pair_scores(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Iterator[tuple[Entry, Entry, float]]:
-    """Every pair of sheets once, flagged ones too, in memory that does not grow with the pairs."""
+    """Score every pair of sheets once, in memory that does not grow with the pairs.
+
+    Parameters
+    ----------
+    database
+        A file, or a `Database` that is open.
+    method
+        "peaks", "2d", "1d", "rms", or your own: a function, a `Method` or "MODULE:NAME".
+    workers, scheduler
+        How many cores to use (default: all), or the address of a dask cluster.
+    progress
+        Is given a line of text at each step.
+
+    Yields
+    ------
+    tuple
+        Two entries and their score. Entries with `problems` are included.
+    """
     chosen, executor = get_method(method), Executor(workers, scheduler, progress)
     with opened(database) as db:
         entries = db.entries()
@@ -160,10 +212,12 @@ def write_scores(
 
     Parameters
     ----------
-    database, target
-        The database's path, and a path or an open text file.
+    database
+        A file, or a `Database` that is open.
+    target
+        A path, or an open text file.
     method
-        A built-in one's name, or your own.
+        "peaks", "2d", "1d", "rms", or your own: a function, a `Method` or "MODULE:NAME".
     overwrite
         Whether an earlier table of scores may be replaced.
     workers, scheduler

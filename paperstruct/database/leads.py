@@ -45,6 +45,8 @@ class Hit:
 
 @dataclass(frozen=True)
 class SearchResult(Shown):
+    """The sheets that are most like one query. They are leads, and not evidence."""
+
     method: str
     lower_is_alike: bool
     query: SheetFiles
@@ -143,10 +145,31 @@ def search(
     ----------
     database
         A file, or a `Database` that is open.
+    scan
+        The questioned one. `x_front.tif` brings the `x_back.tif` beside it.
+    method
+        "peaks", "2d", "1d", "rms", or your own: a function, a `Method` or "MODULE:NAME".
     top
         How many `hits` to give, and how many `groups`.
     by
         A label, or "source". Its values are ranked as `groups`, each by its best sheet.
+    dpi
+        Pixels per inch, in place of what the file states: one number, or x and y.
+    page
+        Of a multi-page file, counted from 1.
+    region
+        The part of a scan to use, in mm. By default the sheet is sought in it.
+
+    Returns
+    -------
+    SearchResult
+        Some sheet always ranks first: `nothing_alike` says whether chance explains them all.
+
+    Examples
+    --------
+    >>> hits = search("reference.db", "scans/simulated-02/sheet1_front.tif", top=2).hits
+    >>> [(hit.entry.name, hit.own_file) for hit in hits]
+    [('simulated-02/sheet1', True), ('simulated-02/sheet2', False)]
     """
     with opened(database) as db:
         collection = _Collection(db, get_method(method), top, by)
@@ -165,7 +188,22 @@ def search_each(
     region: Region | None = None,
     progress: Progress = silent,
 ) -> Searches:
-    """As `search`, for each sheet of some scans, folders and manifests. One may fail alone."""
+    """Search a database for each of several sheets.
+
+    Parameters
+    ----------
+    paths
+        Scans, folders and manifests.
+    database, method, top, by, dpi, page, region
+        As for `search`.
+    progress
+        Is given a line of text at each step.
+
+    Returns
+    -------
+    Searches
+        A query that is refused fails alone, and is among its `failures`.
+    """
     with opened(database) as db:
         collection = _Collection(db, get_method(method), top, by)
         given = [paths] if isinstance(paths, str | os.PathLike) else paths
@@ -183,7 +221,20 @@ def search_each(
 def rank(
     database: DatabaseLike, query: Sheet, method: MethodLike = DEFAULT_METHOD, *, top: int = 10
 ) -> list[tuple[Entry, float]]:
-    """The best `top` of the sheets that can be compared, with their scores."""
+    """Search with signatures that are already made.
+
+    Parameters
+    ----------
+    database, method, top
+        As for `search`.
+    query
+        Made with the database's settings.
+
+    Returns
+    -------
+    list of tuple
+        The best entries that can be compared, each with its score.
+    """
     with opened(database) as db:
         return _Collection(db, get_method(method), top, None).ranked(query)[:top]
 

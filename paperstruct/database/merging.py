@@ -31,15 +31,16 @@ def merge(
     progress: Progress = silent,
     wait_s: float = WAIT_S,
 ) -> AddReport:
-    """Copy the sheets of `other` into `database`, which is made if there is none.
+    """Copy the sheets of another database, without their scans.
 
-    A sheet that clashes with a stored one fails, and the rest go on: see the report. After an
-    interruption, the same call goes on with the sheets that are left.
+    After an interruption, the same call goes on with the sheets that are left.
 
     Parameters
     ----------
+    database
+        A file, which is made if there is none.
     other
-        A file of this release or an earlier one, or a `Database` that is open.
+        A file of this release or an earlier one, or a `Database` that is open. It is only read.
     settings
         That both must have. They must have the same in any case.
     update
@@ -48,6 +49,13 @@ def merge(
         Whether scans that were removed from `database` may come back.
     progress
         Is given a line of text at each step.
+    wait_s
+        How long to wait for a database that another program is writing to, in seconds.
+
+    Returns
+    -------
+    AddReport
+        A sheet that clashes with a stored one fails, and the rest go on.
     """
     path = Path(database)
     policy = Policy(None, update if update is None else require_reason(update), restore)

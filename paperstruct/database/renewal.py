@@ -79,9 +79,20 @@ def upgrade(
 ) -> UpgradeReport:
     """Make each older signature anew, from the same bytes with the same resolution and region.
 
-    A sheet is renewed whole or kept as it is: see the report. Names, labels, removals and the log
-    stay. After an interruption, the same call goes on with the sheets that are left. `workers`,
-    `scheduler` and `progress` are as for `add_scans`, and the progress is in sheets.
+    Names, labels, removals and the log stay. After an interruption, the same call goes on with the
+    sheets that are left.
+
+    Parameters
+    ----------
+    database
+        The file.
+    workers, scheduler, progress, wait_s
+        As for `add_scans`.
+
+    Returns
+    -------
+    UpgradeReport
+        A sheet is renewed whole, or kept as it is.
     """
     path = Path(database)
     with Database(path, wait_s=wait_s) as stored:

@@ -19,7 +19,20 @@ class Repeat:
 def same_pieces(
     database: DatabaseLike, entries: Sequence[Entry] | None = None
 ) -> list[list[Entry]]:
-    """Each group of `entries` (default: all) that is one piece, with its best sheet first."""
+    """Find the entries that are one piece of paper.
+
+    Parameters
+    ----------
+    database
+        A file, or a `Database` that is open.
+    entries
+        Of the database. By default all.
+
+    Returns
+    -------
+    list of list of Entry
+        Each piece's entries. The one that studies use is first.
+    """
     with opened(database) as db:
         entries = db.entries() if entries is None else entries
         groups = pieces(same_piece_pairs(db.pieces(entries)))

@@ -51,6 +51,20 @@ class Database(Shown):
 
     It shows the sheets that were there when `entries` was first needed. It holds no lock between
     calls, so a build can go on meanwhile. One from an earlier release is read as it is.
+
+    Parameters
+    ----------
+    path
+        The file.
+    wait_s
+        How long to wait for a database that another program is writing to, in seconds.
+
+    Examples
+    --------
+    >>> with Database("reference.db") as db:
+    ...     entry = db.entries()[0]
+    ...     entry.name, len(db.sheet(entry).sides)
+    ('simulated-01/sheet1', 2)
     """
 
     def __init__(self, path: str | os.PathLike[str], *, wait_s: float = WAIT_S) -> None:
@@ -76,6 +90,7 @@ class Database(Shown):
         self.close()
 
     def close(self) -> None:
+        """Let go of the file. Entries and sheets that were read can still be used."""
         self._connection.close()
         self._closed = True
 
@@ -131,7 +146,20 @@ class Database(Shown):
         return Sheet(entry.sheet, tuple(map(self._signature, entry.sides)))
 
     def stack(self, part: Reads, entries: Sequence[Entry] | None = None) -> Stack:
-        """What a method reads of many sheets, in the order of `entries` (default: all)."""
+        """Read what a method needs of many sheets.
+
+        Parameters
+        ----------
+        part
+            A method's `part`.
+        entries
+            Of the database. By default all.
+
+        Returns
+        -------
+        Stack
+            In the order of `entries`.
+        """
         self.require_readable()
         entries = self.entries() if entries is None else entries
         if isinstance(part, tuple):

@@ -26,7 +26,22 @@ def require_reason(reason: str) -> str:
 def remove_sheet(
     database: str | os.PathLike[str], source: str, sheet: str, *, reason: str
 ) -> Entry:
-    """Take a sheet out, and return what it was. Its scans stay on disk, and `add` skips them."""
+    """Take a sheet out. Its scans stay on disk, and `add_scans` skips them.
+
+    Parameters
+    ----------
+    database
+        The file.
+    source, sheet
+        The sheet's names.
+    reason
+        For the log.
+
+    Returns
+    -------
+    Entry
+        As it was.
+    """
     reason = require_reason(reason)
     with _editing(Path(database), source, sheet) as (db, (row,)):
         entry = rows.entry(row, rows.sides_of(db, row["id"]))
@@ -48,10 +63,28 @@ def relabel_sheets(
     prefix: str = "",
     labels: Mapping[str, str] | None = None,
 ) -> tuple[Entry, ...]:
-    """Rename or label one sheet or, without `sheet`, all of a source. Returns those that changed.
+    """Rename or label sheets.
 
-    A label that is set to "" is dropped, and one that is not mentioned stays. `prefix` goes
-    before each sheet's name, so that two sources with the same names can be joined.
+    Parameters
+    ----------
+    database
+        The file.
+    source, sheet
+        One sheet's names or, without `sheet`, a whole source's.
+    reason
+        For the log.
+    new_source, new_sheet
+        By default a name stays.
+    prefix
+        Goes before each sheet's name, so that two sources with the same names can be joined.
+    labels
+        Values by the labels' names. One that is set to "" is dropped, and one that is not mentioned
+        stays.
+
+    Returns
+    -------
+    tuple of Entry
+        Those that changed, as they now stand.
     """
     path, reason = Path(database), require_reason(reason)
     changes = {column_name(_spaced(k)): _spaced(v) for k, v in (labels or {}).items()}

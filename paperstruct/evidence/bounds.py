@@ -11,12 +11,37 @@ from paperstruct.evidence.sources import PairNames, Sources
 def elub(
     log10_lrs: ArrayLike, same_source: ArrayLike, *, sources: PairNames | None = None
 ) -> tuple[float, float]:
-    """The empirical lower and upper bounds of Vergeer et al. (2016), as log10 LRs.
+    """The empirical lower and upper bounds (ELUB) of the LRs that known pairs support.
 
     They enclose the thresholds around LR = 1 at which deciding by these LRs costs no more than
     ignoring them, after one misleading LR is added to each class. They are solved exactly, on no
-    grid. With `sources`, an observation is a source or a pair of sources instead of a row, and
-    the added LRs weigh as much: n sources support no more than about 1 / n and n (n - 1) / 2.
+    grid.
+
+    Parameters
+    ----------
+    log10_lrs
+        One for each compared pair.
+    same_source
+        For each pair, whether it is of one source.
+    sources
+        As `(source_a, source_b)`. An observation is then a source or a pair of sources instead of a
+        row, and the added LRs weigh as much: n sources support no more than about 1 / n and n (n -
+        1) / 2.
+
+    Returns
+    -------
+    lower, upper
+        float: As log10 LRs.
+
+    References
+    ----------
+    Vergeer et al., Science & Justice 56 (2016).
+
+    Examples
+    --------
+    >>> lower, upper = elub([9] * 99 + [-9] * 99, [True] * 99 + [False] * 99)
+    >>> round(10**lower, 3), round(10**upper)
+    (0.01, 99)
     """
     values, same = labelled(log10_lrs, same_source)
     weights = None if sources is None else Sources.of(sources, same).weights()

@@ -89,7 +89,7 @@ class Calibration:
         )
 
     def apply(self, scores: ArrayLike) -> Floats:
-        """Bounded log10 LRs, one for each score."""
+        """Bounded log10 LRs, one for each score. Distances are given as they are."""
         unbounded = self.calibrator.apply(_oriented(as_numbers(scores), self.lower_is_alike))
         return np.clip(unbounded, self.lower_log10_lr, self.upper_log10_lr)
 
@@ -128,7 +128,19 @@ class Calibration:
         return BAND_WORDS[str(self.band_kind)].note
 
     def interval_text(self, score: float, show: Callable[[float], str] = "{:.2f}".format) -> str:
-        """One interval in words that mark its open ends. `show` writes a log10 LR."""
+        """One interval in words that mark its open ends.
+
+        Parameters
+        ----------
+        score
+            A single one.
+        show
+            Writes a log10 LR.
+
+        Returns
+        -------
+        str
+        """
         low, high = map(float, self.interval(score))
         below = " or less" if low <= self.lower_log10_lr else ""
         above = " or more" if high >= self.upper_log10_lr else ""
@@ -190,10 +202,37 @@ def fit_calibration(
 ) -> Calibration:
     """Fit a calibrator and its bounds, and the confidence interval of its LRs.
 
-    `sources` is `(source_a, source_b)`. Each source, and each pair of sources, then counts once
-    however many rows it has. Pass None only if no two rows share a source; there is then no
-    interval, as with `resamples=0`. A matrix of scores, a column for each system, is fused by
-    logistic regression. Scores that do not rise with likeness give LR = 1 throughout.
+    Parameters
+    ----------
+    scores
+        One for each compared pair, or as [pair, system] to fuse systems by logistic regression.
+        Scores that do not rise with likeness give LR = 1 throughout.
+    same_source
+        For each pair, whether it is of one source.
+    sources
+        As `(source_a, source_b)`. Each source, and each pair of sources, counts once however many
+        rows it has. Pass None only if no two rows share a source; there is then no interval.
+    method
+        The calibrator: "logistic", "pav", "kde" or "gaussian".
+    lower_is_alike
+        Whether the scores are distances.
+    resamples, level, seed
+        The interval's number of refits (0 for no interval), its confidence, and its seed.
+
+    Returns
+    -------
+    Calibration
+
+    Examples
+    --------
+    >>> from paperstruct.evidence import all_pairs
+    >>> pairs = all_pairs(np.repeat(np.arange(30), 3))  # 30 sources, 3 items each
+    >>> scores = np.random.default_rng(0).normal(8.0 * pairs.same_source)
+    >>> fitted = fit_calibration(scores, pairs.same_source, sources=pairs.sources, resamples=0)
+    >>> fitted.apply([0, 8, 20]).round(1).tolist()  # log10 LRs, held to what 30 sources support
+    [-1.5, 2.5, 2.5]
+    >>> fitted.at_bound([4, 20]).tolist()
+    [False, True]
     """
     values, same = labelled(scores, same_source, finite=True, columns=True)
     if sources is None:

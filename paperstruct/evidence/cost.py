@@ -56,7 +56,30 @@ class Tippett:
 
 
 def cllr(log10_lrs: ArrayLike, same_source: ArrayLike) -> float:
-    """The log-likelihood-ratio cost in bits: 0 is perfect, and always saying LR = 1 costs 1."""
+    """The log-likelihood-ratio cost.
+
+    It is the mean of log2(1 + 1 / LR) over same-source pairs and that of log2(1 + LR) over the
+    others, averaged.
+
+    Parameters
+    ----------
+    log10_lrs
+        One for each compared pair.
+    same_source
+        For each pair, whether it is of one source.
+
+    Returns
+    -------
+    float
+        In bits. 0 is perfect, and always saying LR = 1 costs 1.
+
+    Examples
+    --------
+    >>> cllr([0, 0], [True, False])
+    1.0
+    >>> round(cllr([2, -2], [True, False]), 4)
+    0.0144
+    """
     values, same = labelled(log10_lrs, same_source)
     with np.errstate(over="ignore"):
         against = (-LN10 * values[same], LN10 * values[~same])
@@ -64,6 +87,20 @@ def cllr(log10_lrs: ArrayLike, same_source: ArrayLike) -> float:
 
 
 def cllr_parts(log10_lrs: ArrayLike, same_source: ArrayLike) -> CllrParts:
+    """Split Cllr into the loss from overlapping scores and the loss from miscalibration.
+
+    Parameters
+    ----------
+    log10_lrs
+        One for each compared pair.
+    same_source
+        For each pair, whether it is of one source.
+
+    Returns
+    -------
+    CllrParts
+        In bits.
+    """
     values, same = labelled(log10_lrs, same_source)
     actual, least = cllr(values, same), tally(values, same).pooled().cllr()
     return CllrParts(actual, least, max(actual - least, 0.0))
@@ -72,7 +109,26 @@ def cllr_parts(log10_lrs: ArrayLike, same_source: ArrayLike) -> CllrParts:
 def ece(
     log10_lrs: ArrayLike, same_source: ArrayLike, *, prior_log10_odds: ArrayLike | None = None
 ) -> PriorCurves:
-    """Empirical cross-entropy in bits, by default at 61 priors from 1:1000 to 1000:1."""
+    """Empirical cross-entropy: the uncertainty that the LRs leave. At even odds it is Cllr.
+
+    Parameters
+    ----------
+    log10_lrs
+        One for each compared pair.
+    same_source
+        For each pair, whether it is of one source.
+    prior_log10_odds
+        Where the curves are taken. By default 61 priors from 1:1000 to 1000:1.
+
+    Returns
+    -------
+    PriorCurves
+        In bits.
+
+    References
+    ----------
+    Berger and Ramos, Forensic Science International 222 (2012) 360-367, figure 7.
+    """
     values, same = labelled(log10_lrs, same_source)
     priors, p, q = _priors(prior_log10_odds)
     with np.errstate(over="ignore"):
@@ -89,7 +145,22 @@ def ece(
 def ape(
     log10_lrs: ArrayLike, same_source: ArrayLike, *, prior_log10_odds: ArrayLike | None = None
 ) -> PriorCurves:
-    """Applied probability of error: how often deciding by the posterior odds goes wrong."""
+    """Applied probability of error: how often deciding by the posterior odds goes wrong.
+
+    Parameters
+    ----------
+    log10_lrs
+        One for each compared pair.
+    same_source
+        For each pair, whether it is of one source.
+    prior_log10_odds
+        Where the curves are taken. By default 61 priors from 1:1000 to 1000:1.
+
+    Returns
+    -------
+    PriorCurves
+        As shares of all decisions.
+    """
     counts = tally(*labelled(log10_lrs, same_source))
     priors, p, q = _priors(prior_log10_odds)
     curve, hull = counts.roc(), counts.pooled().roc()
@@ -103,13 +174,40 @@ def ape(
 
 
 def tippett(log10_lrs: ArrayLike, same_source: ArrayLike) -> Tippett:
+    """The curves of a Tippett plot.
+
+    Parameters
+    ----------
+    log10_lrs
+        One for each compared pair.
+    same_source
+        For each pair, whether it is of one source.
+
+    Returns
+    -------
+    Tippett
+        The share of each class at or above each log10 LR.
+    """
     counts = tally(*labelled(log10_lrs, same_source))
     curve = counts.roc()
     return Tippett(counts.highest, 1 - curve.false_negative[:-1], curve.false_positive[:-1])
 
 
 def misleading_rates(log10_lrs: ArrayLike, same_source: ArrayLike) -> tuple[float, float]:
-    """RMEP, the share of different-source LRs above 1; RMED, of same-source LRs below 1."""
+    """How often an LR supports the wrong proposition.
+
+    Parameters
+    ----------
+    log10_lrs
+        One for each compared pair.
+    same_source
+        For each pair, whether it is of one source.
+
+    Returns
+    -------
+    rmep, rmed
+        float: The share of different-source LRs above 1, and of same-source LRs below 1.
+    """
     values, same = labelled(log10_lrs, same_source)
     return float(np.mean(values[~same] > 0)), float(np.mean(values[same] < 0))
 
@@ -117,7 +215,22 @@ def misleading_rates(log10_lrs: ArrayLike, same_source: ArrayLike) -> tuple[floa
 def discriminating_power(
     log10_lrs: ArrayLike, same_source: ArrayLike, *, lr: float = 100.0
 ) -> tuple[float, float]:
-    """The share of same-source LRs above `lr`, and of different-source LRs below 1 / `lr`."""
+    """How often an LR is both right and strong.
+
+    Parameters
+    ----------
+    log10_lrs
+        One for each compared pair.
+    same_source
+        For each pair, whether it is of one source.
+    lr
+        What counts as strong, as a plain ratio.
+
+    Returns
+    -------
+    same, different
+        float: The share of same-source LRs above `lr`, and of different-source LRs below 1 / `lr`.
+    """
     values, same = labelled(log10_lrs, same_source)
     if not lr >= 1:
         raise EvidenceError(f"lr must be at least 1, not {lr}")

@@ -59,7 +59,21 @@ class Pav(Curve):
     def fit(
         cls, scores: ArrayLike, same_source: ArrayLike, *, weights: ArrayLike | None = None
     ) -> Self:
-        """One misleading observation is added at each end, which keeps every LR finite."""
+        """Fit with one misleading observation added at each end, which keeps every LR finite.
+
+        Parameters
+        ----------
+        scores
+            One for each compared pair. Higher is more alike.
+        same_source
+            For each pair, whether it is of one source.
+        weights
+            Of each pair. A class's weights sum to its number of independent observations.
+
+        Returns
+        -------
+        Pav
+        """
         values, same = labelled(scores, same_source, finite=True)
         counts = tally(values, same, None if weights is None else as_weights(weights, same))
         hits, alarms = counts.same.copy(), counts.different.copy()
@@ -77,7 +91,21 @@ class Kde(Curve):
     def fit(
         cls, scores: ArrayLike, same_source: ArrayLike, *, weights: ArrayLike | None = None
     ) -> Self:
-        """Bandwidths follow Silverman's rule, on an axis that draws long tails in."""
+        """Fit with bandwidths by Silverman's rule, on an axis that draws long tails in.
+
+        Parameters
+        ----------
+        scores
+            One for each compared pair. Higher is more alike.
+        same_source
+            For each pair, whether it is of one source.
+        weights
+            Of each pair. A class's weights sum to its number of independent observations.
+
+        Returns
+        -------
+        Kde
+        """
         values, same = labelled(scores, same_source, finite=True)
         shares = as_weights(weights, same)
         knots, places = _axis(values, same)
@@ -101,7 +129,27 @@ class Gaussian(Curve):
         weights: ArrayLike | None = None,
         moderated: bool = True,
     ) -> Self:
-        """`moderated` uses the Student-t predictive density, whose tails allow for few data."""
+        """Fit a Gaussian to each class.
+
+        Parameters
+        ----------
+        scores
+            One for each compared pair. Higher is more alike.
+        same_source
+            For each pair, whether it is of one source.
+        weights
+            Of each pair. A class's weights sum to its number of independent observations.
+        moderated
+            Whether to use the Student-t predictive density, whose tails allow for few data.
+
+        Returns
+        -------
+        Gaussian
+
+        References
+        ----------
+        Bedworth, "Do humans make good observers, and can they reliably fuse information?".
+        """
         from scipy import stats
 
         values, same = labelled(scores, same_source, finite=True)

@@ -24,7 +24,25 @@ class Decision:
 
 
 def posterior_probabilities(log10_lrs: ArrayLike, *, prior: float) -> Floats:
-    """The probabilities of a proposition and of its alternative, along a new last axis."""
+    """Apply Bayes' rule: the posterior odds are the prior odds times the LR.
+
+    Parameters
+    ----------
+    log10_lrs
+        Of any shape.
+    prior
+        The probability of the proposition before this evidence.
+
+    Returns
+    -------
+    numpy.ndarray
+        The probabilities of the proposition and of its alternative, along a new last axis.
+
+    Examples
+    --------
+    >>> posterior_probabilities(1, prior=0.1).round(3).tolist()
+    [0.526, 0.474]
+    """
     nats = LN10 * as_numbers(log10_lrs, what="log10 LR") + prior_nats(prior)
     # Each from the odds: as one minus the other, the smaller would round to zero.
     return np.asarray(np.exp(-np.logaddexp(0, np.stack([-nats, nats], axis=-1))))
@@ -33,8 +51,23 @@ def posterior_probabilities(log10_lrs: ArrayLike, *, prior: float) -> Floats:
 def bayes_decision(probabilities: ArrayLike, utilities: ArrayLike) -> Decision:
     """The action of greatest expected utility. Of equally good actions it is the first.
 
-    `utilities` has a row for each action and a column for each state of the world; a cost is a
-    negative utility. The states' probabilities lie along the last axis of `probabilities`.
+    Parameters
+    ----------
+    probabilities
+        Of the states of the world, along the last axis.
+    utilities
+        As [action, state]. A cost is a negative utility.
+
+    Returns
+    -------
+    Decision
+
+    Examples
+    --------
+    >>> from paperstruct.evidence import posterior_probabilities
+    >>> utilities = [[0, -100], [-1, -1], [-10, 0]]  # say "same", examine further, say "different"
+    >>> bayes_decision(posterior_probabilities([4, 2, -1], prior=0.1), utilities).action.tolist()
+    [0, 1, 2]
     """
     shares = as_numbers(probabilities, what="probability", finite=True)
     table = as_numbers(utilities, what="utility", finite=True)

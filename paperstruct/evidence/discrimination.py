@@ -109,16 +109,45 @@ def tally(scores: Floats, same: Flags, weights: Floats | None = None) -> Tally:
 
 
 def roc(scores: ArrayLike, same_source: ArrayLike, *, hull: bool = False) -> Roc:
-    """The ROC at every distinct score, or only the corners of its convex hull."""
+    """The two error rates at every distinct score.
+
+    Parameters
+    ----------
+    scores
+        One for each compared pair. Higher is more alike.
+    same_source
+        For each pair, whether it is of one source.
+    hull
+        Whether to keep only the corners of the convex hull.
+
+    Returns
+    -------
+    Roc
+    """
     counts = tally(*labelled(scores, same_source))
     return (counts.pooled() if hull else counts).roc()
 
 
 def det(curve: Roc, *, limit: float = 1e-6) -> tuple[Floats, Floats]:
-    """The probits of the false positive and false negative rates, ready to draw.
+    """The points of a detection error trade-off (DET) curve.
 
-    Rates are held within [limit, 1 - limit], so both ends are there and finite. A sloping
-    segment of the ROC is curved on these axes, and gets points along its length.
+    A sloping segment of the ROC is curved on these axes, and gets points along its length.
+
+    Parameters
+    ----------
+    curve
+        From `roc`.
+    limit
+        Rates are held within [limit, 1 - limit], so that both ends are there and finite.
+
+    Returns
+    -------
+    x, y
+        numpy.ndarray: The probits of the false positive and of the false negative rate.
+
+    References
+    ----------
+    Berger and Ramos, Forensic Science International 222 (2012) 360-367, figure 4.
     """
     from scipy.special import ndtr, ndtri
 
@@ -141,10 +170,24 @@ def det(curve: Roc, *, limit: float = 1e-6) -> tuple[Floats, Floats]:
 def average_roc(
     curves: Sequence[Roc], *, by: Literal["rate", "threshold"] = "rate"
 ) -> tuple[Floats, Floats]:
-    """The mean of several ROCs, as (false positive, false negative) rates.
+    """The mean of several ROCs.
 
-    `rate` averages the false negatives at each false positive rate. `threshold` averages both
-    rates at each threshold, which makes sense only when the scores share a scale.
+    Parameters
+    ----------
+    curves
+        From `roc`.
+    by
+        "rate" averages the false negatives at each false positive rate. "threshold" averages both
+        rates at each threshold, which makes sense only when the scores share a scale.
+
+    Returns
+    -------
+    false_positive, false_negative
+        numpy.ndarray
+
+    References
+    ----------
+    CSAFE's notes on score-based likelihood ratios, section 8.5.5.4.
     """
     if not curves:
         raise EvidenceError("there are no ROC curves to average")
@@ -174,35 +217,113 @@ def _misses_at(curve: Roc, rates: Floats) -> Floats:
 
 
 def eer(scores: ArrayLike, same_source: ArrayLike) -> float:
-    """The equal error rate of the ROC's convex hull."""
+    """The equal error rate of the ROC's convex hull.
+
+    Parameters
+    ----------
+    scores
+        One for each compared pair. Higher is more alike.
+    same_source
+        For each pair, whether it is of one source.
+
+    Returns
+    -------
+    float
+        From 0, where the classes do not overlap, to 0.5.
+
+    Examples
+    --------
+    >>> eer([0.35, 0.8, 0.1, 0.4], [True, True, False, False])
+    0.25
+    """
     return tally(*labelled(scores, same_source)).pooled().eer()
 
 
 def auc(scores: ArrayLike, same_source: ArrayLike) -> float:
-    """The chance that a same-source pair outscores a different-source pair; ties count half."""
+    """The area under the ROC.
+
+    Parameters
+    ----------
+    scores
+        One for each compared pair. Higher is more alike.
+    same_source
+        For each pair, whether it is of one source.
+
+    Returns
+    -------
+    float
+        The chance that a same-source pair outscores a different-source pair. Ties count half.
+    """
     counts = tally(*labelled(scores, same_source))
     beaten = np.cumsum(counts.different) - counts.different / 2
     return float((counts.same * beaten).sum() / (counts.same.sum() * counts.different.sum()))
 
 
 def cllr_min(scores: ArrayLike, same_source: ArrayLike) -> float:
-    """The least Cllr that any rising map from these scores to LRs reaches on these pairs."""
+    """The least Cllr that any rising map from these scores to LRs reaches on these pairs.
+
+    Parameters
+    ----------
+    scores
+        One for each compared pair. Higher is more alike.
+    same_source
+        For each pair, whether it is of one source.
+
+    Returns
+    -------
+    float
+        In bits, from 0 to 1.
+
+    Examples
+    --------
+    >>> round(cllr_min([1, 3, 0, 1, 2], [True, True, False, False, False]), 4)
+    0.5747
+    """
     return tally(*labelled(scores, same_source)).pooled().cllr()
 
 
 def pav_log10_lrs(scores: ArrayLike, same_source: ArrayLike) -> Floats:
-    """Each row's log10 LR under that best map. A yardstick, infinite at the ends: not for cases."""
+    """The best rising map from these scores to LRs, by pooling adjacent violators (PAV).
+
+    Parameters
+    ----------
+    scores
+        One for each compared pair. Higher is more alike.
+    same_source
+        For each pair, whether it is of one source.
+
+    Returns
+    -------
+    numpy.ndarray
+        Each pair's log10 LR. They are a yardstick, infinite at the ends, and not for cases.
+    """
     values, same = labelled(scores, same_source)
     blocks = tally(values, same).pooled()
     return blocks.log10_lrs()[np.searchsorted(blocks.highest, values)]
 
 
 def score_kl(scores: ArrayLike, same_source: ArrayLike) -> tuple[float, float]:
-    """KL(same || different) and KL(different || same) of the score distributions, in nats.
+    """The Kullback-Leibler divergences between the two classes' scores.
 
-    Estimated on bins cut at each class's quantiles, so it depends on the order of the scores
-    alone and does not assume that the LR rises with them. Where one class has no scores it
-    understates: n scores cannot show a divergence much beyond ln n.
+    They are estimated on bins cut at each class's quantiles, so they depend on the order of the
+    scores alone and do not assume that the LR rises with them. Where one class has no scores they
+    understate: n scores cannot show a divergence much beyond ln n.
+
+    Parameters
+    ----------
+    scores
+        One for each compared pair. Higher is more alike.
+    same_source
+        For each pair, whether it is of one source.
+
+    Returns
+    -------
+    same, different
+        float: KL(same || different) and KL(different || same), in nats.
+
+    References
+    ----------
+    CSAFE's notes on score-based likelihood ratios, section 8.2.4.
     """
     values, same = labelled(scores, same_source)
     classes = [np.sort(values[same]), np.sort(values[~same])]

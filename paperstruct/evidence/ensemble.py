@@ -68,10 +68,23 @@ class Ensemble:
     def apply(
         self, values: ArrayLike, *, rule: Rule = "mean", scale: VerbalScale | None = None
     ) -> Floats:
-        """Combined log10 LRs.
+        """Combine the members' LRs.
 
-        `vote` finds the strongest band of `scale` that more than half the members reach, and gives
-        its weaker edge. Unlike the most popular band, that never falls as the members' LRs rise.
+        Parameters
+        ----------
+        values
+            Of new pairs, in the form that `fit_ensemble` was given.
+        rule
+            "mean", "median" or "vote"; after `tuned`, also "weighted" or "logistic". "vote" finds
+            the strongest band that more than half the members reach, and gives its weaker edge.
+            Unlike the most popular band, that never falls as the members' LRs rise.
+        scale
+            The bands of "vote".
+
+        Returns
+        -------
+        numpy.ndarray
+            A log10 LR for each pair.
         """
         each = self.member_log10_lrs(values)
         if rule == "mean":
@@ -101,8 +114,17 @@ class Ensemble:
     ) -> Self:
         """Learn the weights and the logistic fusion from pairs of sources that are new to it.
 
-        A member's weight is proportional to 1 / (loss + 1 / n), for n same-source pairs. The loss
-        is Cllr, the mean misleading rate, or 1 minus the mean discriminating power.
+        Parameters
+        ----------
+        values, same_source, sources
+            As for `fit_ensemble`.
+        criterion
+            The loss: Cllr, the mean misleading rate, or 1 minus the mean discriminating power. A
+            member's weight is proportional to 1 / (loss + 1 / n), for n same-source pairs.
+
+        Returns
+        -------
+        Ensemble
         """
         numbers, same = labelled(values, same_source, finite=True, columns=True)
         if criterion not in _LOSSES:
@@ -133,10 +155,37 @@ def fit_ensemble(
     lower_is_alike: bool = False,
     seed: int = 0,
 ) -> Ensemble:
-    """Fit base systems on draws by SSSA, or by WSSA when `items` is given.
+    """Fit many bounded systems, each on its own draw of independent pairs.
 
-    `values` is one fixed score for each pair or, with `learner`, a row of feature differences.
-    Each member trains a copy of the learner on half the sources and calibrates it on the others.
+    Parameters
+    ----------
+    values
+        One fixed score for each pair or, with `learner`, a row of feature differences.
+    same_source
+        For each pair, whether it is of one source.
+    sources
+        The names of each pair's sources, as `(source_a, source_b)`.
+    items
+        The names of each pair's items. Draws are by `wssa` with them, and by `sssa` without.
+    learner
+        A classifier in scikit-learn's style. Each member trains a copy of it on half the sources,
+        and calibrates it on the others.
+    members
+        How many systems to fit.
+    method
+        The calibrator: "logistic", "pav", "kde" or "gaussian".
+    lower_is_alike
+        Whether the scores are distances.
+    seed
+        Of the random draws.
+
+    Returns
+    -------
+    Ensemble
+
+    References
+    ----------
+    Veneri and Ommen, "Ensemble of SLR systems for forensic evidence".
     """
     numbers, same = labelled(values, same_source, finite=True, columns=learner is not None)
     if members < 2:

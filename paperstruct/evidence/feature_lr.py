@@ -46,7 +46,17 @@ class TwoLevel:
 
     @classmethod
     def fit(cls, features: ArrayLike, item_sources: ArrayLike) -> Self:
-        """Moment estimates. The part of the means' scatter that is within-source is taken out."""
+        """Moment estimates. The part of the means' scatter that is within-source is taken out.
+
+        Parameters
+        ----------
+        features, item_sources
+            As [item, feature], and the source of each item.
+
+        Returns
+        -------
+        TwoLevel
+        """
         means, sizes, whiten = _pooled(features, item_sources)
         if len(means) <= means.shape[1]:
             raise EvidenceError(
@@ -58,7 +68,20 @@ class TwoLevel:
         return cls(means.mean(axis=0), whiten @ rotation, between)
 
     def log10_lr(self, x: ArrayLike, y: ArrayLike, *, n_x: int = 1, n_y: int = 1) -> Floats:
-        """For row i of `x` against row i of `y`, which are means of `n_x` and `n_y` items."""
+        """The model's unbounded LRs for one source against two.
+
+        Parameters
+        ----------
+        x, y
+            As [pair, feature]. Row i of one is compared with row i of the other.
+        n_x, n_y
+            How many items each row of `x` and of `y` is the mean of.
+
+        Returns
+        -------
+        numpy.ndarray
+            A log10 LR for each pair.
+        """
         if min(n_x, n_y) < 1:
             raise EvidenceError("n_x and n_y count items, and must be at least 1")
         u, v = ((items - self.mean) @ self.axes for items in paired_features(x, y, len(self.mean)))
@@ -84,7 +107,23 @@ class ClosedSet:
     def fit(
         cls, features: ArrayLike, item_sources: ArrayLike, *, priors: ArrayLike | None = None
     ) -> Self:
-        """`priors` follow the sorted order of the sources' names, and are equal by default."""
+        """Estimate each source's mean, and the covariance that they share.
+
+        Parameters
+        ----------
+        features, item_sources
+            As [item, feature], and the source of each item.
+        priors
+            Of the sources, in the sorted order of their names. By default equal.
+
+        Returns
+        -------
+        ClosedSet
+
+        References
+        ----------
+        CSAFE's notes on score-based likelihood ratios, section 8.5.4.
+        """
         means, _, whiten = _pooled(features, item_sources)
         given = np.ones(len(means)) if priors is None else priors
         shares = as_numbers(given, what="prior", finite=True)
@@ -93,7 +132,18 @@ class ClosedSet:
         return cls(means, whiten, shares / shares.sum())
 
     def log10_odds(self, x: ArrayLike, y: ArrayLike) -> Floats:
-        """The posterior odds that row i of `x` and row i of `y` share a source."""
+        """The posterior odds that two items share a source.
+
+        Parameters
+        ----------
+        x, y
+            As [pair, feature]. Row i of one is compared with row i of the other.
+
+        Returns
+        -------
+        numpy.ndarray
+            The log10 odds of each pair.
+        """
         p, q = (self._log_joint(items) for items in paired_features(x, y, len(self.whiten)))
         # Summed directly: as one minus the same-source share it would round to zero.
         p_before, q_before = (np.logaddexp.accumulate(r, axis=1)[:, :-1] for r in (p, q))
@@ -102,11 +152,36 @@ class ClosedSet:
         return np.asarray(nats / LN10)
 
     def log10_lr(self, x: ArrayLike, y: ArrayLike) -> Floats:
+        """The model's unbounded LRs: the posterior odds over the prior odds.
+
+        Parameters
+        ----------
+        x, y
+            As [pair, feature]. Row i of one is compared with row i of the other.
+
+        Returns
+        -------
+        numpy.ndarray
+            A log10 LR for each pair.
+        """
         together = self.priors @ self.priors
         return np.asarray(self.log10_odds(x, y) - np.log10(together / (1 - together)))
 
     def decide(self, x: ArrayLike, y: ArrayLike, *, miss_cost: float = 0.5) -> Flags:
-        """The rule of least expected cost, where a false "same" costs 1 - `miss_cost`."""
+        """Decide by the rule of least expected cost.
+
+        Parameters
+        ----------
+        x, y
+            As [pair, feature]. Row i of one is compared with row i of the other.
+        miss_cost
+            Of a false "different", between 0 and 1. A false "same" costs 1 minus it.
+
+        Returns
+        -------
+        numpy.ndarray
+            True for same source.
+        """
         if not 0 < miss_cost < 1:
             raise EvidenceError(f"miss_cost must lie between 0 and 1, not {miss_cost}")
         return np.asarray(self.log10_odds(x, y) > np.log10((1 - miss_cost) / miss_cost))

@@ -56,12 +56,25 @@ class Logistic:
         weights: ArrayLike | None = None,
         regularised: bool = True,
     ) -> "Logistic":
-        """Fit with both classes weighing the same. Several columns of scores are fused.
+        """Fit with both classes weighing the same.
 
-        `regularised` puts a weak prior on the slopes; counts a score beyond the far end of the
-        other class as lying at that end, so that one wild value cannot flatten the fit; and bends
-        the axis if the data clearly prefer it, as long-tailed scores do. Without it this is plain
-        maximum likelihood, which has no answer for separated classes.
+        Parameters
+        ----------
+        scores
+            One for each pair, or as [pair, system] to fuse systems. Higher is more alike.
+        same_source
+            For each pair, whether it is of one source.
+        weights
+            Of each pair. A class's weights sum to its number of independent observations.
+        regularised
+            Puts a weak prior on the slopes; counts a score beyond the far end of the other class as
+            lying at that end, so that one wild value cannot flatten the fit; and bends the axis if
+            the data clearly prefer it, as long-tailed scores do. Without it this is plain maximum
+            likelihood, which has no answer for separated classes.
+
+        Returns
+        -------
+        Logistic
         """
         values, same = labelled(scores, same_source, finite=True, columns=True)
         shares = as_weights(weights, same)

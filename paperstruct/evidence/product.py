@@ -15,11 +15,26 @@ from paperstruct.evidence.decisions import posterior_probabilities
 def product_log10_lr(
     log10_lrs: ArrayLike, *, moderation: ArrayLike = 0.0, prior: float = 0.5
 ) -> Floats:
-    """The product of the LRs along the last axis, as a log10 LR.
+    """Multiply the LRs of independent evidence.
 
-    `moderation`, one constant or one for each input, keeps an input from vetoing the rest. It is
-    added to the input's two likelihoods, each taken as posterior / prior, as Bedworth does. Only
-    for that does `prior` matter.
+    Parameters
+    ----------
+    log10_lrs
+        With the inputs along the last axis.
+    moderation
+        One constant, or one for each input, which keeps an input from vetoing the rest. It is added
+        to the input's two likelihoods, each taken as posterior / prior.
+    prior
+        The probability of the proposition. It matters only with `moderation`.
+
+    Returns
+    -------
+    numpy.ndarray
+        The fused log10 LRs.
+
+    References
+    ----------
+    Bedworth, "Do humans make good observers, and can they reliably fuse information?".
     """
     nats = LN10 * as_numbers(log10_lrs, what="log10 LR")
     added = as_numbers(moderation, what="moderation", finite=True)
@@ -43,7 +58,31 @@ def product_log10_lr(
 
 
 def product_rule(posteriors: ArrayLike, *, prior: float, moderation: ArrayLike = 0.0) -> Floats:
-    """The fused probability of a proposition, from posteriors that each began at `prior`."""
+    """Fuse the posterior probabilities that independent evidence gave a proposition.
+
+    Parameters
+    ----------
+    posteriors
+        With the inputs along the last axis.
+    prior
+        The probability at which each of them began.
+    moderation
+        As for `product_log10_lr`.
+
+    Returns
+    -------
+    numpy.ndarray
+        The fused probabilities.
+
+    References
+    ----------
+    Bedworth, "Do humans make good observers, and can they reliably fuse information?".
+
+    Examples
+    --------
+    >>> round(float(product_rule([0.7, 0.8], prior=0.95)), 2)
+    0.33
+    """
     given = as_numbers(posteriors, what="posterior")
     if (outside := (given < 0) | (given > 1)).any():
         raise EvidenceError(f"the posterior in {first_row(outside)} does not lie between 0 and 1")

@@ -30,7 +30,23 @@ class ItemPairs:
 
 
 def all_pairs(item_sources: ArrayLike) -> ItemPairs:
-    """The pairs of items with these sources, in the order of `scipy.spatial.distance.pdist`."""
+    """Pair every item with every other.
+
+    Parameters
+    ----------
+    item_sources
+        The source of each item.
+
+    Returns
+    -------
+    ItemPairs
+        In the order of `scipy.spatial.distance.pdist`.
+
+    Examples
+    --------
+    >>> all_pairs(["a", "a", "b"]).same_source.tolist()
+    [True, False, False]
+    """
     names = np.asarray(item_sources)
     codes = as_codes(names, rows=names.size)
     first, second = np.triu_indices(len(codes), 1)
@@ -38,15 +54,50 @@ def all_pairs(item_sources: ArrayLike) -> ItemPairs:
 
 
 def sssa(same_source: ArrayLike, *, sources: PairNames, seed: int = 0) -> Indices:
-    """Strong source sampling: the rows of a balanced draw in which no source is in two pairs."""
+    """Strong source sampling: a balanced draw in which no source is in two pairs.
+
+    Parameters
+    ----------
+    same_source
+        For each pair, whether it is of one source.
+    sources
+        The names of each pair's sources, as `(source_a, source_b)`.
+    seed
+        Of the random draws.
+
+    Returns
+    -------
+    numpy.ndarray
+        The numbers of the rows that were drawn.
+
+    References
+    ----------
+    Veneri and Ommen, "Ensemble of SLR systems for forensic evidence".
+    """
     same = as_labels(same_source)
     return draw_unshared(same, Sources.of(sources, same), np.random.default_rng(seed))
 
 
 def wssa(same_source: ArrayLike, *, items: PairNames, seed: int = 0) -> Indices:
-    """Weak source sampling: the rows of a balanced draw in which no item is in two pairs.
+    """Weak source sampling: a balanced draw in which no item is in two pairs.
 
-    An item's name must be its own across all sources.
+    Parameters
+    ----------
+    same_source
+        For each pair, whether it is of one source.
+    items
+        The names of each pair's items, as `(item_a, item_b)`. No two sources may share a name.
+    seed
+        Of the random draws.
+
+    Returns
+    -------
+    numpy.ndarray
+        The numbers of the rows that were drawn.
+
+    References
+    ----------
+    Veneri and Ommen, "Ensemble of SLR systems for forensic evidence".
     """
     same = as_labels(same_source)
     return draw_unshared(same, coded_items(items, same), np.random.default_rng(seed))

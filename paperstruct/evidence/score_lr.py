@@ -31,18 +31,58 @@ _MAX_LOG_RATIO = 36.0
 
 
 def euclidean(x: Floats, y: Floats) -> Floats:
+    """The root of the summed squares of the differences.
+
+    Parameters
+    ----------
+    x, y
+        Feature vectors, along the last axis of arrays that broadcast.
+
+    Returns
+    -------
+    numpy.ndarray
+    """
     return np.asarray(np.linalg.norm(x - y, axis=-1))
 
 
 def manhattan(x: Floats, y: Floats) -> Floats:
+    """The sum of the absolute differences.
+
+    Parameters
+    ----------
+    x, y
+        Feature vectors, along the last axis of arrays that broadcast.
+
+    Returns
+    -------
+    numpy.ndarray
+    """
     return np.asarray(np.abs(x - y).sum(axis=-1))
 
 
 def coherent_score(to_source: ArrayLike, to_others: ArrayLike, *, summary: Summary) -> Floats:
-    """ln(distance to the source / min, mean or max distance to the others). Lower is more alike.
+    """The natural log of the distance to a source over the distance to the other sources.
 
-    The other sources lie along the last axis of `to_others`. With one other source, swapping the
-    two negates the score, so the two propositions are treated alike.
+    With one other source, swapping the two negates the score, so the two propositions are treated
+    alike.
+
+    Parameters
+    ----------
+    to_source
+        Each item's distance to the source.
+    to_others
+        As [item, other source].
+    summary
+        Whether the "min", "mean" or "max" of those is taken.
+
+    Returns
+    -------
+    numpy.ndarray
+        A score for each item. Lower is more alike.
+
+    References
+    ----------
+    CSAFE's notes on score-based likelihood ratios, section 8.3.4.
     """
     own, others = (as_numbers(d, what="distance", finite=True) for d in (to_source, to_others))
     if summary not in ("min", "mean", "max"):
@@ -74,7 +114,23 @@ class CommonSource:
         method: str = "logistic",
         resamples: int = RESAMPLES,
     ) -> Self:
-        """Calibrate the distance on every pair of the background items."""
+        """Calibrate the distance on every pair of the background items.
+
+        Parameters
+        ----------
+        features, item_sources
+            As [item, feature], and the source of each item.
+        distance
+            Such as `euclidean` or `manhattan`.
+        method
+            The calibrator: "logistic", "pav", "kde" or "gaussian".
+        resamples
+            The number of refits for the interval, or 0 for none.
+
+        Returns
+        -------
+        CommonSource
+        """
         items = as_features(features)
         pairs = all_pairs(as_codes(item_sources, rows=len(items)))
         calibration = fit_calibration(
@@ -88,7 +144,18 @@ class CommonSource:
         return cls(distance, items.shape[1], calibration)
 
     def log10_lr(self, x: ArrayLike, y: ArrayLike) -> Floats:
-        """Bounded log10 LRs for row i of `x` against row i of `y`."""
+        """Bounded LRs for one source against two.
+
+        Parameters
+        ----------
+        x, y
+            As [pair, feature]. Row i of one is compared with row i of the other.
+
+        Returns
+        -------
+        numpy.ndarray
+            A log10 LR for each pair.
+        """
         return self.calibration.apply(self.distance(*paired_features(x, y, self.width)))
 
 
@@ -122,12 +189,31 @@ class SpecificSource:
         closed_set: bool = False,
         method: str = "logistic",
     ) -> Self:
-        """Calibrate the distance to the known items' mean or, with `summary`, a coherent score.
+        """Calibrate the distance to the known items' mean.
 
-        The other sources are a sample of a population, and each counts as one observation. With
-        `closed_set`, which a coherent score implies, they are the only alternatives, all equally
-        likely, and their items count as the known items do. No item is measured against a mean
-        that it is part of, so a coherent score needs two or more items of each source.
+        No item is measured against a mean that it is part of.
+
+        Parameters
+        ----------
+        known
+            The known source's items, as [item, feature].
+        others, other_sources
+            Items of other sources, likewise, and the source of each.
+        distance
+            Such as `euclidean` or `manhattan`.
+        summary
+            With it, the `coherent_score` is calibrated. That implies `closed_set`, and needs two or
+            more items of each source.
+        closed_set
+            Whether the other sources are the only alternatives, all equally likely. Their items
+            then count as the known items do. Otherwise they are a sample of a population, and each
+            source counts as one observation.
+        method
+            The calibrator: "logistic", "pav", "kde" or "gaussian".
+
+        Returns
+        -------
+        SpecificSource
         """
         own = as_features(known)
         rest = as_features(others, width=own.shape[1])

@@ -140,7 +140,17 @@ class Sources:
 def split_by_source(sources: PairNames, held_out: ArrayLike) -> Fold:
     """Test on pairs within the held-out sources and train on pairs within the rest.
 
-    A pair with one source on each side is in neither.
+    Parameters
+    ----------
+    sources
+        The names of each pair's sources, as `(source_a, source_b)`.
+    held_out
+        The names of the sources to test on.
+
+    Returns
+    -------
+    Fold
+        A pair with one source on each side is in neither part.
     """
     Sources.of(sources)
     a, b = (np.isin(side, held_out) for side in sources)
@@ -148,5 +158,17 @@ def split_by_source(sources: PairNames, held_out: ArrayLike) -> Fold:
 
 
 def source_folds(sources: PairNames, *, groups: int = GROUPS, seed: int = 0) -> list[Fold]:
-    """Source-disjoint folds in which every pair is tested exactly once."""
+    """Source-disjoint folds in which every pair is tested exactly once.
+
+    Parameters
+    ----------
+    sources
+        The names of each pair's sources, as `(source_a, source_b)`.
+    groups, seed
+        The sources are dealt at random into so many groups, and every two are held out in turn.
+
+    Returns
+    -------
+    list of Fold
+    """
     return list(Sources.of(sources).folds(groups, seed))

@@ -21,7 +21,17 @@ def save_calibration(
     provenance: Mapping[str, Any] | None = None,
     overwrite: bool = False,
 ) -> None:
-    """Write the calibration, with the caller's account of where it came from."""
+    """Write a calibration as JSON.
+
+    Parameters
+    ----------
+    calibration, path
+        From `fit_calibration`, and the file to write.
+    provenance
+        The caller's account of where it came from, as plain data.
+    overwrite
+        Whether an earlier calibration may be replaced.
+    """
     document = {**calibration.to_dict(), "provenance": provenance}
 
     def fill(stream: BinaryIO) -> None:
@@ -33,6 +43,17 @@ def save_calibration(
 
 
 def load_calibration(path: str | PathLike[str]) -> Calibration:
+    """Read a calibration that this release or an earlier one saved.
+
+    Parameters
+    ----------
+    path
+        The JSON file.
+
+    Returns
+    -------
+    Calibration
+    """
     try:
         return Calibration.from_dict(json.loads(Path(path).read_bytes()))
     except OSError as error:

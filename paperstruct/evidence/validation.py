@@ -78,9 +78,19 @@ def cross_validate(
     groups: int = GROUPS,
     seed: int = 0,
 ) -> Floats:
-    """Each pair's log10 LR from a calibration, bounds included, that saw neither of its sources.
+    """Give each pair an LR from a calibration, bounds included, that saw neither of its sources.
 
-    The options are those of `fit_calibration`.
+    Parameters
+    ----------
+    scores, same_source, sources, method, lower_is_alike
+        As for `fit_calibration`.
+    groups, seed
+        As for `source_folds`.
+
+    Returns
+    -------
+    numpy.ndarray
+        A log10 LR for each pair, for `assess`.
     """
     values, same = labelled(scores, same_source, finite=True, columns=True)
     order = score_order(values, same)
@@ -110,7 +120,26 @@ def bootstrap_interval(
     level: float = LEVEL,
     seed: int = 0,
 ) -> Floats:
-    """The lower and upper percentile of `measure(scores, same_source)` over resampled sources."""
+    """A percentile interval of any measure, over sources drawn with replacement.
+
+    Parameters
+    ----------
+    measure
+        A function of scores and `same_source`, such as `eer`.
+    scores
+        One for each compared pair. Higher is more alike.
+    same_source
+        For each pair, whether it is of one source.
+    sources
+        The names of each pair's sources, as `(source_a, source_b)`.
+    resamples, level, seed
+        The number of draws, the interval's confidence, and its seed.
+
+    Returns
+    -------
+    numpy.ndarray
+        The lower and the upper end, along the first axis.
+    """
     values, same = labelled(scores, same_source, columns=True)
     coded = Sources.of(sources, same)
     draws = [
@@ -130,10 +159,32 @@ def assess(
     level: float = LEVEL,
     seed: int = 0,
 ) -> Performance:
-    """Every measure at once, with intervals when there are sources and `resamples` is not 0.
+    """Take every measure at once.
 
-    A bootstrap cannot show an error that the study never made, so each interval reaches at least
-    as high as this many sources could hide.
+    A bootstrap cannot show an error that the study never made, so each interval reaches at least as
+    high as this many sources could hide.
+
+    Parameters
+    ----------
+    scores
+        One for each compared pair. Higher is more alike.
+    same_source
+        For each pair, whether it is of one source.
+    sources
+        As `(source_a, source_b)`. Without them there are no intervals.
+    are_log10_lrs
+        Whether the scores are log10 LRs. Only then are there Cllr, misleading rates and bounds.
+    resamples, level, seed
+        The intervals' number of draws (0 for no intervals), their confidence, and their seed.
+
+    Returns
+    -------
+    Performance
+
+    Examples
+    --------
+    >>> assess([-2, -1, 1, 2], [False, False, True, True], are_log10_lrs=True)
+    <Performance same_pairs=2 different_pairs=2 eer=0 cllr=0.07593 cllr_min=0>
     """
     values, same = labelled(scores, same_source)
     coded = None if sources is None else Sources.of(sources, same)

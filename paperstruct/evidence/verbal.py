@@ -11,9 +11,19 @@ from paperstruct.evidence.checks import Floats, Indices, as_numbers
 
 @dataclass(frozen=True)
 class VerbalScale:
-    """`labels[0]` is for LRs up to `edges[0]`, and so on; an LR below 1 is read as its inverse.
+    """Words for the strength of an LR. One below 1 is read as its inverse.
 
-    An LR on an edge gets the weaker band.
+    Parameters
+    ----------
+    edges
+        Rising LRs, as plain ratios. An LR on an edge gets the weaker band.
+    labels
+        One more than the edges. The first is for LRs up to the first edge.
+
+    Examples
+    --------
+    >>> VerbalScale().label(2.5)
+    'moderately strong support'
     """
 
     edges: tuple[float, ...] = (2, 10, 100, 1_000, 10_000, 1_000_000)

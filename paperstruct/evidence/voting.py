@@ -23,7 +23,22 @@ _TIE = 1e-12
 def majority_vote(
     decisions: ArrayLike, *, weights: ArrayLike | None = None, on_tie: bool = False
 ) -> Flags:
-    """Whether more than half of the voters, or of their weight, say yes."""
+    """Say yes where more than half of the voters, or of their weight, do.
+
+    Parameters
+    ----------
+    decisions
+        As [pair, voter]: 1 for same source and 0 for different.
+    weights
+        One for each voter. By default equal.
+    on_tie
+        The answer where exactly half say yes.
+
+    Returns
+    -------
+    numpy.ndarray
+        True for same source.
+    """
     votes = _as_votes(decisions)
     given = np.ones(votes.shape[-1]) if weights is None else weights
     shares = as_numbers(given, what="weight", finite=True)
@@ -44,7 +59,17 @@ class IndependentVoters:
 
     @classmethod
     def from_rates(cls, *, false_positive: ArrayLike, false_negative: ArrayLike) -> Self:
-        """From each voter's known error rates."""
+        """From each voter's known error rates.
+
+        Parameters
+        ----------
+        false_positive, false_negative
+            One share for each voter, strictly between 0 and 1.
+
+        Returns
+        -------
+        IndependentVoters
+        """
         alarms, misses = (as_numbers(r, what="rate") for r in (false_positive, false_negative))
         if alarms.ndim != 1 or alarms.shape != misses.shape or not alarms.size:
             raise EvidenceError("give one false positive and one false negative rate a voter")
@@ -57,13 +82,26 @@ class IndependentVoters:
     def fit(
         cls, decisions: ArrayLike, same_source: ArrayLike, *, sources: PairNames | None
     ) -> Self:
-        """From the voters' answers on known pairs. `sources` is as for `fit_calibration`."""
+        """Count each voter's answers on known pairs.
+
+        Parameters
+        ----------
+        decisions
+            As [pair, voter]: 1 for same source and 0 for different.
+        same_source, sources
+            As for `fit_calibration`.
+
+        Returns
+        -------
+        IndependentVoters
+        """
         votes, same, weights = _known(decisions, same_source, sources)
         each = [_counted_log10_lrs(voter.astype(np.intp), 2, same, weights) for voter in votes.T]
         no, yes = np.transpose(each).tolist()
         return cls(tuple(yes), tuple(no))
 
     def log10_lr(self, decisions: ArrayLike) -> Floats:
+        """A log10 LR for each row of decisions."""
         votes = _as_votes(decisions, voters=len(self.yes_log10_lrs))
         return np.asarray(np.where(votes, self.yes_log10_lrs, self.no_log10_lrs).sum(axis=-1))
 
@@ -82,14 +120,26 @@ class BehaviourKnowledgeSpace:
     def fit(
         cls, decisions: ArrayLike, same_source: ArrayLike, *, sources: PairNames | None
     ) -> Self:
-        """From the voters' answers on known pairs. `sources` is as for `fit_calibration`."""
+        """Count each pattern of answers on known pairs.
+
+        Parameters
+        ----------
+        decisions
+            As [pair, voter]: 1 for same source and 0 for different.
+        same_source, sources
+            As for `fit_calibration`.
+
+        Returns
+        -------
+        BehaviourKnowledgeSpace
+        """
         votes, same, weights = _known(decisions, same_source, sources)
         patterns, cell = np.unique(votes, axis=0, return_inverse=True)
         lrs = _counted_log10_lrs(cell.ravel(), len(patterns), same, weights).tolist()
         return cls(votes.shape[1], dict(zip(map(tuple, patterns.tolist()), lrs, strict=True)))
 
     def log10_lr(self, decisions: ArrayLike) -> Floats:
-        """A pattern that no known pair gave has an LR of 1."""
+        """A log10 LR for each row of decisions. It is 0 for a pattern that no known pair gave."""
         votes = _as_votes(decisions, voters=self.voters)
         rows = votes.reshape(-1, self.voters).tolist()
         return np.reshape([self.log10_lrs.get(tuple(row), 0.0) for row in rows], votes.shape[:-1])

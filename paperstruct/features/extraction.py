@@ -52,7 +52,18 @@ def extract(
     region: Region | None = None,
     side: str = "front",
 ) -> Stages:
-    """Make a scan's signature, and keep the stages. `region` replaces the search for the sheet."""
+    """Make a scan's signature, and keep the stages on the way to it.
+
+    Parameters
+    ----------
+    scan, settings, region, side
+        As for `make_signature`.
+
+    Returns
+    -------
+    Stages
+        `paperstruct.plot` draws them.
+    """
     if settings.clean and region is None:
         require_one_paper(scan)
     seen = _examine(scan, settings, region, side)
@@ -145,14 +156,57 @@ def make_signature(
     region: Region | None = None,
     side: str = "front",
 ) -> Signature:
-    """All that is kept of one scanned side."""
+    """Measure the periodic marks of one scanned side.
+
+    Parameters
+    ----------
+    scan
+        From `read_scan` or `scan_from_array`.
+    settings
+        Only signatures with equal settings can be compared.
+    region
+        The part of a scan to use, in mm. By default the sheet is sought in it.
+    side
+        "front" or "back", for the record.
+
+    Returns
+    -------
+    Signature
+        Its frequencies are in cycles/mm. If its `quality` has `problems`, it cannot be compared.
+
+    References
+    ----------
+    Berger and Ramos, Forensic Science International 222 (2012) 360-367, for the peak pattern, and
+    its equation 1 for the radial profile.
+
+    Examples
+    --------
+    >>> from paperstruct.scan import scan_from_array
+    >>> from paperstruct.simulate import simulate_sheet
+    >>> front, _ = simulate_sheet(stock=0, size_mm=25, dpi=300)
+    >>> signature = make_signature(scan_from_array(front, dpi=300))
+    >>> signature.quality.problems, signature.pattern.ndim
+    ((), 2)
+    """
     return extract(scan, settings, region=region, side=side).signature
 
 
 def read_sheet(
     files: SheetFiles, settings: Settings = DEFAULT_SETTINGS, *, region: Region | None = None
 ) -> Sheet:
-    """Read a sheet's scans and make their signatures."""
+    """Read a sheet's scans and make their signatures.
+
+    Parameters
+    ----------
+    files
+        From `sheet_of` or `find_sheets`, or an entry's `files`.
+    settings, region
+        As for `make_signature`, for both sides.
+
+    Returns
+    -------
+    Sheet
+    """
     sides = (
         make_signature(read_side(f), settings, region=region, side=f.side) for f in files.sides
     )

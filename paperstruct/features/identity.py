@@ -81,11 +81,20 @@ class _Index(NamedTuple):
 def same_piece_pairs(
     sheets_a: Sequence[Piece], sheets_b: Sequence[Piece] | None = None
 ) -> list[tuple[int, int]]:
-    """The pairs (i, j), in order, for which `sheets_a[i]` and `sheets_b[j]` are one piece of paper.
+    """Find the sheets that are one piece of paper.
 
-    Without `sheets_b`, the pairs within `sheets_a`, with i < j. The sheets may lie at any angle or
-    either way up, and differ in resolution, but their scans must share some paper. Time grows with
-    the number of sheets, not of pairs.
+    They may lie at any angle or either way up, and differ in resolution, but their scans must share
+    some paper. Time grows with the number of sheets, not of pairs.
+
+    Parameters
+    ----------
+    sheets_a, sheets_b
+        Without `sheets_b`, pairs are sought within `sheets_a`, and i < j.
+
+    Returns
+    -------
+    list of tuple
+        Each (i, j), in order, for which `sheets_a[i]` and `sheets_b[j]` are one piece.
     """
     if not sheets_a or (sheets_b is not None and not sheets_b):
         return []

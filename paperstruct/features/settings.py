@@ -17,8 +17,18 @@ _RETIRED = frozenset({"recipe"})  # what earlier releases stored among the setti
 class Settings:
     """How signatures are made. Only signatures with equal settings can be compared.
 
-    Radii are in steps of the 0.02 cycles/mm grid, for a 5 cm sample. They grow in step with the
-    coarser spectrum of a smaller one.
+    Parameters
+    ----------
+    clean
+        Whether print and a scanner's peaks are taken out. The published method takes the pixels as
+        they are.
+    dilation_radius, tophat_radius
+        Of the peak pattern, in steps of the 0.02 cycles/mm grid for a 5 cm sample. They grow in
+        step with the coarser spectrum of a smaller one.
+    centre_cut_per_mm
+        Frequencies below this, in cycles/mm, are left out of the peak pattern.
+    profile_threshold_sd
+        The radial profile sums only what stands out by so many standard deviations.
     """
 
     clean: bool = True  # False takes the pixels as they are, as the published method does
@@ -50,6 +60,7 @@ class Settings:
         return cls(**given)
 
     def differences(self, other: "Settings") -> list[str]:
+        """Each setting that the other has otherwise, in words."""
         theirs = asdict(other)
         return [
             f"{name} {value} against {theirs[name]}"
@@ -58,6 +69,15 @@ class Settings:
         ]
 
     def require_same(self, other: "Settings", what: str = "the signatures") -> None:
+        """Refuse other settings, with a `SettingsError` that says how they differ.
+
+        Parameters
+        ----------
+        other
+            The settings to hold these against.
+        what
+            The two things that have them, for the message.
+        """
         if self != other:
             raise SettingsError(
                 f"{what} were made with different settings ({', '.join(self.differences(other))});"
@@ -70,7 +90,15 @@ DEFAULT_SETTINGS = Settings()
 
 @dataclass(frozen=True)
 class Region:
-    """A rectangle of an upright scan, measured from its top left corner."""
+    """A rectangle of an upright scan.
+
+    Parameters
+    ----------
+    x_mm, y_mm
+        Its top left corner, to the right of and below the scan's.
+    width_mm, height_mm
+        Its size.
+    """
 
     x_mm: float
     y_mm: float

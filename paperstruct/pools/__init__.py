@@ -1,6 +1,11 @@
-"""Where jobs run: on the cores of this machine, or on a dask.distributed cluster."""
+"""Where jobs run: on the cores of this machine, or on a dask.distributed cluster.
 
-from paperstruct.pools.executor import EVERY_CORE, Executor, open_pool
-from paperstruct.pools.local import Pool, WorkerDiedError, cores
+These names serve the other parts, and are not part of the API.
+"""
 
-__all__ = ["EVERY_CORE", "Executor", "Pool", "WorkerDiedError", "cores", "open_pool"]
+from paperstruct.pools.executor import EVERY_CORE as EVERY_CORE
+from paperstruct.pools.executor import Executor as Executor
+from paperstruct.pools.executor import open_pool as open_pool
+from paperstruct.pools.local import Pool as Pool
+from paperstruct.pools.local import WorkerDiedError as WorkerDiedError
+from paperstruct.pools.local import cores as cores

@@ -53,7 +53,19 @@ _SAME, _DIFFERENT = "same source", "different sources"
 def plot_histograms(
     ax: Axes, systems: Systems, *, label: str = "score", mark: float | None = None
 ) -> None:
-    """Both classes' distributions on shared bins. `mark` draws one case's score across them."""
+    """Draw both classes' distributions on shared bins.
+
+    Parameters
+    ----------
+    ax
+        To draw on.
+    systems
+        `(scores, same_source)` by each system's name.
+    label
+        Of the axis of scores.
+    mark
+        One case's score, which is drawn across them.
+    """
     drawn = list(_styled(systems))
     marked = np.array([] if mark is None else [mark])
     low, high = _finite_range([marked, *(values for _, values, _, _ in drawn)])
@@ -78,7 +90,15 @@ def plot_histograms(
 
 
 def plot_det(ax: Axes, systems: Systems) -> None:
-    """Error rates on probit axes, with each convex-hull EER. A rate of 0 lies along the frame."""
+    """Error rates on probit axes, with each convex-hull EER. A rate of 0 lies along the frame.
+
+    Parameters
+    ----------
+    ax
+        To draw on.
+    systems
+        `(scores, same_source)` by each system's name. Higher is more alike.
+    """
     drawn = list(_styled(systems))
     probit = NormalDist().inv_cdf
     rarest = min(1 / max(same.sum(), (~same).sum()) for _, _, same, _ in drawn)
@@ -101,17 +121,43 @@ def plot_det(ax: Axes, systems: Systems) -> None:
 
 
 def plot_ece(ax: Axes, systems: Systems, *, are_log10_lrs: bool = True) -> None:
-    """Empirical cross-entropy. Scores that are not LRs have only the curve after PAV."""
+    """Draw the empirical cross-entropy against the prior.
+
+    Parameters
+    ----------
+    ax
+        To draw on.
+    systems
+        `(log10_lrs, same_source)` by each system's name.
+    are_log10_lrs
+        False for plain scores, which have only the curve after PAV.
+    """
     _plot_priors(ax, systems, evidence.ece, "empirical cross-entropy (bits)", are_log10_lrs)
 
 
 def plot_ape(ax: Axes, systems: Systems) -> None:
-    """The error rate of deciding by these log10 LRs, against the prior."""
+    """The error rate of deciding by these log10 LRs, against the prior.
+
+    Parameters
+    ----------
+    ax
+        To draw on.
+    systems
+        `(log10_lrs, same_source)` by each system's name.
+    """
     _plot_priors(ax, systems, evidence.ape, "probability of error", True)
 
 
 def plot_tippett(ax: Axes, systems: Systems) -> None:
-    """The share of each class at or above each log10 LR."""
+    """The share of each class at or above each log10 LR.
+
+    Parameters
+    ----------
+    ax
+        To draw on.
+    systems
+        `(log10_lrs, same_source)` by each system's name.
+    """
     drawn = list(_styled(systems))
     low, high = _finite_range([np.zeros(1), *(values for _, values, _, _ in drawn)], margin=0.05)
     note = _bend_long_tails(ax, low, high, 0.0, _LOG10_LR_KNEE)
@@ -129,7 +175,15 @@ def plot_tippett(ax: Axes, systems: Systems) -> None:
 
 
 def plot_pav(ax: Axes, systems: Systems) -> None:
-    """Each log10 LR against its value after PAV. Well calibrated LRs follow the diagonal."""
+    """Each log10 LR against its value after PAV. Well calibrated LRs follow the diagonal.
+
+    Parameters
+    ----------
+    ax
+        To draw on.
+    systems
+        `(log10_lrs, same_source)` by each system's name.
+    """
     steps = []
     for name, values, same, style in _styled(systems):
         order = np.argsort(values)

@@ -113,7 +113,17 @@ def _each_in_stages(shown: Sequence[tuple[str, Analysis]]) -> Figure:
 def plot_inspection(
     inspections: Sequence[Inspection], path: str | PathLike[str], *, overwrite: bool = False
 ) -> None:
-    """Save the stages of these pages as one picture."""
+    """Save the stages of these pages as one picture.
+
+    Parameters
+    ----------
+    inspections
+        From `inspect`.
+    path
+        Its suffix, such as ".png", ".pdf" or ".svg", gives the format.
+    overwrite
+        Whether an earlier plot may be replaced.
+    """
     write_outputs(
         plot_output(path, lambda: inspection_figure(inspections), 100), overwrite=overwrite
     )

@@ -55,9 +55,10 @@ def plot(result: object, name: str | None = None, **options: Any) -> Figure:
 
     Examples
     --------
-    >>> figure = plot(paperstruct.inspect("scans/simulated-01/sheet1_front.tif"))
-    >>> figure.get_size_inches().tolist()
-    [13.0, 8.6]
+    >>> from paperstruct import inspect
+    >>> figure = plot(inspect("scans/simulated-01/sheet1_front.tif"))
+    >>> figure.axes[0].get_title()
+    'scan: area used (blue), masked (orange)'
     """
     figures, kind = figures_of(result), type(result).__name__
     if not figures:
@@ -66,7 +67,7 @@ def plot(result: object, name: str | None = None, **options: Any) -> Figure:
     if name is not None and name not in figures:
         raise SettingsError(f"this {kind} has no figure {name!r}; choose from {', '.join(figures)}")
     figure = figures[name or next(iter(figures))](**options)
-    if getattr(result, "simulated", False):  # a figure travels without its result
+    if _simulated(result):  # a figure travels without its result
         figure.supxlabel(wording.DEMONSTRATION, size="medium")
     return figure
 
@@ -101,6 +102,11 @@ def figures_of(result: object) -> Figures:
         case BenchResult():
             figures = {"times": bench_figures.bench_figure}
     return {name: partial(draw, result) for name, draw in figures.items()}
+
+
+def _simulated(result: object) -> bool:
+    """The stages of a scan say so in their own title."""
+    return bool(getattr(result.sheet if isinstance(result, Item) else result, "simulated", False))
 
 
 def _of_comparison(result: CaseComparison) -> Figures:

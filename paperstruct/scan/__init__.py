@@ -1,9 +1,9 @@
 """Files to scans, and files to sheets. A format's library is loaded when a file needs it."""
 
 from paperstruct.scan.find import find_sheets
+from paperstruct.scan.model import MM_PER_INCH as MM_PER_INCH
+from paperstruct.scan.model import SIMULATOR as SIMULATOR
 from paperstruct.scan.model import (
-    MM_PER_INCH,
-    SIMULATOR,
     Found,
     PageInfo,
     Scan,
@@ -11,12 +11,12 @@ from paperstruct.scan.model import (
     Side,
     SideFile,
 )
-from paperstruct.scan.names import natural_key, sheet_of
-from paperstruct.scan.read import read_info, read_scan, read_side, scan_from_array
+from paperstruct.scan.names import natural_key as natural_key
+from paperstruct.scan.names import sheet_of
+from paperstruct.scan.read import read_info, read_scan, scan_from_array
+from paperstruct.scan.read import read_side as read_side
 
 __all__ = [
-    "MM_PER_INCH",
-    "SIMULATOR",
     "Found",
     "PageInfo",
     "Scan",
@@ -24,10 +24,8 @@ __all__ = [
     "Side",
     "SideFile",
     "find_sheets",
-    "natural_key",
     "read_info",
     "read_scan",
-    "read_side",
     "scan_from_array",
     "sheet_of",
 ]

@@ -37,9 +37,29 @@ class _Gathered:
 def find_sheets(
     paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]], *, dpi: GivenDpi | None = None
 ) -> Found:
-    """The sheets in scans, folders (`SOURCE/SHEET_SIDE.ext`) and manifests, in natural order.
+    """Sort scans into sheets, by their names or a manifest. No scan is read.
 
-    A file whose sheet is in doubt fails alone. A manifest with a bad row raises `TableError`.
+    Parameters
+    ----------
+    paths
+        Scans, folders that hold `SOURCE/SHEET_SIDE.ext`, and manifests.
+    dpi
+        Pixels per inch, in place of what the file states: one number, or x and y.
+
+    Returns
+    -------
+    Found
+        Its `sheets` are in natural order. A file whose sheet is in doubt fails alone.
+
+    Raises
+    ------
+    TableError
+        For a manifest with a bad row.
+
+    Examples
+    --------
+    >>> find_sheets("scans")
+    <Found sheets=4 skipped=1 failed=0>
     """
     given = None if dpi is None else dpi_pair(dpi, "--dpi")
     found = _Gathered()

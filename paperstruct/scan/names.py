@@ -124,7 +124,18 @@ def sheet_of(
 ) -> SheetFiles:
     """A scan, with the other side that lies beside it: `x_front.tif` brings `x_back.tif`.
 
-    A chosen `page` comes alone, since nothing says which page of another file is its other side.
+    Parameters
+    ----------
+    path
+        The scan.
+    dpi
+        Pixels per inch, in place of what the file states: one number, or x and y.
+    page
+        Counted from 1. It comes alone, since nothing says which page is its other side.
+
+    Returns
+    -------
+    SheetFiles
     """
     file = Path(path)
     given = None if dpi is None else dpi_pair(dpi, file)

@@ -22,7 +22,17 @@ MAX_KEPT_PIXELS = 200_000_000
 
 
 def read_info(path: str | PathLike[str]) -> list[PageInfo]:
-    """What a file states about each of its pages. No pixel is decoded or judged."""
+    """What a file states about each of its pages. No pixel is decoded or judged.
+
+    Parameters
+    ----------
+    path
+        A scan.
+
+    Returns
+    -------
+    list of PageInfo
+    """
     with open_pages(Path(path)) as pages:
         return [page.info for page in pages]
 
@@ -36,9 +46,33 @@ def read_scan(
 ) -> Scan:
     """One page as upright grey pixels at 300 to 1000 dpi, with their pitch.
 
-    `page` counts from 1. `dpi`, a number or the stored x and y, overrides the file's own.
-    Raises `UnusableScanError` for a file that is whole but cannot be compared, and `ScanError`
-    for any other.
+    Parameters
+    ----------
+    path
+        A scan.
+    page
+        Of a multi-page file, counted from 1.
+    dpi
+        Pixels per inch, in place of what the file states: one number, or x and y as stored.
+    dpi_origin
+        Who gave `dpi`, for the record.
+
+    Returns
+    -------
+    Scan
+
+    Raises
+    ------
+    UnusableScanError
+        For a file that is whole but cannot be compared.
+    ScanError
+        For any other fault.
+
+    Examples
+    --------
+    >>> scan = read_scan("scans/simulated-01/sheet1_front.tif")
+    >>> scan.pixels.shape, round(scan.pitch_x_mm, 4)
+    ((945, 945), 0.0423)
     """
     given = None if dpi is None else dpi_pair(dpi, path)
     with open_pages(Path(path)) as pages:
@@ -66,7 +100,26 @@ def read_side(side: SideFile) -> Scan:
 
 
 def scan_from_array(pixels: ArrayLike, *, dpi: GivenDpi) -> Scan:
-    """Grey [y, x] or RGB [y, x, channel] pixels, reduced and checked as a file's are."""
+    """Make a scan of pixels in memory, reduced and checked as a file's are.
+
+    Parameters
+    ----------
+    pixels
+        Grey as [y, x], or RGB as [y, x, channel], from the top left.
+    dpi
+        Pixels per inch: one number, or x and y.
+
+    Returns
+    -------
+    Scan
+
+    Examples
+    --------
+    >>> from paperstruct.simulate import simulate_sheet
+    >>> front, back = simulate_sheet(stock=0, size_mm=25.4, dpi=300)
+    >>> scan_from_array(front, dpi=300)
+    <Scan name='scan' shape=(300, 300) size_mm=(25.4, 25.4)>
+    """
     samples = np.asarray(pixels)
     shaped = samples.ndim == 2 or (samples.ndim == 3 and 1 <= samples.shape[2] <= 4)
     if not shaped or samples.dtype.kind not in "buif":

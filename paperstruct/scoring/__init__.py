@@ -6,9 +6,9 @@ from paperstruct.scoring.choice import (
     DEFAULT_METHOD,
     METHODS,
     MethodLike,
-    beside_built_in,
     get_method,
 )
+from paperstruct.scoring.choice import beside_built_in as beside_built_in
 from paperstruct.scoring.matrix import score_matrix
 from paperstruct.scoring.method import (
     Comparison,
@@ -39,10 +39,8 @@ __all__ = [
     "Shortlist",
     "SideResult",
     "Stack",
-    "beside_built_in",
     "compare_sheets",
     "get_method",
-    "require_sufficient",
     "score_matrix",
 ]
 
@@ -60,7 +58,42 @@ def compare_sheets(
     *,
     search: Search = "polar",
 ) -> Comparison:
-    """Score two sheets, and say how they line up. Paper with too little structure is refused."""
+    """Score two sheets, and say how they line up.
+
+    Parameters
+    ----------
+    questioned, known
+        Made with the same settings.
+    method
+        "peaks", "2d", "1d", "rms", or your own: a function, a `Method` or "MODULE:NAME".
+    search
+        How "2d" finds the rotation: "polar", or the published "coarse-to-fine" or "exhaustive".
+
+    Returns
+    -------
+    Comparison
+
+    Raises
+    ------
+    InsufficientPaperError
+        For a sheet with `problems`.
+
+    References
+    ----------
+    Berger and Ramos, Forensic Science International 222 (2012) 360-367: equations 2 and 3 for "2d",
+    4 and 5 for "1d", and 6 and 7 for "rms".
+
+    Examples
+    --------
+    >>> from paperstruct.features import Sheet, make_signature
+    >>> from paperstruct.scan import scan_from_array
+    >>> from paperstruct.simulate import simulate_sheet
+    >>> def sheet(number, angle_deg):
+    ...     front, _ = simulate_sheet(0, number, size_mm=25, dpi=300, angle_deg=angle_deg)
+    ...     return Sheet("sample", (make_signature(scan_from_array(front, dpi=300)),))
+    >>> round(compare_sheets(sheet(0, angle_deg=10), sheet(1, angle_deg=50)).angle_deg)
+    40
+    """
     chosen = get_method(method, search)
     questioned.settings.require_same(known.settings, f"{questioned.name} and {known.name}")
     require_sufficient(questioned)

@@ -32,9 +32,19 @@ METHODS: dict[str, Method] = {
 
 
 def get_method(method: MethodLike, search: Search = "polar") -> Method:
-    """A built-in method by its name, or a user's own: a function, a `Method` or "MODULE:NAME".
+    """Find a built-in method by its name, or put a user's own behind the same interface.
 
-    The last is imported, so a name that was read from a file must never be given here.
+    Parameters
+    ----------
+    method
+        "peaks", "2d", "1d", "rms", a function of two `Signature`s, a `Method` or "MODULE:NAME". The
+        last is imported, so a name that was read from a file must never be given here.
+    search
+        As for `compare_sheets`.
+
+    Returns
+    -------
+    Method
     """
     chosen = _resolved(method)
     if search == "polar":

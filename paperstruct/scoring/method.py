@@ -34,6 +34,19 @@ class Stack:
 
     @classmethod
     def of(cls, sheets: Sequence[Sheet], part: Reads) -> "Stack":
+        """Stack sheets that have the same settings.
+
+        Parameters
+        ----------
+        sheets
+            In the order of the stack.
+        part
+            A method's `part`.
+
+        Returns
+        -------
+        Stack
+        """
         if isinstance(part, tuple):
             return cls.joined({name: cls.of(sheets, name) for name in part})
         for sheet in sheets[1:]:
@@ -154,6 +167,17 @@ class Shortlist:
     doublings: int = 0  # at most, each made while some of the best sheets are in its later half
 
     def length(self, sheets: int, top: int) -> int:
+        """How many sheets are scored in full.
+
+        Parameters
+        ----------
+        sheets, top
+            The size of the collection, and the number of hits that is asked for.
+
+        Returns
+        -------
+        int
+        """
         return max(self.least, int(self.share * sheets)) + self.per_hit * top
 
 
@@ -190,7 +214,17 @@ class Method:
         return self.name
 
     def is_same(self, name: str, version: int | str) -> bool:
-        """Whether scores that were stored under this name and version are this method's."""
+        """Whether scores that were stored under this name and version are this method's.
+
+        Parameters
+        ----------
+        name, version
+            As a calibration or a record holds them.
+
+        Returns
+        -------
+        bool
+        """
         return (name, version) == (self.name, self.version)
 
     def prepare(self, stack: Stack) -> Stack:
@@ -198,11 +232,33 @@ class Method:
         return stack
 
     def scores(self, a: Stack, b: Stack) -> Scores:
-        """Every sheet of `a` against every sheet of `b`, as [a, b]."""
+        """Score every sheet of one stack against every sheet of another.
+
+        Parameters
+        ----------
+        a, b
+            From `prepare`.
+
+        Returns
+        -------
+        numpy.ndarray
+            As [a, b].
+        """
         raise NotImplementedError("a method needs scores(a, b)")
 
     def pairings(self, questioned: Sheet, known: Sheet) -> list[Pairing]:
-        """One pair in detail. The best pairing has the score that `scores` gives."""
+        """Compare one pair in detail.
+
+        Parameters
+        ----------
+        questioned, known
+            The two sheets.
+
+        Returns
+        -------
+        list of Pairing
+            The best has the score that `scores` gives.
+        """
         stack = self.prepare(Stack.of([questioned, known], self.part))
         return [Pairing(float(self.scores(stack[:1], stack[1:])[0, 0]), ())]
 
@@ -211,7 +267,17 @@ class Method:
         return None
 
     def reference(self, stack: Stack, sources: Sequence[Hashable]) -> "Reference":
-        """A collection, in whose light pairs are scored."""
+        """Prepare a collection, in whose light pairs are scored.
+
+        Parameters
+        ----------
+        stack, sources
+            Its sheets, and the source of each.
+
+        Returns
+        -------
+        Reference
+        """
         raise NotImplementedError(f"method {self.name} has no collection score")
 
 

@@ -22,7 +22,19 @@ _SCAN = Kind("simulated scan", lambda path: _DESCRIPTION.encode() in first_bytes
 
 
 def write_scan(path: str | PathLike[str], pixels: NDArray[np.uint8], dpi: float) -> Path:
-    """An uncompressed TIFF whose tags say that it is simulated. It may replace another such."""
+    """An uncompressed TIFF whose tags say that it is simulated. It may replace another such.
+
+    Parameters
+    ----------
+    path
+        The file. Its folders are made.
+    pixels, dpi
+        A side from `simulate_sheet`, and its pixels per inch.
+
+    Returns
+    -------
+    pathlib.Path
+    """
     output = Output(Path(path), _SCAN, lambda stream: stream.write(_tiff(pixels, dpi)))
     write_outputs(output, overwrite=True, make_folders=True)
     return output.path
@@ -40,7 +52,23 @@ def write_collection(
     printed: bool = False,
     paper: Paper = "dense",
 ) -> list[Path]:
-    """Write `simulated-NN/sheetN_SIDE.tif` into a new or empty folder, and return the files."""
+    """Write artificial scans as `simulated-NN/sheetN_SIDE.tif`.
+
+    Parameters
+    ----------
+    folder
+        A new or an empty one.
+    sources, sheets, sides
+        How many sources, how many sheets of each, and 1 or 2 sides of each sheet.
+    seed, size_mm, dpi, paper
+        As for `simulate_sheet`.
+    printed
+        Whether the fronts bear ruled text.
+
+    Returns
+    -------
+    list of pathlib.Path
+    """
     folder = Path(folder)
     if folder.exists() and any(folder.iterdir()):
         raise OutputError(f"{folder}: is not empty; give a new folder, so that nothing is mixed in")

@@ -15,7 +15,22 @@ _LINE_MM = MM_PER_INCH / 4  # at one-and-a-half spacing
 def typescript(
     size_mm: float | tuple[float, float], dpi: float, *, seed: int = 0, skew_deg: float = 0.6
 ) -> Field:
-    """Monospaced text on ruled lines, laid not quite square."""
+    """Monospaced text on ruled lines, laid not quite square.
+
+    Parameters
+    ----------
+    size_mm, dpi
+        Those of the sheet, as for `simulate_sheet`.
+    seed
+        Of the letters.
+    skew_deg
+        How far the lines are turned anticlockwise.
+
+    Returns
+    -------
+    numpy.ndarray
+        The share of light that the ink takes, as [y, x].
+    """
     rng = np.random.default_rng(seed)
     shape, per_mm = pixel_shape(size_mm, dpi), dpi / MM_PER_INCH
     page = np.zeros(shape, np.uint8)

@@ -30,13 +30,38 @@ def simulate_sheet(
     strength: float = 1.0,
     ink: Field | None = None,
 ) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
-    """The front and back scans of a sheet, 8 bits deep.
+    """Make the scans of an artificial sheet.
 
-    The paper depends on `stock`, `sheet`, `seed` and `size_mm` (a side, or width and height), not
-    on `dpi`. It is turned anticlockwise by `angle_deg` and lengthened across the machine by the
-    share `stretch`; both are random unless given. `strength` scales the marks, and 0 gives
-    featureless paper. `ink` is the share of light that print takes at each pixel of the front.
-    `paper` and `like` are those of `make_stock`. Sparse and laid paper lie square unless turned.
+    Parameters
+    ----------
+    stock, sheet, seed
+        Sheets of one stock and seed are of one source.
+    paper, like
+        As for `make_stock`.
+    size_mm
+        A side, or width and height.
+    dpi
+        Pixels per inch. The paper itself does not depend on it.
+    angle_deg
+        How far it is turned anticlockwise. By default dense paper lies at a random angle, and
+        sparse and laid paper about square.
+    stretch
+        The share by which it is longer across the machine. By default random.
+    strength
+        A factor on the marks. 0 gives featureless paper.
+    ink
+        The share of light that print takes at each pixel of the front, as from `typescript`.
+
+    Returns
+    -------
+    front, back
+        numpy.ndarray: As [y, x], 8 bits deep.
+
+    Examples
+    --------
+    >>> front, back = simulate_sheet(stock=0, size_mm=(25.4, 12.7), dpi=300)
+    >>> front.shape
+    (150, 300)
     """
     fabrics, kind = make_stock(stock, seed, paper=paper, like=like), KINDS[paper]
     rng = np.random.default_rng([seed, stock, sheet + 1])

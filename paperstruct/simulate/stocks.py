@@ -80,7 +80,22 @@ KINDS: dict[Paper, Kind] = {
 def make_stock(
     stock: int, seed: int = 0, *, paper: Paper = "dense", like: int | None = None
 ) -> tuple[Fabric, Fabric]:
-    """The fabrics of a stock's two faces. With `like`, they have the designs of that stock's."""
+    """The true waves of a simulated stock.
+
+    Parameters
+    ----------
+    stock, seed
+        Together they decide the fabrics.
+    paper
+        "dense", "sparse" or "laid".
+    like
+        Another stock, whose fabrics' designs these have at slightly other spacings.
+
+    Returns
+    -------
+    tuple of Fabric
+        Those of its two faces.
+    """
     if paper not in KINDS:
         raise SettingsError(
             f"there is no simulated paper {paper!r}; choose from {', '.join(KINDS)}"

@@ -1,7 +1,11 @@
-"""A user's CSV, TSV or xlsx as named columns, and CSV that a spreadsheet opens safely."""
+"""A user's CSV, TSV or xlsx as named columns, and CSV that a spreadsheet opens safely.
 
-from paperstruct.tables.read import TABLE_SUFFIXES, read_table
-from paperstruct.tables.table import Table, column_name
-from paperstruct.tables.write import csv_kind, write_csv
+These names serve the other parts, and are not part of the API.
+"""
 
-__all__ = ["TABLE_SUFFIXES", "Table", "column_name", "csv_kind", "read_table", "write_csv"]
+from paperstruct.tables.read import TABLE_SUFFIXES as TABLE_SUFFIXES
+from paperstruct.tables.read import read_table as read_table
+from paperstruct.tables.table import Table as Table
+from paperstruct.tables.table import column_name as column_name
+from paperstruct.tables.write import csv_kind as csv_kind
+from paperstruct.tables.write import write_csv as write_csv
