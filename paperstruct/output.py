@@ -43,7 +43,7 @@ def json_kind(name: str, format_name: str) -> Kind:
         if not first_bytes(path).startswith(b"{"):
             return False
         try:
-            return bool(json.loads(path.read_bytes()).get("format") == format_name)
+            return bool(json.loads(path.read_text("utf-8")).get("format") == format_name)
         except ValueError:
             return False
 

@@ -245,7 +245,7 @@ def load_case_calibration(path: str | PathLike[str]) -> CaseCalibration:
     CaseCalibration
     """
     load_calibration(path)  # which says what is wrong with a file that is none
-    loaded = CaseCalibration.from_document(json.loads(Path(path).read_bytes()), path)
+    loaded = CaseCalibration.from_document(json.loads(Path(path).read_text("utf-8-sig")), path)
     return replace(loaded, file=Path(path), sha256=file_sha256(path))
 
 

@@ -55,7 +55,7 @@ def load_calibration(path: str | PathLike[str]) -> Calibration:
     Calibration
     """
     try:
-        return Calibration.from_dict(json.loads(Path(path).read_bytes()))
+        return Calibration.from_dict(json.loads(Path(path).read_text("utf-8-sig")))
     except OSError as error:
         raise CalibrationError(f"{path} cannot be read: {error.strerror}") from error
     except ValueError as error:

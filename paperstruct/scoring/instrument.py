@@ -42,7 +42,7 @@ class PixelPeaks(NamedTuple):
     @classmethod
     def of(cls, marks: Marks, source_of: NDArray[np.intp], sources: int) -> "PixelPeaks":
         """`marks` is [sheet, side, mark], and `source_of` numbers each sheet's source."""
-        likely = is_listed(marks) & (marks["firmness"] > 0)
+        likely = _is_likely(marks)
         points, owners = places(marks[likely]), source_of[np.nonzero(likely)[0]]
         fx, fy = np.vstack([points, -points]).T
         keys = np.floor(fy / REACHES_PER_MM[-1]) + 1j * fx
@@ -50,7 +50,7 @@ class PixelPeaks(NamedTuple):
         return cls(keys[order], fy[order], np.tile(owners, 2)[order], sources)
 
     def flags(self, marks: Marks, own: int) -> Flags:
-        """Which of one sheet's marks are the instrument's, as [source left out, side, mark].
+        """Which of a sheet's likely marks are the instrument's, as [source left out, side, mark].
 
         The sheet's `own` source is always left out. The last index leaves out no other.
         """
@@ -59,7 +59,7 @@ class PixelPeaks(NamedTuple):
         here, mirrored = self.shown(points, own), self.shown(points * (-1, 1), own)
         found = np.zeros(here.shape, bool)
         _beyond_weaves(here, mirrored, radii, own, found)
-        left = np.flatnonzero(found.any(axis=(1, 2)) & is_listed(marks).ravel())
+        left = np.flatnonzero(found.any(axis=(1, 2)) & _is_likely(marks).ravel())
         at = (points[left] @ (1, 1j))[:, None] * _TURNS
         turned = self.shown(at.reshape(-1, 1).view(float), own).reshape(*at.shape, *here.shape[1:])
         flags = np.zeros((self.sources + 1, len(points)), bool)
@@ -140,6 +140,10 @@ def _clearly_fewer(count: int, sources: int) -> float:
     """The count `_CHANCE_SD` below this, on the arcsine scale, where all shares vary alike."""
     angle = math.asin(math.sqrt(count / sources)) - _CHANCE_SD / (2 * math.sqrt(sources))
     return sources * math.sin(max(angle, 0)) ** 2
+
+
+def _is_likely(marks: Marks) -> Flags:
+    return np.asarray(is_listed(marks) & (marks["firmness"] > 0))
 
 
 def places(marks: Marks) -> Array:

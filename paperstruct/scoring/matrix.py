@@ -19,7 +19,8 @@ from paperstruct.scoring.sending import Sendable
 
 _BLOCK = 64  # chosen: sheets a side; their pairs outweigh preparing them, and take under a second
 _SIGNATURES_BLOCK = 24  # chosen: whole signatures are 0.7 MB a sheet, and each job copies its own
-_KEPT_BYTES = 200e6  # chosen: all that the default method reads of 2,000 sheets
+_BLOCK_BYTES = 6_500_000  # chosen: 32 sheets of `2d`, whose products then take 25 MB a worker
+_KEPT_BYTES = 64e6  # chosen: what `2d` reads of 300 sheets
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +144,9 @@ def blocks(count: int, size: int | None = None) -> list[slice]:
 
 
 def _blocks_for(method: Method, sheets: Stacks) -> list[slice]:
-    most = _SIGNATURES_BLOCK if method.part == "signature" else _BLOCK
+    most = _SIGNATURES_BLOCK
+    if method.part != "signature" and sheets.count:
+        most = min(_BLOCK, max(_BLOCK_BYTES // sheets.read(slice(0, 1)).data.nbytes, 1))
     return blocks(sheets.count, min(most, method.sheets_per_read))
 
 
