@@ -149,6 +149,13 @@ def test_sides_and_readings_that_differ(built, part, tmp_path):
     assert set(kinds(merge(ours, theirs, update="not another scan"))) == {"failed"}
 
 
+def test_scans_of_two_machines_may_have_one_path(built, part, tmp_path):
+    theirs, new = part("theirs.db", B), tmp_path / "new.db"
+    sql(theirs, f"UPDATE sides SET path = replace(path, '{B}', '{A}')")
+    report = add_scans(new, [theirs, part("ours.db", A), built / "scans" / A], workers=1)
+    assert kinds(report) == ["added"] * 8 + ["unchanged"] * 4
+
+
 def test_one_piece_in_both_is_noted(cli, part, tmp_path):
     again = np.rot90(simulate_sheet(0, 0, size_mm=30, dpi=400)[1])
     add_scans(tmp_path / "theirs.db", write_scan(tmp_path / "x/again.tif", again, 400), workers=1)
