@@ -14,7 +14,7 @@ from paperstruct.database import search_each, write_scores
 from paperstruct.display import Shown
 from paperstruct.errors import DatabaseError, SettingsError
 from paperstruct.features import extract
-from paperstruct.report import wording
+from paperstruct.report import case_wording, wording
 from paperstruct.report.plots import figures_of
 from paperstruct.scan import read_scan
 from paperstruct.scoring import compare_sheets
@@ -94,6 +94,7 @@ def test_every_kind_that_is_shown_has_html_in_which_names_stay_text(results):
     pages = {k: Page(r._repr_html_()) for k, r in results.items() if isinstance(r, Shown)}
     assert {type(results[name]) for name in pages} == set(Shown.__subclasses__())
     allowed = {"div", "p", "br", "table", "thead", "tbody", "tr", "th", "td"}
+    allowed |= {"strong", "details", "summary"}
     assert all(page.text.strip() and page.tags <= allowed for page in pages.values())
     for name in ("case", "search", "database"):
         assert r"<script>alert(1)</script>\u202e" in pages[name].text
@@ -101,6 +102,14 @@ def test_every_kind_that_is_shown_has_html_in_which_names_stay_text(results):
     assert "absent.tif: no such file" in pages["searches"].text
     for name in ("compare", "case", "pages", "validate", "calibration", "search", "evaluate"):
         assert "Demonstration" in pages[name].text
+
+
+def test_a_comparison_shows_its_finding_and_cautions_before_the_details(results):
+    result = results["compare"]
+    shown = Page(result._repr_html_().partition("<details>")[0]).text
+    assert all(line in shown for line in (wording.DEMONSTRATION, *case_wording.finding(result)))
+    itself = paperstruct.compare(result.questioned.sheet, result.questioned.sheet)
+    assert "one piece of paper" in itself._repr_html_().partition("<details>")[0]
 
 
 def test_a_notebook_shows_what_the_command_prints(results, cli):
@@ -131,7 +140,8 @@ def test_every_figure_that_is_offered_is_drawn(results):
             figure = paperstruct.plot(results[kind], name)
             assert isinstance(figure, matplotlib.figure.Figure) and figure.axes
             if kind in ("compare", "pages", "validate", "evaluate"):
-                assert figure.get_supxlabel() == wording.DEMONSTRATION
+                assert figure.get_supxlabel().endswith(wording.DEMONSTRATION)
+            assert ("add no evidence" in figure.get_supxlabel()) == (name == "weave")
 
 
 def test_a_figure_shows_without_pyplot(results):

@@ -43,12 +43,7 @@ def command(paths: tuple[Path, ...], reporter: Reporter, as_json: bool, **given:
         say_json({**result.describe(), "conclusion": case_wording.page_findings(result), **written})
     else:
         say_summary(cases.page_check(result))
-    errors = [page.problems[0] for page in result.pages if page.damaged]
-    errors += [
-        f"{found.page} gets no LR: {'. Also: '.join(found.weighing.objections)}"
-        for found in result.findings
-        if found.weighing and found.weighing.objections
-    ]
+    errors = cases.page_errors(result)
     for error in errors:
         warn(f"Error: {error}")
     if errors:

@@ -25,7 +25,7 @@ from paperstruct.database import (
 from paperstruct.errors import DatabaseError
 from paperstruct.evidence import Performance
 from paperstruct.features import Sheet, Signature
-from paperstruct.report import wording
+from paperstruct.report import case_wording, front_page, wording
 from paperstruct.report.plots import figures_of
 from paperstruct.report.summaries import Summary, cases, databases, score_tables, studies
 from paperstruct.report.text import printable
@@ -44,9 +44,25 @@ def as_html(result: object) -> str | None:
         parts = list(_summary(result))
     except DatabaseError:
         return None
+    html = _html(parts)
+    if isinstance(result, CaseComparison):  # whose summary ends with the result, a screen further
+        html = f"{_finding(result)}<details><summary>All details</summary>{html}</details>"
     if figures := figures_of(result):
-        parts += ["", f"Figures, for paperstruct.plot(result, name): {', '.join(figures)}."]
-    return f"{_BOX}{''.join(_blocks(parts))}</div>"
+        html += _html([f"Figures, for paperstruct.plot(result, name): {', '.join(figures)}."])
+    return f"{_BOX}{html}</div>"
+
+
+def _finding(result: CaseComparison) -> str:
+    """As on the first page of a report."""
+    headline, *meaning = case_wording.finding(result)
+    exhibits = [f"{role}: {what}" for role, what in front_page.comparison_exhibits(result)]
+    before = [wording.DEMONSTRATION] * result.simulated + exhibits
+    after = case_wording.cautions(result) + case_wording.left_out(result)
+    return (
+        _html([*before, "", *case_wording.propositions(result)])
+        + f"{_LINES}<strong>{_text(headline)}</strong></p>"
+        + _html([*meaning, "", case_wording.score_line(result), *after])
+    )
 
 
 def _summary(result: object) -> Iterable[str | Rows]:
@@ -59,7 +75,7 @@ def _summary(result: object) -> Iterable[str | Rows]:
         case Case():
             return cases.case(result)
         case PageCheck():
-            return cases.page_check(result)
+            return chain(cases.page_check(result), [""], cases.page_errors(result))
         case Replay():
             return cases.replay(result)
         case Sheet():
@@ -115,6 +131,10 @@ def _contents(database: Database) -> Summary:
         yield from databases.listing(entries[:_LISTED])
     if len(entries) > _LISTED:
         yield f"These are the first {_LISTED}. entries() gives them all."
+
+
+def _html(parts: Iterable[str | Rows]) -> str:
+    return "".join(_blocks(parts))
 
 
 def _blocks(parts: Iterable[str | Rows]) -> Iterable[str]:

@@ -28,6 +28,8 @@ from paperstruct.report.figure import Figure
 
 Figures = dict[str, Callable[..., Figure]]
 
+_NO_EVIDENCE = "These pictures illustrate the measurement, and add no evidence."
+
 
 def plot(result: object, name: str | None = None, **options: Any) -> Figure:
     """Draw one of a result's figures.
@@ -66,9 +68,11 @@ def plot(result: object, name: str | None = None, **options: Any) -> Figure:
         raise SettingsError(f"there is no figure of this {kind}{parts}")
     if name is not None and name not in figures:
         raise SettingsError(f"this {kind} has no figure {name!r}; choose from {', '.join(figures)}")
-    figure = figures[name or next(iter(figures))](**options)
-    if _simulated(result):  # a figure travels without its result
-        figure.supxlabel(wording.DEMONSTRATION, size="medium")
+    name = name or next(iter(figures))
+    figure = figures[name](**options)
+    # A figure travels without its result, and without the caption that a report gives it.
+    if caption := [_NO_EVIDENCE] * (name == "weave") + [wording.DEMONSTRATION] * _simulated(result):
+        figure.supxlabel("\n".join(caption), size="medium")
     return figure
 
 

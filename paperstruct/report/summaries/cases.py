@@ -113,6 +113,15 @@ def page_check(result: "PageCheck") -> Summary:
     yield from [*case_wording.page_findings(result), "", *case_wording.page_rule(result)]
 
 
+def page_errors(result: "PageCheck") -> list[str]:
+    errors = [page.problems[0] for page in result.pages if page.damaged]
+    return errors + [
+        f"{found.page} gets no LR: {'. Also: '.join(found.weighing.objections)}"
+        for found in result.findings
+        if found.weighing and found.weighing.objections
+    ]
+
+
 def replay(result: "Replay") -> Summary:
     for line in result.other_versions:
         yield f"Version: {line}"
