@@ -57,6 +57,7 @@ def results(tmp_path_factory):
             "assess": evidence.assess([0, 1, 2, 3], [0, 1, 0, 1]),
             "database": db,
             "entry": db.entries()[0],
+            "method": found["compare"].scorer,
             "stages": stages,
             "scan": stages.scan,
             "signature": stages.signature,
@@ -126,7 +127,7 @@ def test_a_closed_database_falls_back_on_its_repr(results):
 
 
 def test_what_a_command_returns_describes_itself_as_json(results):
-    parts = {"assess", "database", "stages", "scan", "signature", "sheet", "sheets"}
+    parts = {"assess", "database", "method", "stages", "scan", "signature", "sheet", "sheets"}
     for name in results.keys() - parts:
         assert json.loads(json.dumps(results[name].describe())), name
 

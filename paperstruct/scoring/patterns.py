@@ -27,7 +27,7 @@ _TILE = 64  # sheets a side: large enough for fast products, and 50 MB of them
 _LITERAL_VERSION = 2  # of the scores of the two published searches
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class PatternMethod(Method):
     """`2d`. `search` applies to single pairs; `scores` always takes the polar path.
 

@@ -29,7 +29,7 @@ def _rough_scores(query: Stack, stack: Stack) -> Scores:
 _SHORTLIST = Shortlist("marks", _rough_scores, share=0.06, least=600, per_hit=20, doublings=2)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class PeakMethod(Method):
     """`peaks`. The score is not a likelihood ratio."""
 

@@ -27,7 +27,7 @@ _TILE_ROWS = 1024  # enough for matrix products at full speed
 _TILE_PAIRS = 1 << 20  # so that the four sides' values, 16 MB, need not leave the cache
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class ProfileMethod(Method):
     """`1d`, the correlation, or `rms`, the distance. Both follow from dot products and norms."""
 
