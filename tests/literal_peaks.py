@@ -175,7 +175,8 @@ def absence(a, b, found, loss):
         level[np.hypot(x, y) >= REACH], gain = np.inf, 0.0 if loss else found.gain
     rise = a.volume + gain - level - loss - M.missing_margin
     shows = a.paper * M.shared * expit(1.7 * rise / np.sqrt(M.missing_sd**2 + a.volume_variance))
-    within = np.clip(1 + (np.max(b.radius * b.paper, initial=3) - a.radius) / 0.5, 0, 1)
+    reach = np.max(b.radius * b.paper, initial=M.least_reach_per_mm)
+    within = np.clip(1 + (reach - a.radius) / M.fading_per_mm, 0, 1)
     chance = (1 - M.short_reach) * np.prod(1 - shows) + M.short_reach * np.prod(1 - shows * within)
     short, weight = np.clip(a.volume - level - loss, 0, height), a.paper * within * height
     return np.array([-np.log(chance), weight @ short, weight @ height])

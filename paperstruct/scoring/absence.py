@@ -14,7 +14,6 @@ from paperstruct.scoring.weighed import Side, place
 Ceiling = NDArray[np.uint8]
 
 _LOGISTIC_PER_SD = 1.7  # derived: a logistic curve this steep is within 0.01 of the normal CDF
-_FADING_PER_MM = 0.5  # chosen: beyond a scan's reach, marks fade out over this distance
 
 
 class Scan(NamedTuple):
@@ -53,7 +52,8 @@ def absence(own: Scan, other: Scan, expected: Expectation, model: Model) -> Abse
         rise = volume + expected.gain - level - model.missing_margin
         sd = math.sqrt(model.missing_sd**2 + marks.log_volume_variance[i])
         should_show = paper * model.shared / (1 + math.exp(-_LOGISTIC_PER_SD * rise / sd))
-        in_reach = min(max(1 + (other.marks.reach - marks.radius[i]) / _FADING_PER_MM, 0.0), 1.0)
+        beyond = (marks.radius[i] - other.marks.reach) / model.fading_per_mm
+        in_reach = min(max(1 - beyond, 0.0), 1.0)
         likelihood *= 1 - should_show
         if_short *= 1 - should_show * in_reach
         height = max(volume - noise, 0.0)

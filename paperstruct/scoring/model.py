@@ -34,7 +34,10 @@ class Model(NamedTuple):
     missing_sd: float = 0.599
     missing_limit: float = 21.8  # beyond which more of them add little, since they go together
     missing_share_weight: float = 0.817  # for the share of the whole pattern that is missing
-    short_reach: float = 0.0486  # the chance that a scan has lost all beyond its finest mark
+    # Blur and JPEG take the finest marks first, so a scan may have lost all beyond its finest one.
+    short_reach: float = 0.0486  # the chance of that
+    least_reach_per_mm: float = 3.0  # that any scan has
+    fading_per_mm: float = 0.5  # marks fade out over this distance beyond the reach
 
     # Added to a side's count of marks, so that sparse paper is not thought unique.
     chance_marks: float = 12.1

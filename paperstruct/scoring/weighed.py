@@ -10,7 +10,6 @@ from paperstruct.scoring.compiled import compiled
 from paperstruct.scoring.model import Model
 
 SCORED = 32  # chosen: of a side's firmest marks; the rest are nearly all noise
-_LEAST_REACH_PER_MM = 3.0  # chosen: what ordinary JPEG leaves at 300 dpi, the least that is read
 
 # One record for a side, with an array for each property, so that a loop over the marks runs on
 # several at once. The marks are firmest first. Those beyond `count` are all zero.
@@ -27,7 +26,7 @@ WEIGHED = np.dtype(
         ("firmness", "f8", SCORED),
         ("count", "i8"),
         ("expected", "f8"),  # number of marks that are the paper's
-        ("reach", "f8"),  # blur and JPEG take the finest marks first, so a scan may end at this
+        ("reach", "f8"),  # its finest sure mark, in cycles/mm
     ]
 )
 Weighed = NDArray[np.void]
@@ -45,7 +44,7 @@ def weighed(marks: Marks, model: Model, ignored: NDArray[np.bool_] | None = None
 @compiled
 def _weigh_all(marks: Marks, counted: NDArray[np.bool_], model: Model, sides: Weighed) -> None:
     for k in range(len(sides)):
-        sides[k].reach = _LEAST_REACH_PER_MM
+        sides[k].reach = model.least_reach_per_mm
         for row in range(marks.shape[1]):
             if counted[k, row] and sides[k].count < SCORED:
                 _add(marks[k, row], model, sides[k])
