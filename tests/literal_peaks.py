@@ -79,7 +79,7 @@ def student(square, variance, axes):
 
 def follow(a, b, start, either_face, count=None):
     found, gain_variance, free = Followed(start), M.gain_sd**2, np.ones(len(b.at), bool)
-    chance = (max(a.paper.sum(), b.paper.sum()) + M.chance_marks) / (np.pi * MAX_PER_MM)
+    chance = (max(a.probability.sum(), b.probability.sum()) + M.chance_marks) / (np.pi * MAX_PER_MM)
     for i, at in enumerate(a.at[:count] @ start.T):
         moves = design(at)
         expected, unsure = at + moves @ found.distortion, moves @ found.covariance @ moves.T
@@ -201,7 +201,7 @@ def side_score(a, b, either_face):
     stock, unrelated = [marks(a, b, None, None, either_face)[0]], [0.0]
     shapes = [(np.zeros(2), np.inf)]
     for mirrored in (False, True):
-        if b.paper.sum() < a.paper.sum():
+        if b.probability.sum() < a.probability.sum():
             starts = [start.T for start in rotations(b, a, mirrored, either_face)]
         else:
             starts = rotations(a, b, mirrored, either_face)

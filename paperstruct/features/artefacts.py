@@ -14,9 +14,8 @@ from paperstruct.features.window import Window
 Flags = NDArray[np.bool_]
 
 _HALO_SD = 2.0  # chosen: what the mask leaves of a stroke is within this many paper deviations
-_ECHO_MARGIN = 3.0  # chosen: a peak must be this many times the echo predicted for its place
-_SKIRT_PER_MM = 0.15  # chosen: a mark that wanders spreads some of its power this far...
-_SKIRT_SHARE = 0.02  # chosen: ...at up to this share of its height
+_ECHO_MARGIN = 3.0  # chosen: a peak must be this many times the mask's echo at its place
+_MIXED = 0.06  # chosen: the most that two bands make together, as a share of the weaker
 _SCREEN_PARTNER = 0.2  # chosen: a screen's peak has at least this share of itself at right angles
 _WEAKER = 2.0  # chosen: an echo or a copy is at least this many times weaker than its original
 _TOLERANCE_PER_MM = 0.01  # derived: half a step of the spectrum, beyond the standard errors
@@ -66,7 +65,7 @@ def _follows_mask(found: Candidates, window: Window) -> Flags:
 
 
 def _echoes(found: Candidates, window: Window) -> Flags:
-    """Side lobes that the mask and the block's edges give a stronger peak, and its own skirt."""
+    """Side lobes that the mask and the block's edges give a stronger peak."""
     firm = found[found["firmness"] > 0]
     offset = found["at"][:, None] - np.concatenate([firm["at"], -firm["at"]])
     parent = np.tile(firm["power"], 2)
@@ -76,9 +75,8 @@ def _echoes(found: Candidates, window: Window) -> Flags:
     ]
     lobes = _read(cv2.dilate(window.mask_power, None), offset) / window.mask_gain  # type: ignore[call-overload]
     own = found["power"][:, None]
-    skirt = _SKIRT_SHARE * (abs(offset) < _SKIRT_PER_MM)
-    expected = (lobes + edges[0] * edges[1] + skirt) * parent
-    return np.asarray(((parent > _WEAKER * own) & (_ECHO_MARGIN * expected > own)).any(axis=1))
+    highest = (_ECHO_MARGIN * lobes + edges[0] * edges[1]) * parent
+    return np.asarray(((parent > _WEAKER * own) & (highest > own)).any(axis=1))
 
 
 def _crossings(found: Candidates, bands: Candidates) -> Flags:
@@ -86,7 +84,7 @@ def _crossings(found: Candidates, bands: Candidates) -> Flags:
     along_x = abs(bands["at"].real) > abs(bands["at"].imag)
     x, y = bands[along_x, None], bands[~along_x]
     places = np.ravel([x["at"] + y["at"], x["at"] - y["at"]])
-    most = np.tile(_ECHO_MARGIN * _SKIRT_SHARE * np.minimum(x["power"], y["power"]).ravel(), 2)
+    most = np.tile(_MIXED * np.minimum(x["power"], y["power"]).ravel(), 2)
     near = separation(found["at"], places) < 2 * _TOLERANCE_PER_MM
     return np.asarray((near & (found["power"][:, None] < most)).any(axis=1))
 

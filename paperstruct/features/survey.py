@@ -89,7 +89,8 @@ def _sorted_out(
     copies = own & ghosts(found, firm & (own | (printed == 1)), masked)
     # A score multiplies two sides' suspicions, but a wave that they share is print in both or none.
     artefact = np.maximum(banding, np.sqrt(printed))
-    artefact[~np.isin(causes, (Cause.PAPER, Cause.BANDING)) | (printed == 1)] = np.nan
+    artefact[np.isin(causes, (Cause.PRINT, Cause.LINE_GRID))] = 1  # laid lines may run with a text
+    artefact[np.isin(causes, (Cause.ECHO, Cause.HALFTONE, Cause.JPEG)) | (printed == 1)] = np.nan
     causes[copies], artefact[copies] = Cause.ECHO, 1
     causes[printed > 0.5] = Cause.TINT
     tint = found["at"][firm & (printed == 1)]

@@ -25,7 +25,7 @@ WEIGHED = np.dtype(
         ("artefact", "f8", SCORED),
         ("firmness", "f8", SCORED),
         ("count", "i8"),
-        ("expected", "f8"),  # number of marks that are the paper's
+        ("expected", "f8"),  # number of marks that are more than noise
         ("reach", "f8"),  # its finest sure mark, in cycles/mm
     ]
 )
@@ -64,7 +64,7 @@ def _add(mark: np.record, model: Model, side: Side) -> None:
         + (model.wander_share * side.radius[i]) ** 2
     )
     of_paper = side.probability[i] * (1 - side.artefact[i])
-    side.expected += of_paper
+    side.expected += side.probability[i]
     side.reach = max(side.reach, side.radius[i] * of_paper)
 
 
