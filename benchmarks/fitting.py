@@ -35,6 +35,7 @@ START = Model(
     missing_margin=1.0,
     missing_sd=1.0,
     missing_limit=20.0,
+    foreign_odds=-8.0,
     missing_share_weight=1.0,
     short_reach=0.2,
     least_reach_per_mm=3.0,
@@ -74,6 +75,7 @@ SIGNED = {
     "missing_margin": 0.7,
     "lookalike_odds": 1.5,
     "far_face_odds": 3.0,
+    "foreign_odds": 1.5,
     "usual_score": 2.0,
 }
 

@@ -188,7 +188,11 @@ def marks(a, b, forth, back, either_face):
     faces = [("same_face", 0.0, 0.0), ("other_face", M.far_face_loss, M.far_face_odds)]
     for face, loss, odds in faces[: 1 + either_face]:
         agreement = (getattr(forth, face) + getattr(back, face)) / 2 if forth else 0.0
-        cost, missing, pattern = absence(a, b, forth, loss) + absence(b, a, back, loss)
+        costs, missing, pattern = np.transpose(
+            [absence(a, b, forth, loss), absence(b, a, back, loss)]
+        )
+        missing, pattern = missing.sum(), pattern.sum()
+        cost = -np.log(min(np.exp(-costs.sum()) + np.exp(M.foreign_odds - costs).sum(), 1))
         cost = M.missing_limit * np.log1p(cost / M.missing_limit)
         stock = agreement - cost - M.missing_share_weight * missing / (pattern + 1)
         lookalike = M.lookalike_agreement * agreement - M.lookalike_missing * cost

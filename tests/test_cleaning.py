@@ -135,15 +135,13 @@ def hatched(stock, *angles_deg, **options):
     return sheet_of(eight_bits(front(stock, **options) * tint))
 
 
-@pytest.mark.parametrize(("angles_deg", "paper"), [((31, -29), "sparse"), ((40,), "dense")])
+@pytest.mark.parametrize(
+    ("angles_deg", "paper"), [((31, -29), "sparse"), ((31, -29), "dense"), ((40,), "dense")]
+)
 def test_a_tint_of_fine_lines_does_not_join_two_stocks(angles_deg, paper):
     a, b = (hatched(stock, *angles_deg, paper=paper) for stock in (1, 2))
     assert compare_sheets(a, b).score < 0
     assert compare_sheets(a, simulated(1, 1, sides=1, paper=paper)).score > ALIKE
-
-
-def test_marks_that_hardly_drift_cannot_be_told_from_a_rich_prints_remnants():
-    assert "periodic print" in hatched(1, 31, -29).problems[0]
 
 
 def test_deep_marks_are_not_taken_for_print():

@@ -121,23 +121,17 @@ def test_fragments_side_by_side_are_not_mixed(glass):
         lambda: -0.1 * blurred(RIM, 0.4) / blurred(RIM, 0.4).max(),
         lambda: 0.9 * (abs(X - 30) < 5),
         lambda: np.where(PATCH, 1 - 40 / BACKING, 0),
+        lambda: 0.7 * (((X - 4) % 17 < 0.25) | ((Y - 4) % 13 < 0.25)),
     ],
-    ids=["tint", "box", "stain", "screen", "folds", "watermark", "a dark band", "a hole"],
+    ids=["tint", "box", "stain", "screen", "folds", "watermark", "a dark band", "a hole", "table"],
 )
 def test_what_is_on_one_paper_is_no_other_paper(shade):
     assert not signature_of(eight_bits(BACKING * (1 - shade()))).quality.problems
 
 
-@pytest.mark.parametrize(
-    "shade",
-    [
-        lambda: 0.15 * ~PATCH * blurred((Y + 0.4 * X + np.sin(X / 2)) % 0.7 < 0.1, 0.04),
-        lambda: 0.7 * (((X - 4) % 17 < 0.25) | ((Y - 4) % 13 < 0.25)),
-    ],
-    ids=["a box in a tint", "table"],
-)
-def test_periodic_print_over_the_whole_sheet_is_no_other_paper(shade):
-    signature = signature_of(eight_bits(BACKING * (1 - shade())))
+def test_a_box_in_a_tint_is_no_other_paper():
+    tint = 0.15 * ~PATCH * blurred((Y + 0.4 * X + np.sin(X / 2)) % 0.7 < 0.1, 0.04)
+    signature = signature_of(eight_bits(BACKING * (1 - tint)))
     assert signature.quality.sheet_mm2 > 0.95 * SIZE_MM**2
 
 

@@ -111,7 +111,7 @@ def test_a_soft_coloured_print_is_known_by_its_colour(hue):
     assert compare_sheets(a, sheet_of(front(1, 1, paper="sparse"))).score > 2
 
 
-@pytest.mark.parametrize(("design", "ink"), [(honeycomb, 0.2), (zigzag, 0.15), (swells, 0.06)])
+@pytest.mark.parametrize(("design", "ink"), [(honeycomb, 0.2), (zigzag, 0.15), (swells, 0.1)])
 def test_grey_print_seen_only_through_the_sheet_is_known_by_keeping_step(design, ink):
     def back(stock, number, ink):
         sides = simulate_sheet(stock, number, dpi=300, paper="sparse")

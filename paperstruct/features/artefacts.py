@@ -15,7 +15,8 @@ Flags = NDArray[np.bool_]
 
 _HALO_SD = 2.0  # chosen: what the mask leaves of a stroke is within this many paper deviations
 _ECHO_MARGIN = 3.0  # chosen: a peak must be this many times the mask's echo at its place
-_MIXED = 0.06  # chosen: the most that two bands make together, as a share of the weaker
+_STRAY_SHARE = 0.06  # chosen: the most of a peak's power that mixing or wander puts elsewhere
+_SKIRT_PER_MM = 0.15  # chosen: how far a wave that wanders spreads its power
 _SCREEN_PARTNER = 0.2  # chosen: a screen's peak has at least this share of itself at right angles
 _WEAKER = 2.0  # chosen: an echo or a copy is at least this many times weaker than its original
 _TOLERANCE_PER_MM = 0.01  # derived: half a step of the spectrum, beyond the standard errors
@@ -52,6 +53,13 @@ def ghosts(found: Candidates, parents: Flags, masked: NDArray[np.complex128]) ->
     return copies
 
 
+def skirts(found: Candidates, parents: Flags) -> Flags:
+    """The small peaks that stand around these."""
+    near = separation(found["at"], found["at"][parents]) < _SKIRT_PER_MM
+    weaker = found["power"][:, None] < _STRAY_SHARE * found["power"][parents]
+    return np.asarray((near & weaker).any(axis=1))
+
+
 def _read(spectrum: NDArray[np.generic], at: NDArray[np.complex128]) -> NDArray[np.float64]:
     return np.asarray(spectrum[cells_at(spectrum.shape[0], at)], float)
 
@@ -84,7 +92,7 @@ def _crossings(found: Candidates, bands: Candidates) -> Flags:
     along_x = abs(bands["at"].real) > abs(bands["at"].imag)
     x, y = bands[along_x, None], bands[~along_x]
     places = np.ravel([x["at"] + y["at"], x["at"] - y["at"]])
-    most = np.tile(_MIXED * np.minimum(x["power"], y["power"]).ravel(), 2)
+    most = np.tile(_STRAY_SHARE * np.minimum(x["power"], y["power"]).ravel(), 2)
     near = separation(found["at"], places) < 2 * _TOLERANCE_PER_MM
     return np.asarray((near & (found["power"][:, None] < most)).any(axis=1))
 

@@ -20,9 +20,10 @@ class _Drift(NamedTuple):
     sd: float  # of its logarithm
 
 
-# Measured on real archive paper, in whole blocks. In half the width, it drifts half as far.
-_MARKS = _Drift(0.038, 0.5)  # fitted
-_PRINT = _Drift(0.002, 1.0)  # fitted: to the lines of squared paper
+# The medians were measured on archive paper, in whole blocks; half the width drifts half as far.
+# The spreads are equal, so that paper five times steadier than usual is still taken for paper.
+_MARKS = _Drift(0.038, 0.6)  # fitted
+_PRINT = _Drift(0.002, 0.6)  # fitted: to the lines of squared paper
 _WAVES_SD = 0.5  # fitted: of the logarithm, between the waves of one pattern on one sheet
 
 _DRIFTS_MM = np.geomspace(1e-4, 1, 47)  # derived: both spreads, in steps well under `_WAVES_SD`

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.features import ceiling
-from paperstruct.features.artefacts import attribute, ghosts
+from paperstruct.features.artefacts import attribute, ghosts, skirts
 from paperstruct.features.banding import banding_shares
 from paperstruct.features.detection import FIRM, Candidates, find_candidates, spreads
 from paperstruct.features.floor import mean_level
@@ -87,6 +87,7 @@ def _sorted_out(
     masked = waves_of_mask(window, settings.centre_cut_per_mm)
     own = (causes == Cause.PAPER) & (printed < 1)
     copies = own & ghosts(found, firm & (own | (printed == 1)), masked)
+    copies |= own & skirts(found, firm & ((causes == Cause.HALFTONE) | (printed == 1)))
     # A score multiplies two sides' suspicions, but a wave that they share is print in both or none.
     artefact = np.maximum(banding, np.sqrt(printed))
     artefact[np.isin(causes, (Cause.PRINT, Cause.LINE_GRID))] = 1  # laid lines may run with a text

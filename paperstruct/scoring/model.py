@@ -33,6 +33,7 @@ class Model(NamedTuple):
     missing_margin: float = 1.22
     missing_sd: float = 0.599
     missing_limit: float = 21.8  # beyond which more of them add little, since they go together
+    foreign_odds: float = -8.0  # that one side's extra peaks are not its paper's
     missing_share_weight: float = 0.817  # for the share of the whole pattern that is missing
     # Blur and JPEG take the finest marks first, so a scan may have lost all beyond its finest one.
     short_reach: float = 0.0486  # the chance of that
