@@ -14,7 +14,7 @@ from paperstruct.features.window import Window
 Flags = NDArray[np.bool_]
 
 _HALO_SD = 2.0  # chosen: what the mask leaves of a stroke is within this many paper deviations
-_ECHO_MARGIN = 3.0  # chosen: a peak must be this many times the mask's echo at its place
+_ECHO_MARGIN = 3.0  # chosen: a peak must be this many times the echo predicted for its place
 _STRAY_SHARE = 0.06  # chosen: the most of a peak's power that mixing or wander puts elsewhere
 _SKIRT_PER_MM = 0.15  # chosen: how far a wave that wanders spreads its power
 _SCREEN_PARTNER = 0.2  # chosen: a screen's peak has at least this share of itself at right angles
@@ -83,7 +83,7 @@ def _echoes(found: Candidates, window: Window) -> Flags:
     ]
     lobes = _read(cv2.dilate(window.mask_power, None), offset) / window.mask_gain  # type: ignore[call-overload]
     own = found["power"][:, None]
-    highest = (_ECHO_MARGIN * lobes + edges[0] * edges[1]) * parent
+    highest = _ECHO_MARGIN * (lobes + edges[0] * edges[1]) * parent
     return np.asarray(((parent > _WEAKER * own) & (highest > own)).any(axis=1))
 
 
