@@ -33,10 +33,10 @@ def millimetres(pixels, dpi=DPI):
     return np.indices(pixels.shape) * MM_PER_INCH / dpi
 
 
-def wandering(pixels, dpi=DPI):
-    """The same, astray by about 0.03 mm as real marks are. Waves that keep step are print."""
+def wandering(pixels, dpi=DPI, by_mm=0.045):
+    """The same, astray as real marks are. Waves that keep step are print."""
     y, x = millimetres(pixels, dpi)
-    return y + 0.045 * np.sin(x / 3.5 + y / 7), x + 0.045 * np.sin(y / 3.5 - x / 6)
+    return y + by_mm * np.sin(x / 3.5 + y / 7), x + by_mm * np.sin(y / 3.5 - x / 6)
 
 
 def eight_bits(pixels):

@@ -47,7 +47,8 @@ def test_scans_take_wildcards_and_brackets_are_letters(windows):
 
     assert inspected("case/scan[1].tif") == inspected("case/scan[1]*") == ["scan[1].tif"]
     assert inspected("case/scan*.tif") == ["scan1.tif", "scan[1].tif"]
-    code, errors = windows("search", "reference.db", "case/*.tif")
+    assert len(windows("search", "reference.db", "case/*.tif")[1]["queries"]) == 3
+    code, errors = windows("compare", "case/*.tif", "case/scan1.tif")
     assert code == 2 and "fits 3 files" in errors
     code, errors = windows("search", "reference.db", "absent*.tif")
     assert code == 1 and "absent*.tif" in errors

@@ -195,7 +195,7 @@ def test_the_package_loads_nothing_heavy_and_nothing_about_paper():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"scipy", "matplotlib", "sklearn"} & set(loaded)
     ours = {name.split(".")[1] for name in loaded if name.startswith("paperstruct.")}
-    assert ours == {"errors", "evidence", "output"}
+    assert ours == {"display", "errors", "evidence", "output"}
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,9 @@ from paperstruct import calibrate_database, compare
 from paperstruct.casework.items import load_item
 from paperstruct.database import add_scans
 from paperstruct.errors import ScanError
-from paperstruct.features import DEFAULT_SETTINGS, extraction
+from paperstruct.features import DEFAULT_SETTINGS
 from paperstruct.features.fingerprint import fingerprint, same_pixels
+from paperstruct.features.spectrum import PowerSum
 from paperstruct.scan import scan_from_array, sheet_of
 from paperstruct.simulate import simulate_sheet, write_scan
 from paperstruct.simulate.overprint import typescript
@@ -82,13 +83,13 @@ def test_sheets_of_one_stock_are_told_apart(scanned):
 
 def round_otherwise(monkeypatch):
     """As another FFT library would."""
-    exact = extraction.power_spectrum
+    exact = PowerSum.spectrum
 
-    def power_spectrum(*arguments, **options):
-        power = exact(*arguments, **options)
+    def spectrum(total):
+        power = exact(total)
         return power * (1 + 3e-7 * rng.standard_normal(power.shape, np.float32))
 
-    monkeypatch.setattr(extraction, "power_spectrum", power_spectrum)
+    monkeypatch.setattr(PowerSum, "spectrum", spectrum)
 
 
 def resaved(released):
