@@ -7,7 +7,7 @@ millimetre. Print comes after the drying, and keeps step however faint or blurre
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+import scipy  # which loads each part at its first use
 
 from paperstruct.features.spectrum import BLOCK_MM
 from paperstruct.features.steadiness import Array, Waves
@@ -43,8 +43,8 @@ def chances_of_print(waves: Waves) -> tuple[float, Array]:
     either = printed + (1 - shares) * as_mark  # [share, the print's drift, the marks', wave]
     with_print = np.log(either).sum(axis=-1) + np.log(prints[:, None] * sheets / len(_SHARES))
     without = np.log(as_mark).sum(axis=-1) + np.log(sheets)
-    chances = np.tensordot(softmax(with_print), printed / either, axes=3)
-    return float(logsumexp(with_print) - logsumexp(without)), chances
+    chances = np.tensordot(scipy.special.softmax(with_print), printed / either, axes=3)
+    return float(scipy.special.logsumexp(with_print) - scipy.special.logsumexp(without)), chances
 
 
 def steadiness(waves: Waves) -> Array:
@@ -60,12 +60,12 @@ def _likelihoods(waves: Waves) -> Array:
     # Of a normal phase, sinh of the variance is the mean squared sine over the squared mean cosine.
     expected = np.sinh(np.minimum(radians**2, 50)) + waves.noise[:, None]
     logs = -waves.freedom / 2 * (waves.scatter[:, None] / expected + np.log(expected))
-    return np.asarray(softmax(logs, axis=1))
+    return np.asarray(scipy.special.softmax(logs, axis=1))
 
 
 def _by_sheet(likelihoods: Array, drift: _Drift) -> tuple[Array, Array]:
     """The chances of a sheet's possible drifts, and the likelihoods as [that drift, wave]."""
     deviations = np.arange(-4, 4.1, _WAVES_SD / drift.sd)[:, None]
     apart = np.log(_DRIFTS_MM / drift.median_mm) - drift.sd * deviations
-    spreads = softmax(-0.5 * (apart / _WAVES_SD) ** 2, axis=1)
-    return softmax(-0.5 * deviations.ravel() ** 2), spreads @ likelihoods.T + 1e-300
+    spreads = scipy.special.softmax(-0.5 * (apart / _WAVES_SD) ** 2, axis=1)
+    return scipy.special.softmax(-0.5 * deviations.ravel() ** 2), spreads @ likelihoods.T + 1e-300

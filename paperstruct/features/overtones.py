@@ -8,9 +8,8 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+import scipy  # which loads each part at its first use
 from numpy.typing import NDArray
-from scipy import fft
-from scipy.spatial import KDTree
 
 from paperstruct.features.jpeg import folded
 from paperstruct.features.spectrum import MAX_PER_MM, RADIUS, STEP_PER_MM
@@ -43,7 +42,7 @@ def overtones_of(firm: Complex, window: Window) -> Waves:
     """The strongest peaks beyond the band, without JPEG's grid and its copies of `firm` peaks."""
     block, (pitch_x, pitch_y) = window.block, window.pitch_mm
     shape = [cv2.getOptimalDFTSize(n) for n in block.shape]
-    power = abs(fft.rfft2(block, shape)) ** 2 + np.float32(1e-20)
+    power = abs(scipy.fft.rfft2(block, shape)) ** 2 + np.float32(1e-20)
     # The mean log of noise lies Euler's constant below the log of its mean.
     logs = cv2.log(power) + np.float32(np.euler_gamma)
     floor = cv2.exp(cv2.max(cv2.blur(logs, (31, 1)), cv2.blur(logs, (1, 31))))  # or a ridge
@@ -73,6 +72,6 @@ def spanned(
     def aliased(at: Complex) -> Array:
         return np.asarray((np.stack([at.real, at.imag], axis=1) + rates / 2) % rates)
 
-    tree = KDTree(aliased(np.append(spans, -spans)))
+    tree = scipy.spatial.KDTree(aliased(np.append(spans, -spans)))
     ways = tree.query_ball_point(aliased(at), tolerance, return_length=True)
     return np.asarray(ways >= (1 if len(seeds) <= _FEW else 2))

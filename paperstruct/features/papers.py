@@ -60,6 +60,8 @@ def _margin(picture: Picture, sheet: Mask, rival: Enclosure) -> float:
     rest = without(sheet, rival)
     if 2 * rest.sum() < _LEAST_SIDE_MM**2:  # a rim too narrow to be judged, and so to be taken
         return float(rival.stepped and (rival.inside & ~sheet).sum() > sheet.sum())
+    if not rival.stepped and rival.inside.sum() < _LEAST_SIDE_MM**2:  # letters enclose as much
+        return 0.0
     samples = (sample_of(picture, block_near(part, rival.inside)) for part in (rest, rival.inside))
     odds = unlikeness(*samples, stepped=rival.stepped, enclosed=rival.border == "step")
     return odds - _ENOUGH[rival.border]

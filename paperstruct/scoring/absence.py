@@ -22,6 +22,7 @@ class Scan(NamedTuple):
     marks: Side
     ceiling: Ceiling
     noise: float  # the lowest of the ceiling
+    levels: NDArray[np.float64]  # room for the other side's ceiling at each mark
 
 
 class Expectation(NamedTuple):
@@ -43,11 +44,12 @@ class Absence(NamedTuple):
 def absence(own: Scan, other: Scan, expected: Expectation, model: Model) -> Absence:
     """Read the other side's ceiling where each mark is expected."""
     marks, noise = own.marks, max(own.noise, other.noise)
+    for i in range(marks.count):  # in a loop of their own, these reads from memory overlap
+        at = expected.u * place(marks, i) + expected.v * place(marks, i).conjugate()
+        own.levels[i] = noise if at == 0 else ceiling_at(other.ceiling, at)
     likelihood, if_short, missing, pattern = 1.0, 1.0, 0.0, 0.0
     for i in range(marks.count):
-        at = expected.u * place(marks, i) + expected.v * place(marks, i).conjugate()
-        level = expected.loss + (noise if at == 0 else ceiling_at(other.ceiling, at))
-        volume = marks.log_volume[i]
+        volume, level = marks.log_volume[i], own.levels[i] + expected.loss
         paper = marks.probability[i] * (1 - marks.artefact[i])  # other scanners have other bands
         rise = volume + expected.gain - level - model.missing_margin
         sd = math.sqrt(model.missing_sd**2 + marks.log_volume_variance[i])
@@ -70,8 +72,8 @@ def ceiling_at(ceiling: Ceiling, at: complex) -> float:
     if not cell.real**2 + cell.imag**2 < REACH**2:
         return math.inf
     x, y = cell.real + REACH, cell.imag
-    column, row = int(x), int(y)
-    x, y = x - column, y - row
-    near = ceiling[row, column] * (1 - x) + ceiling[row, column + 1] * x
-    far = ceiling[row + 1, column] * (1 - x) + ceiling[row + 1, column + 1] * x
+    column, row = np.uint32(x), np.uint32(y)  # unsigned, so that no index is checked for its sign
+    x, y, right, above = x - column, y - row, np.uint32(column + 1), np.uint32(row + 1)
+    near = ceiling[row, column] * (1 - x) + ceiling[row, right] * x
+    far = ceiling[above, column] * (1 - x) + ceiling[above, right] * x
     return float(LOWEST + LOG_STEP * (near * (1 - y) + far * y))

@@ -21,6 +21,7 @@ Array = NDArray[np.float64]
 Rows = NDArray[np.intp]
 
 _PAIRS_AT_ONCE = 4096  # derived: under a second's work, since a compiled loop cannot be interrupted
+_SHEETS_IN_CACHE = 4  # derived: their ceilings take a third of a core's 1 MB, and are read again
 
 
 class Sides(NamedTuple):
@@ -89,10 +90,12 @@ def symmetric_scores(sheets: Sheets) -> Array:
 def pair_scores(a: Sheets, i: Rows, b: Sheets, j: Rows) -> Array:
     """The score of each sheet `a[i]` against the sheet `b[j]`, by their best pairing of sides."""
     scores, space, fits = np.empty(len(i)), workspace(a.model), np.zeros((2, 2), FIT)
+    order = np.argsort(j // _SHEETS_IN_CACHE, kind="stable")
     for start in range(0, len(i), _PAIRS_AT_ONCE):
-        part = slice(start, start + _PAIRS_AT_ONCE)
-        ours, theirs = (np.array(rows[part], np.intp) for rows in (i, j))
-        _score_all(a.sides, ours, b.sides, theirs, a.model, space, fits, scores[part])
+        part = order[start : start + _PAIRS_AT_ONCE]
+        ours, theirs, found = i[part].astype(np.intp), j[part].astype(np.intp), np.empty(len(part))
+        _score_all(a.sides, ours, b.sides, theirs, a.model, space, fits, found)
+        scores[part] = found
     return scores
 
 
@@ -107,6 +110,7 @@ def side_fits(a: Sheets, i: int, b: Sheets, j: int) -> Fits:
 def _score_all(
     a: Sides, i: Rows, b: Sides, j: Rows, model: Model, space: Workspace, fits: Fits, scores: Array
 ) -> None:
+    levels = space[0].levels
     for k in range(len(scores)):
         ours, theirs = 1 + a.two_sided[i[k]], 1 + b.two_sided[j[k]]
         # Where a sheet shows both faces, one of them is the face that the other shows.
@@ -114,8 +118,8 @@ def _score_all(
         for q in range(ours):
             for r in range(theirs):
                 x, y = 2 * i[k] + q, 2 * j[k] + r
-                own = Scan(a.marks[x], a.ceilings[a.scan[x]], a.noise[a.scan[x]])
-                other = Scan(b.marks[y], b.ceilings[b.scan[y]], b.noise[b.scan[y]])
+                own = Scan(a.marks[x], a.ceilings[a.scan[x]], a.noise[a.scan[x]], levels)
+                other = Scan(b.marks[y], b.ceilings[b.scan[y]], b.noise[b.scan[y]], levels)
                 fit_sides(own, other, either_face, model, space[0], fits[q, r])
                 scores[k] = max(scores[k], fits[q, r].score)
         if ours == theirs == 2:

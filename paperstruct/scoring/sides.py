@@ -34,8 +34,10 @@ FIT = np.dtype(
 )
 Fits = NDArray[np.void]
 
-# What one thread's loops write to: a search for each side that leads, and the model's priors.
-_WORKSPACE = np.dtype([("forth", SEARCH), ("back", SEARCH), ("priors", PRIORS)])
+# What one thread's loops write to: a search for each side that leads, priors and ceilings.
+_WORKSPACE = np.dtype(
+    [("forth", SEARCH), ("back", SEARCH), ("priors", PRIORS), ("levels", "f8", SCORED)]
+)
 Workspace = NDArray[np.void]
 
 
