@@ -101,7 +101,7 @@ def test_replay_tells_a_changed_method_from_a_changed_file(cli, monkeypatch, cha
     result = cli("replay", record)
     what = "recipe of the signatures" if change is raise_recipe else "version of method peaks"
     assert result.exit_code == 1 and f"Method changed: the {what} was 1" in result.stdout
-    assert "are unchanged, but the method has changed" in result.stdout
+    assert " unchanged, but the method has changed" in result.stdout
 
     relabel_sheets(DB, "pack-a", labels={"mill": "North"}, reason="invoice")
     with Path(PAIR[0]).open("ab") as file:

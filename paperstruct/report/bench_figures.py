@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from paperstruct.output import write_outputs
 from paperstruct.report import wording
 from paperstruct.report.figure import Figure
+from paperstruct.report.lettering import drawable
 from paperstruct.report.plot_files import plot_output
-from paperstruct.report.text import shortened
 
 if TYPE_CHECKING:
     from paperstruct.bench import BenchResult
@@ -35,7 +35,7 @@ def bench_figure(result: "BenchResult") -> Figure:
             )
         ax.set_yticks(
             range(len(task.timings)),
-            [shortened(timing.name, 48) for timing in task.timings],
+            [drawable(timing.name, 48) for timing in task.timings],
             parse_math=False,
         )
         ax.set(xscale="log", ylim=(len(task.timings) - 0.5, -0.5))

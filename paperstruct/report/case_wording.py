@@ -35,11 +35,14 @@ def cautions(result: "CaseComparison") -> list[str]:
     if any(result.questioned.shares_scan(item) for item in result.known):
         notes.append("The questioned and the known sheet are one piece of paper.")
     known = result.closest[0]
-    counts = sorted(item.sheet.firm_peaks / len(item.sides) for item in (result.questioned, known))
-    if counts[0] < _POOR_SHARE * counts[1]:
+    (fewer, poor), (more, rich) = sorted(
+        (item.sheet.firm_peaks / len(item.sides), f"{role} sheet “{item.name}”")
+        for role, item in (("questioned", result.questioned), ("known", known))
+    )
+    if fewer < _POOR_SHARE * more:
         notes.append(
-            "One sheet shows far fewer peaks than the other. A small, blurred or compressed scan"
-            " does that too, and lowers the score."
+            f"The {poor} shows far fewer peaks than the {rich}. The cause may be the paper, or a"
+            " small, blurred or compressed scan, which lowers the score."
         )
     if scale := result.weighing.other_scale:
         notes.append(f"The questioned sheet {_at_other_scale(scale)}")

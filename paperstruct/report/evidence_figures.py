@@ -24,8 +24,8 @@ from paperstruct.evidence.checks import Flags, Floats, labelled
 from paperstruct.evidence.logistic import KNEE_IQRS, narrower_class
 from paperstruct.output import check_output, write_outputs
 from paperstruct.report.figure import Figure
+from paperstruct.report.lettering import drawable
 from paperstruct.report.plot_files import PLOT, plot_output
-from paperstruct.report.text import shortened
 
 if TYPE_CHECKING:
     from paperstruct.casework.score_table import Evaluation
@@ -86,7 +86,7 @@ def plot_histograms(
     if mark is not None:
         entries.append((ax.axvline(mark, color="black", linewidth=2), "this comparison"))
     ax.set_ylim(bottom=0)
-    _finish(ax, shortened(str(label), _NAME_LENGTH) + note, "share of the class", entries, "best")
+    _finish(ax, drawable(str(label), _NAME_LENGTH) + note, "share of the class", entries, "best")
 
 
 def plot_det(ax: Axes, systems: Systems) -> None:
@@ -300,7 +300,7 @@ def _styled(systems: Systems) -> Iterator[tuple[str, Floats, Flags, dict[str, An
             "markevery": (0.12 * index / len(systems), 0.12),  # staggered, so that all show
             "linewidth": 1.4,
         }
-        yield shortened(str(name), _NAME_LENGTH), *labelled(scores, same_source), style
+        yield drawable(str(name), _NAME_LENGTH), *labelled(scores, same_source), style
 
 
 def _finite_range(arrays: Sequence[Floats], margin: float = 0.0) -> tuple[float, float]:

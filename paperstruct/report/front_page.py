@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 NOT_SHOWN = (
     "The marks point to a paper machine and a period of months, not to one pack, and sheets of"
-    " different brands can come from one machine.",
+    " different brands can come from one machine. Another fabric of the same design can leave marks"
+    " that pass for the same.",
     "Packs are collated from several rolls, so one odd sheet can have an innocent cause.",
     "The marks say nothing of who used a sheet, or when.",
 )
@@ -57,24 +58,27 @@ _NAME_LENGTH = 48
 _OF_SCANS = (
     "That each scan shows the exhibit that it is named after, and that its stated resolution is"
     " true. A resolution that is wrong by a few percent can make one paper look like two.",
+    "That like marks come from one fabric. Fabrics of one design run on many machines, and differ"
+    " only slightly in their spacings. Paper from another such fabric can be taken for the same.",
     "That the pattern is the paper's. Periodic print is told from the marks by its evenness. Print"
-    " that is too faint or too uneven for that can pass for marks, and two sheets that share it can"
-    " score high. Very even marks, a square mesh, or laid lines along lines of text can be set"
-    " aside as print by mistake.",
-    "That the right piece was measured. A fragment with no clear edge is not told from the paper"
-    " under it.",
+    " that is too faint or too uneven for that can pass for marks, even from the other face. Two"
+    " papers that share it can then score high, and a printed sheet low against its own paper. Very"
+    " even marks, a square mesh, or laid lines along lines of text can be set aside as print by"
+    " mistake.",
+    "That the right piece was measured. A fragment that lies on other paper can go unnoticed, above"
+    " all if it has no clear edge or is closely printed, and the paper under it is then measured."
+    " The pictures under “The scans” show the area that was used.",
     "That the scans are sharp. Blur, strong JPEG compression and dark, dense print hide peaks, and"
     " lower the score of sheets from one source. Laid paper and samples under 3 cm tell much less.",
 )
 _ONE_SIDE = (
     "Which face was scanned, where a sheet has one scanned side. The two faces can bear the marks"
-    " of different fabrics, so sheets of one source that lie opposite ways up can score like"
-    " unrelated paper."
+    " of different fabrics. The default method allows for that in part, but sheets of one source"
+    " that lie opposite ways up can still score like unrelated paper."
 )
 _NO_COLLECTION = (
-    "How common the pattern is. Machines with fabrics of one design leave similar marks, and a"
-    " scanner or camera can add the same peaks to every scan. Only a reference collection allows"
-    " for either."
+    "How common the pattern is, and whether the scanner or camera adds the same peaks to every"
+    " scan. Only a reference collection allows for either."
 )
 _OF_COLLECTION = (
     "That the reference collection represents the paper that could have been used instead,"

@@ -56,7 +56,7 @@ def explanation(lr: "LikelihoodRatio", collection: dict[str, Any], stocks: int) 
         f" reference collection {collection_name(collection)}."
     ]
     if lr.at_bound:
-        what = "That figure is a" if stocks == 1 else "That of the stock that counts most is a"
+        what = "That figure is a" if stocks == 1 else "The stock that counts most has a"
         lines.append(
             f"{what} bound, not an estimate: the score points further, but this collection can"
             f" support nothing stronger. {larger_collection(lr)}".strip()

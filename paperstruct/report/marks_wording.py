@@ -142,9 +142,12 @@ def commonness(result: "CaseComparison") -> list[str]:
     like = f"; {more}{' more' * bool(count)} {'have' if more > 1 else 'has'} a like design"
     line += f"{like} with other spacings." if more else "."
     if result.scorer.name == others.closest.comparison.method:
-        higher = others.scoring_at_least(result.score) or "none"
-        best = "best " * (len(result.known) > 1)
-        line += f" The known paper's {best}score is reached by {higher} of the sources."
+        higher = others.scoring_at_least(result.score)
+        known = "the most alike known sheet" if len(result.known) > 1 else "the known sheet"
+        line += (
+            f" Against the questioned sheet, {higher or 'none'} of the {len(others.scores)}"
+            f" {'score' if higher > 1 else 'scores'} as high as {known}."
+        )
     weighed = result.collection_score is not None and (count or more)
     return [line + " The likelihood ratio allows for how common the pattern is." * bool(weighed)]
 

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from paperstruct.casework.validation import Result, Validation
 from paperstruct.report import wording
 from paperstruct.report.figure import Figure
-from paperstruct.report.text import shortened
+from paperstruct.report.lettering import drawable
 from paperstruct.scoring import METHODS
 
 _BUILT_IN, _OWN = "#0072b2", "#d55e00"
@@ -25,7 +25,7 @@ def validation_figure(validation: Validation) -> Figure:
     _plot_times(time, [result.seconds_per_pair or 0 for result in done], colours)
     sized = len({result.size_mm for result in done}) > 1
     names = [
-        shortened(r.method, _NAME_LENGTH) + (f", {wording.sample_name(r.size_mm)}" if sized else "")
+        drawable(r.method, _NAME_LENGTH) + (f", {wording.sample_name(r.size_mm)}" if sized else "")
         for r in done
     ]
     accuracy.set_yticks(range(len(done)), names, parse_math=False)

@@ -165,24 +165,25 @@ def calibration_facts(calibration: "CaseCalibration") -> dict[str, str]:
         peaks = f"at least {covered.least_firm_peaks} firm peaks"
         if covered.most_depth is not None:
             peaks = (
-                f"{covered.least_firm_peaks} to {covered.most_firm_peaks} firm peaks,"
-                f" {covered.least_depth:.2%} to {covered.most_depth:.2%} deep"
+                f"{covered.least_firm_peaks} to {covered.most_firm_peaks} firm peaks, whose marks"
+                f" vary the brightness by {covered.least_depth:.2%} to {covered.most_depth:.2%}"
             )
-        facts[f"Covers, as {role}"] = (
+        row = f"{role.capitalize()} sheets covered"
+        facts[row] = (
             f"{counted(covered.sides, 'side')} with {covered.least_area_mm2 / 100:.1f} to"
             f" {covered.most_area_mm2 / 100:.1f} cm2 of bare paper and"
             f" {peaks}. The reference sheets have"
             f" {' to '.join(dict.fromkeys(f'{d:.0f}' for d in dpis))} dpi"
         )
         if samples["not_comparable"] or samples["left_out"]:
-            facts[f"Covers, as {role}"] += (
+            facts[row] += (
                 f"; {samples['not_comparable']} could not be compared and {samples['left_out']}"
                 " were too small or lacked a side"
             )
         if samples.get("cut_mm"):
-            facts[f"Covers, as {role}"] += f". They were cut to squares of {samples['cut_mm']:g} mm"
+            facts[row] += f". They were cut to squares of {samples['cut_mm']:g} mm"
         if samples.get("averaged_to_dpi"):
-            facts[f"Covers, as {role}"] += ". Finer scans were averaged down to that resolution"
+            facts[row] += ". Finer scans were averaged down to that resolution"
     return facts | {
         "Calibrator": f"{fitted.method}, with likelihood ratios bounded from"
         f" {ratio(fitted.lower_log10_lr)} to {ratio(fitted.upper_log10_lr)}",

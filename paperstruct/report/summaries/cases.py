@@ -139,10 +139,11 @@ def _cell(result: "PageCheck", i: int, j: int) -> str:
 
 
 def _verdict(result: "Replay") -> str:
-    unchanged = f"{result.checked_files} input(s) are unchanged"
-    values = (
-        f"{len(result.differences)} value(s) differ" if result.differences else "all values agree"
-    )
+    files = result.checked_files
+    unchanged = f"{wording.counted(files, 'input')} {'is' if files == 1 else 'are'} unchanged"
+    count = len(result.differences)
+    differ = f"{wording.counted(count, 'value')} {'differs' if count == 1 else 'differ'}"
+    values = differ if count else "all values agree"
     if result.changed_inputs:
         return "Not repeated: restore these files, where they were or beside the record as then."
     if result.changed_method:
