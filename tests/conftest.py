@@ -1,5 +1,7 @@
-"""Fixtures that several test files share."""
+"""How the tests run, and the fixtures that several files share."""
 
+import compileall
+import gc
 import os
 import re
 import shutil
@@ -12,9 +14,48 @@ from click.testing import CliRunner
 
 import paperstruct
 from paperstruct.cli import main
+from paperstruct.pools.local import WORKER_ENVIRONMENT
 
 REFERENCE_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 RELEASED = Path(__file__).resolve().parent / "released"
+# One process compiles the scoring loops for all, while another runs files that score nothing.
+# The longest files follow, so that the processes end together.
+FIRST = "audit", "features", "evidence_calibration", "evaluate", "scan_formats", "casework"
+FIRST += "database_survival", "docs", "whole_case", "studies", "real_paper"
+
+
+def pytest_configure(config):
+    """Prepare for the processes that run the tests, and for those that they start in turn."""
+    if not hasattr(config, "workerinput"):
+        # The package under test, and not one that happens to lie in the current folder.
+        os.environ.update(WORKER_ENVIRONMENT, PYTHONSAFEPATH="1")
+        compileall.compile_dir(Path(paperstruct.__file__).parent, quiet=2)
+
+
+def pytest_collection_modifyitems(items):
+    ranks = {f"test_{name}": rank for rank, name in enumerate(FIRST)}
+    items.sort(key=lambda item: ranks.get(item.path.stem, len(ranks)))
+    gc.freeze()  # or each full collection would walk every library and test again
+
+
+@pytest.fixture(scope="module")
+def quick_signatures():
+    """For files that test what is built on signatures: make each once, and in this process."""
+    import shortcuts
+
+    with pytest.MonkeyPatch.context() as patch:
+        for user in ("cutting", "inspection", "items", "lookalikes"):
+            patch.setattr(f"paperstruct.casework.{user}.extract", shortcuts.remembered_extract)
+        patch.setattr("paperstruct.features.extraction.extract", shortcuts.remembered_extract)
+        for user in ("build", "renewal"):
+            patch.setattr(f"paperstruct.database.{user}.open_pool", shortcuts.pool_in_this_process)
+        yield
+
+
+@pytest.fixture
+def blank_figures(monkeypatch):
+    """For tests that read a report's words: its figures are made, but not turned into pixels."""
+    monkeypatch.setattr("paperstruct.report.html._embedded", lambda figure: "data:,")
 
 
 @pytest.fixture(scope="session")

@@ -17,6 +17,8 @@ from paperstruct.features.signature import MARK
 from paperstruct.report.text import pasteable
 from paperstruct.simulate import simulate_sheet, write_scan
 
+pytestmark = pytest.mark.usefixtures("quick_signatures")
+
 HOSTILE = "-=x'\"$(touch run)`touch run`;*\\!\x1b[2J\u202e é"
 DPI = 300
 needs_bash = pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")

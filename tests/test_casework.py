@@ -24,6 +24,8 @@ from paperstruct.report.study_figures import sizes_figure
 from paperstruct.scoring import compare_sheets
 from paperstruct.simulate import simulate_sheet, write_collection, write_scan
 
+pytestmark = pytest.mark.usefixtures("quick_signatures")
+
 SOURCES = 8
 OPTIONS = {"size_mm": 30, "dpi": DPI, "sheets": 3}
 NEVER_SAID = (
@@ -83,6 +85,7 @@ def test_an_lr_has_two_significant_figures(log10_lr, text):
         (("--no-clean",), "other settings"),
     ],
 )
+@pytest.mark.usefixtures("blank_figures")
 def test_other_conditions_get_no_lr(cli, lab, tmp_path, extra, remedy):
     pair = (os.path.relpath(scan(lab, 1, sheet)) for sheet in (1, 2))
     extra += ("--report", tmp_path / "r.html")
@@ -329,6 +332,7 @@ def test_a_report_is_whole_and_careful(reported):
     assert result["questioned"]["sides"][1]["sha256"] in text
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_report_overwrites_nothing_unasked_and_never_an_input(cli, reported):
     case, command = reported
     shutil.copy(case / "lab.json", case / "other.json")
@@ -340,6 +344,7 @@ def test_a_report_overwrites_nothing_unasked_and_never_an_input(cli, reported):
     assert cli(*command, case / "annex.html", "--overwrite").exit_code == 0
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_moved_case_replays_and_any_change_is_shown(cli, reported):
     case = reported[0].rename(reported[0].with_name("archived"))
     record = case / "annex.json"
@@ -360,6 +365,7 @@ def test_a_moved_case_replays_and_any_change_is_shown(cli, reported):
     assert "version 9" in cli("replay", record).stderr
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_page_check_replays(lab, tmp_path):
     case = shutil.copytree(lab / "case", tmp_path / "case")
     (case / "simulated-01" / "torn.tif").write_bytes(b"II*\0")

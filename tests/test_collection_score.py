@@ -16,6 +16,8 @@ from paperstruct.scoring.case_scores import CaseScores
 from paperstruct.scoring.instrument import PixelPeaks
 from paperstruct.simulate import write_scan
 
+pytestmark = pytest.mark.usefixtures("quick_signatures")
+
 PEAKS = METHODS["peaks"]
 SOURCES = 9
 

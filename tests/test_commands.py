@@ -15,6 +15,8 @@ import paperstruct
 from paperstruct.cli import VERBS
 from paperstruct.simulate import simulate_sheet, typescript, write_scan
 
+pytestmark = pytest.mark.usefixtures("quick_signatures")
+
 SCANS = Path(__file__).resolve().parents[1] / "scans"
 ONE, TWO = (SCANS / "simulated-01" / f"sheet{n}_front.tif" for n in (1, 2))
 OTHER = SCANS / "simulated-02" / "sheet1_front.tif"

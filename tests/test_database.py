@@ -26,6 +26,8 @@ from paperstruct.features import Settings, read_sheet
 from paperstruct.scoring import METHODS, Stack, compare_sheets
 from paperstruct.simulate import simulate_sheet, write_collection, write_scan
 
+pytestmark = pytest.mark.usefixtures("quick_signatures")
+
 HOSTILE = "=cmd|'; DROP TABLE sheets;-- [bold red]\x1b[2J"
 
 

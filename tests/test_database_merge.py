@@ -17,6 +17,8 @@ from paperstruct.errors import DatabaseError, SettingsError
 from paperstruct.features import Region, Settings
 from paperstruct.simulate import simulate_sheet, write_collection, write_scan
 
+pytestmark = pytest.mark.usefixtures("quick_signatures")
+
 A, B, C = (f"simulated-0{number}" for number in (1, 2, 3))
 HOSTILE = "=cmd|'; DROP TABLE sheets;-- \x1b[2J"
 

@@ -21,7 +21,10 @@ from paperstruct.features import RECIPE
 from paperstruct.pools import cluster as cluster_module
 from paperstruct.simulate import write_collection
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+pytestmark = [
+    pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits"),
+    pytest.mark.usefixtures("quick_signatures"),
+]
 
 SCANS = 16
 # A script with no `if __name__` guard. It commits each sheet, and then waits for a line.

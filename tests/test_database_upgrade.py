@@ -7,7 +7,7 @@ import shutil
 import sqlite3
 import sys
 import tempfile
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -18,25 +18,18 @@ from paperstruct import upgrade
 from paperstruct.database import (
     Database,
     add_scans,
-    build,
     recipes,
     relabel_sheets,
     remove_sheet,
-    renewal,
     search,
 )
 from paperstruct.errors import DatabaseError, SettingsError
 from paperstruct.features import RECIPE, Settings, read_sheet
-from paperstruct.pools import Pool
+
+pytestmark = pytest.mark.usefixtures("quick_signatures")
 
 DIGEST = "a5043a373fb95a3bd6d423c332100bea653d3b6b6d6612d6870ee16d8266573b"  # as 0.1.0 gave it
 SHEETS = 11
-
-
-@pytest.fixture(autouse=True)
-def in_this_process(monkeypatch):
-    for module in (build, renewal):
-        monkeypatch.setattr(module, "open_pool", lambda *where: nullcontext(Pool(lambda j: j, 1)))
 
 
 @pytest.fixture

@@ -1,9 +1,8 @@
 """The manual's commands run, and its links lead somewhere."""
 
-import os
 import re
+import shlex
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -15,16 +14,21 @@ def blocks(page, language):
     return "".join(re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S))
 
 
-def test_the_tutorial_and_the_python_examples_run(tmp_path):
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    options = {"cwd": tmp_path, "env": {**os.environ, "PATH": path}, "text": True}
-    run = subprocess.run(
-        ["sh", "-ec", blocks("docs/tutorial.md", "sh")], capture_output=True, **options
-    )
-    assert run.returncode == 0, run.stderr
+@pytest.mark.usefixtures("quick_signatures")
+def test_the_tutorial_and_the_python_examples_run(cli, tmp_path, monkeypatch):
+    """In this process. .ci/run gives the same pages to a shell and to a notebook."""
+    monkeypatch.chdir(tmp_path)
+    said = ""
+    for line in blocks("docs/tutorial.md", "sh").replace("\\\n", "").splitlines():
+        if line.startswith("paperstruct "):
+            result = cli(*shlex.split(line, comments=True)[1:])
+            assert result.exit_code == 0, result.stderr
+            said += result.stdout
+        else:
+            subprocess.run(["sh", "-ec", line], check=True)
     for text in ("support for H1", "support for H2", "Group 2", "Reproduced"):
-        assert text in run.stdout
-    subprocess.run([sys.executable, "-c", blocks("docs/api.md", "python")], check=True, **options)
+        assert text in said
+    exec(blocks("docs/api.md", "python"), {"__name__": "notebook"})
 
 
 @pytest.mark.parametrize(

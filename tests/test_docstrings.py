@@ -15,6 +15,8 @@ from paperstruct.evidence.ranking import rank_shares
 from paperstruct.features.identity import same_piece_pairs
 from paperstruct.report import evidence_figures, paper_figures
 
+pytestmark = pytest.mark.usefixtures("quick_signatures")
+
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGES = ["", ".bench", ".database", ".evidence", ".features", ".scan", ".scoring", ".simulate"]
 EXPORTED = {

@@ -20,6 +20,8 @@ from paperstruct.scan import read_scan
 from paperstruct.scoring import compare_sheets
 from paperstruct.simulate import write_collection
 
+pytestmark = pytest.mark.usefixtures("quick_signatures")
+
 NAME = "a&amp;b $x$"  # which every file system allows
 LABEL = "<script>alert(1)</script>\u202e"
 

@@ -21,6 +21,8 @@ from paperstruct.report.plot_files import PLOT, plot_output
 from paperstruct.simulate import write_collection
 from paperstruct.tables import write_csv
 
+pytestmark = pytest.mark.usefixtures("quick_signatures")
+
 resource = pytest.importorskip("resource")
 
 ONE, TWO = (f"scans/simulated-01/sheet{n}_front.tif" for n in (1, 2))
@@ -81,6 +83,7 @@ def full_disk(room_bytes=200):
 
 
 @pytest.mark.parametrize("writer", WRITERS)
+@pytest.mark.usefixtures("blank_figures")
 def test_a_full_disk_leaves_the_earlier_output_and_no_stump(cli, lab, writer):
     words, target, _ = WRITERS[writer]
     command = *words.split(), target
@@ -109,6 +112,7 @@ def test_no_output_replaces_a_file_of_another_kind(cli, lab, writer):
             file.unlink()
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_one_kind_of_output_does_not_replace_another(cli, lab):
     for writer in ("compare", "list"):
         cli(*WRITERS[writer][0].split(), WRITERS[writer][1])

@@ -40,6 +40,8 @@ MANUAL = (ROOT / "docs" / "own-method.md").read_text("utf-8")
 FUNCTION, OBJECT = re.findall(r"```python\n(.*?)```", MANUAL, re.S)
 PAIR = "case/letter_front.tif", "case/simulated-01/sheet1_front.tif"
 
+pytestmark = pytest.mark.usefixtures("quick_signatures")
+
 
 @pytest.fixture(scope="module")
 def collection(tmp_path_factory):
@@ -241,6 +243,7 @@ def test_an_object_that_breaks_the_contract_is_refused(members, cause):
 
 
 @pytest.mark.parametrize("sides", [(), (SideResult(0, 0, np.float32(1), np.float32(30)),)])
+@pytest.mark.usefixtures("blank_figures")
 def test_an_objects_comparison_is_reported_and_replayed(save, sides):
     method = SimpleNamespace(
         scores=lambda a, b: [[1.0]], pairings=lambda q, k: [Pairing(np.float32(1), sides)]
@@ -250,6 +253,7 @@ def test_an_objects_comparison_is_reported_and_replayed(save, sides):
     assert paperstruct.replay(record, methods=[method]).reproduced
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_pages_takes_any_method_with_its_link(cli, save):
     command = "pages", "case", "--method", "rms", "--json"
     assert "--link-at" in cli(*command).stderr
@@ -329,6 +333,7 @@ def test_methods_of_one_name_are_told_apart():
     assert [m.name.rpartition(".")[2] for m in methods] == ["scaled", "scaled (2)", *METHODS]
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_stored_work_knows_the_version_and_imports_nothing(cli, save):
     save(mine=FUNCTION)
     case = "compare", *PAIR, "--calibration", "mine.json"

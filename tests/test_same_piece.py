@@ -18,6 +18,8 @@ from paperstruct.features.formation import landmarks_of
 from paperstruct.features.identity import pieces, same_piece_pairs
 from paperstruct.simulate import simulate_sheet, typescript, write_scan
 
+pytestmark = pytest.mark.usefixtures("quick_signatures")
+
 
 def rescanned(pixels, angle_deg, side_mm, dpi=DPI, scale=1.0):
     """A square from the middle, with other exposure and fresh noise."""

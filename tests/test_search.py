@@ -13,6 +13,8 @@ from paperstruct.scoring import METHODS, Method, Shortlist, Stack
 from paperstruct.scoring.search import search_rows
 from paperstruct.simulate import simulate_sheet, write_collection, write_scan
 
+pytestmark = pytest.mark.usefixtures("quick_signatures")
+
 HOSTILE = "=Zenith\x1b[2J"
 
 

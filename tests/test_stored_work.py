@@ -6,7 +6,6 @@ Each test raises the recipe or a version from what it is, so it holds whatever t
 import csv
 import json
 import sys
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -19,9 +18,10 @@ from paperstruct.casework.calibration import load_case_calibration
 from paperstruct.database import relabel_sheets, renewal
 from paperstruct.database.worker import Job
 from paperstruct.errors import CalibrationError, RecordError
-from paperstruct.pools import Pool
 from paperstruct.report import wording
 from paperstruct.scoring import METHODS
+
+pytestmark = pytest.mark.usefixtures("quick_signatures")
 
 RECORDS = "compare.json", "compare-calibrated.json", "pages.json", "validate.json"
 PAIR = "case/letter_front.tif", "case/known_front.tif"
@@ -32,7 +32,6 @@ AS_RELEASED = features.RECIPE == 1 and all(method.version == 1 for method in MET
 @pytest.fixture(autouse=True)
 def lab(released, monkeypatch):
     monkeypatch.chdir(released)
-    monkeypatch.setattr(renewal, "open_pool", lambda *where: nullcontext(Pool(lambda job: job, 1)))
 
 
 def raise_recipe(monkeypatch):
@@ -218,6 +217,7 @@ def test_a_calibration_knows_each_stored_scan_whatever_its_cut(questioned):
     assert made.conditions.recipe == features.RECIPE
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_released_outputs_are_replaced_by_their_own_kind(cli):
     for command in (
         ("calibrate", "scores.csv", "--out", "table-calibration.json"),

@@ -11,6 +11,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 import paperstruct
 from paperstruct import Cut
@@ -20,6 +21,8 @@ from paperstruct.pools import Executor
 from paperstruct.progress import Count
 from paperstruct.scoring import METHODS, matrix, score_matrix
 from paperstruct.simulate import write_collection
+
+pytestmark = pytest.mark.usefixtures("quick_signatures")
 
 SOURCES, SHEETS = 6, 3
 
@@ -75,7 +78,8 @@ def table(db, method, **where):
 
 @pytest.mark.parametrize("method", ["peaks", "2d", "rms", nearness])
 def test_scores_are_the_same_to_the_last_digit_wherever_they_are_made(db, cluster, eager, method):
-    alone = table(db, method, workers=1)
+    with threadpool_limits(2, "blas"):  # as in a user's process, and unlike a worker
+        alone = table(db, method, workers=1)
     assert len(alone.splitlines()) == 1 + 18 * 17 // 2
     assert table(db, method, workers=2) == alone == table(db, method, scheduler=cluster)
 

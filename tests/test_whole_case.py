@@ -19,6 +19,8 @@ from paperstruct.report.weave_figures import weave_figure
 from paperstruct.scan import SIMULATOR
 from paperstruct.simulate import simulate_sheet, write_collection, write_scan
 
+pytestmark = pytest.mark.usefixtures("quick_signatures")
+
 SIZE_MM, A, B, C = 30, 40, 41, 42  # stocks that the collection lacks
 
 
@@ -100,6 +102,7 @@ def test_finer_reference_scans_are_averaged_down(lab, tmp_path):
     assert [len(item.sides) for item in found.weighing.cut] == [1, 1]
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_the_cases_own_source_and_the_excluded_are_left_out(lab, tmp_path):
     own = [tifffile.imread(p) for p in (lab / "reference/simulated-02").glob("sheet1_*")]
     letter = save(tmp_path / "x", [np.rot90(side)[9:, 9:] for side in own])
@@ -195,6 +198,7 @@ def test_an_undeclared_duplex_file_is_never_split_into_two_stocks(tmp_path):
         paperstruct.compare_pages(bind(tmp_path / "odd.tif", [*fronts, fronts[0]]), duplex=True)
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_python_takes_sheets_an_open_database_and_a_calibration(lab, tmp_path):
     with Database(lab / "lab.db") as database:
         entry = database.entries()[0]

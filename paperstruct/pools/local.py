@@ -26,7 +26,7 @@ _THREAD_COUNTS = (
     "VECLIB_MAXIMUM_THREADS",
     "OPENCV_FOR_THREADS_NUM",
 )
-_ENVIRONMENT = {
+WORKER_ENVIRONMENT = {
     **dict.fromkeys(_THREAD_COUNTS, "1"),
     # glibc then reuses one scan's arrays for the next, and does not fault fresh pages in for each.
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
@@ -99,7 +99,7 @@ class Workers:
                 [sys.executable, "-P", "-c", _START],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env={**os.environ, **_ENVIRONMENT, "PYTHONPATH": os.pathsep.join(sys.path)},
+                env={**os.environ, **WORKER_ENVIRONMENT, "PYTHONPATH": os.pathsep.join(sys.path)},
             )
             return process
 
