@@ -123,7 +123,7 @@ def _check_replaceable(path: Path, kind: Kind, overwrite: bool) -> None:
 def _draft(output: Output, cleanup: ExitStack) -> Path:
     place = output.path.resolve()
     for folder in _absent_folders(place):
-        folder.mkdir()
+        folder.mkdir(exist_ok=True)  # another process may be writing there too
         cleanup.callback(_quietly, folder.rmdir)  # which spares a folder that was filled
     draft = _spare_name(place, cleanup)
     with draft.open("x+b") as stream:

@@ -196,6 +196,14 @@ def test_files_are_written_together_or_not_at_all(tmp_path, monkeypatch, failing
     assert contents(tmp_path) == {old: b"earlier"}
 
 
+def test_a_folder_that_another_process_has_just_made_is_used(tmp_path, monkeypatch):
+    mkdir = Path.mkdir
+    monkeypatch.setattr(Path, "mkdir", lambda path, **how: (mkdir(path), mkdir(path, **how)))
+    path = tmp_path / "a" / "b" / "out"
+    write_outputs(Output.of_text(path, TEXT, "ours"), overwrite=False, make_folders=True)
+    assert path.read_text() == "ours"
+
+
 def test_a_file_that_appears_during_the_work_is_kept(tmp_path):
     path = tmp_path / "out"
     with pytest.raises(OutputError, match="exists"):
