@@ -1,6 +1,6 @@
 """Fit the constants of the default method to labelled manifests, cross-validated by source.
 
-    python benchmarks/fit_model.py MANIFEST[=WEIGHT]... [--hold-back FILE] [--folds 3] [--write]
+    python benchmarks/fit_model.py MANIFEST[=WEIGHT]... [--hold-back FILE] [--folds 5] [--write]
 
 The sources of each manifest are dealt into folds. A pair is scored by a model that was fitted
 without either of its sources, so there is one fit for each two folds, and a last one on everything.
@@ -63,7 +63,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("manifests", nargs="+", metavar="MANIFEST[=WEIGHT]")
     parser.add_argument("--hold-back", type=Path, metavar="FILE")
-    parser.add_argument("--folds", type=int, default=3, help="3 or more; 0 skips cross-validation")
+    parser.add_argument("--folds", type=int, default=5, help="3 or more; 0 skips cross-validation")
     parser.add_argument("--cache", type=Path, metavar="FOLDER", help="keep the databases here")
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()

@@ -81,7 +81,9 @@ SIGNED = {
 
 ROUNDS, COLLECTION_ROUNDS = 5, 2
 LONGEST_STEP, SLOPE_STEP = 0.6, 0.1  # in the units of `moved`
-HOLD = 0.002  # the cost, in Cllr, of moving one constant one unit from its start
+# The cost, in Cllr, of moving one constant one unit from its start. Chosen by cross-validation:
+# at a third of this, a fit to a few sources can be worse than none.
+HOLD = 0.006
 SCALE_HOLD = 0.05  # the same for a collection's own slope, so that a score stays near a log LR
 SAMPLED = 150  # different-source pairs of each collection in a round
 
