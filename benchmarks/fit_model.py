@@ -4,7 +4,8 @@
 
 The sources of each manifest are dealt into folds. A pair is scored by a model that was fitted
 without either of its sources, so there is one fit for each two folds, and a last one on everything.
-`--hold-back` names sources, one a line, that take no part. `--write` puts the last fit into
+`--hold-back` names sources, one a line, that take part in no fit. They are not scored either, until
+the work is done and `--score-held-back` is given. `--write` puts the last fit into
 paperstruct/scoring/model.py; then raise the method's version.
 """
 
@@ -20,25 +21,32 @@ from labelled import Labelled
 from paperstruct.evidence import cllr_min
 from paperstruct.scoring import model as shipped
 
+HELD_BACK = -1  # in place of a fold
 
-def dealt(collection: Labelled, folds: int) -> np.ndarray:
+
+def dealt(collection: Labelled, folds: int, held: list[str]) -> np.ndarray:
     """Each sheet's fold. Kin stay together, and the largest go first, each to the smallest fold."""
-    groups = np.where(collection.kin == "", collection.sources, collection.kin)
+    free = ~np.isin(collection.sources, held)
+    groups = np.where(collection.kin == "", collection.sources, collection.kin)[free]
     _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     fold_of, filled = np.empty(len(sizes), int), np.zeros(folds)
     for group in np.argsort(-sizes, kind="stable"):
         fold_of[group] = filled.argmin()
         filled[fold_of[group]] += sizes[group]
-    return fold_of[group_of]
+    of_sheet = np.full(len(free), HELD_BACK)
+    of_sheet[free] = fold_of[group_of]
+    return of_sheet
 
 
-def cross_validated(weighted: list[tuple[Labelled, float]], folds: int) -> list[np.ndarray]:
+def cross_validated(
+    weighted: list[tuple[Labelled, float]], folds: int, held: list[str]
+) -> list[np.ndarray]:
     """For each collection, the plain and the collection score of each pair."""
-    fold_of = [dealt(collection, folds) for collection, _ in weighted]
+    fold_of = [dealt(collection, folds, held) for collection, _ in weighted]
     sums = [np.zeros((2, len(collection.same))) for collection, _ in weighted]
     counts = [np.zeros(len(collection.same)) for collection, _ in weighted]
     for left_out in combinations(range(folds), 2):
-        unseen = [np.isin(fold, left_out) for fold in fold_of]
+        unseen = [np.isin(fold, (*left_out, HELD_BACK)) for fold in fold_of]
         model = fit(
             [(c.without(c.sources[u]), w) for (c, w), u in zip(weighted, unseen, strict=True)]
         )
@@ -63,6 +71,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("manifests", nargs="+", metavar="MANIFEST[=WEIGHT]")
     parser.add_argument("--hold-back", type=Path, metavar="FILE")
+    parser.add_argument("--score-held-back", action="store_true")
     parser.add_argument("--folds", type=int, default=5, help="3 or more; 0 skips cross-validation")
     parser.add_argument("--cache", type=Path, metavar="FOLDER", help="keep the databases here")
     parser.add_argument("--write", action="store_true")
@@ -73,22 +82,27 @@ def main() -> None:
     weighted = []
     for given in arguments.manifests:
         path, weight = re.fullmatch(r"(.+?)(?:=([\d.]+))?", given).groups("1")
+        collection = Labelled.read(Path(path), cache=arguments.cache)
         weighted.append(
-            (Labelled.read(Path(path), cache=arguments.cache).without(held), float(weight))
+            (collection if arguments.score_held_back else collection.without(held), float(weight))
         )
 
-    model = fit(weighted)
+    model = fit([(collection.without(held), weight) for collection, weight in weighted])
     print(model, flush=True)
     if arguments.write:
         write(model)
     studies = {"fitted": [scores_of(collection, model) for collection, _ in weighted]}
     if arguments.folds:
-        studies["cross-validated"] = cross_validated(weighted, arguments.folds)
+        studies["cross-validated"] = cross_validated(weighted, arguments.folds, held)
     print("| collection | constants | `score` | `collection_score` |\n|---|---|---|---|")
     for name, study in studies.items():
         for (collection, _), both in zip(weighted, study, strict=True):
-            costs = (f"{cllr_min(scores, collection.same):.3f}" for scores in both)
-            print(f"| {collection.name} | {name} | {' | '.join(costs)} |")
+            free = ~np.isin(collection.sources, held)
+            pairs = free[collection.pairs[0]] & free[collection.pairs[1]]
+            parts = {"": pairs} | ({} if free.all() else {", with the held back": slice(None)})
+            for part, kept in parts.items():
+                costs = (f"{cllr_min(s[kept], collection.same[kept]):.3f}" for s in both)
+                print(f"| {collection.name}{part} | {name} | {' | '.join(costs)} |")
 
 
 if __name__ == "__main__":
