@@ -49,6 +49,7 @@ def quick_signatures():
         patch.setattr("paperstruct.features.extraction.extract", shortcuts.remembered_extract)
         for user in ("build", "renewal"):
             patch.setattr(f"paperstruct.database.{user}.open_pool", shortcuts.pool_in_this_process)
+        patch.setattr("paperstruct.pools.executor._WORTH_PROCESSES_S", float("inf"))
         yield
 
 

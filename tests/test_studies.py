@@ -64,7 +64,7 @@ def small_blocks(monkeypatch):
 
 @pytest.fixture
 def eager(monkeypatch):
-    monkeypatch.setattr("paperstruct.pools.executor._WORTH_PROCESSES_S", 0)
+    monkeypatch.setattr("paperstruct.pools.executor._WORTH_PROCESSES_S", -np.inf)
 
 
 def nearness(a, b):

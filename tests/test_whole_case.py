@@ -226,3 +226,13 @@ def test_add_takes_a_multi_page_file_as_it_takes_a_folder(cli, tmp_path):
             ("pack/pack pages 1-2", [1, 2]),
             ("pack/pack pages 3-4", [3, 4]),
         ]
+
+
+def test_exhibits_read_by_other_processes_give_the_same_result(lab, tmp_path, monkeypatch):
+    pack = shutil.copytree(lab / f"packs/{A}", tmp_path / "pack")
+    (pack / "s3_front.tif").write_bytes((pack / "s3_front.tif").read_bytes()[:5000])
+    found = []
+    for seconds in (np.inf, -np.inf):
+        monkeypatch.setattr("paperstruct.pools.executor._WORTH_PROCESSES_S", seconds)
+        found.append(paperstruct.compare_pages(pack).describe())
+    assert found[0] == found[1] and len(found[0]["groups"][0]) == 3

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,8 @@ from paperstruct.errors import ScanError, UnusableScanError
 from paperstruct.features import Region, Settings, Sheet
 from paperstruct.features.identity import same_piece_pairs
 from paperstruct.hashing import file_sha256
-from paperstruct.progress import Count, Progress
+from paperstruct.pools import Executor
+from paperstruct.progress import Progress
 from paperstruct.scan import SheetFiles, SideFile, find_sheets
 from paperstruct.scan.paged import front_and_back, split_files, split_pages
 from paperstruct.scan.resolution import GivenDpi
@@ -142,10 +144,7 @@ class Listing:
         self, settings: Settings, region: Region | None, progress: Progress
     ) -> tuple[list[Exhibit], Remarks]:
         """A sheet that cannot be read fails alone. A file that is plainly duplex is taken so."""
-        exhibits = []
-        for done, sheet in enumerate(self.sheets, 1):
-            progress(Count("reading sheets", done, len(self.sheets)))
-            exhibits.append(load_exhibit(sheet, settings, region))
+        exhibits = load_exhibits([(sheet, region) for sheet in self.sheets], settings, progress)
         remarks, by_file = self.remarks, defaultdict(list)
         for exhibit in exhibits:
             if exhibit.files.sides and exhibit.files.sides[0].file in self.maybe_duplex:
@@ -166,7 +165,18 @@ class Listing:
         return exhibits, remarks
 
 
-def load_exhibit(sheet: SheetFiles | Sheet, settings: Settings, region: Region | None) -> Exhibit:
+def load_exhibits(
+    sheets: Sequence[tuple[SheetFiles | Sheet, Region | None]],
+    settings: Settings,
+    progress: Progress,
+) -> list[Exhibit]:
+    """On every core. Threads would not do, since PDFium and FFTW's plans serve one at a time."""
+    jobs = (partial(_load, sheet, settings, region) for sheet, region in sheets)
+    executor = Executor(progress=progress)
+    return list(executor.results("reading sheets", jobs, len(sheets), threads=False))
+
+
+def _load(sheet: SheetFiles | Sheet, settings: Settings, region: Region | None) -> Exhibit:
     if isinstance(sheet, Sheet):
         return Exhibit(SheetFiles(NO_SOURCE, sheet.name, ()), None, item_of(sheet))
     try:

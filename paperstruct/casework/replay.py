@@ -13,7 +13,7 @@ from paperstruct import __version__
 from paperstruct.casework.calibration import load_case_calibration
 from paperstruct.casework.case import work_case
 from paperstruct.casework.comparison import compare_items
-from paperstruct.casework.exhibits import Exhibit, Remarks, load_exhibit
+from paperstruct.casework.exhibits import Exhibit, Remarks, load_exhibits
 from paperstruct.casework.items import described_files
 from paperstruct.casework.pages import check_pages
 from paperstruct.casework.record import VERSION, Result, load_record, stamp_of, versions
@@ -220,7 +220,7 @@ def _redo(
     remarks = Remarks.from_described(then)
 
     def loaded(entries: Sequence[Mapping[str, Any]]) -> list[Exhibit]:
-        return [load_exhibit(f, settings, region) for f, region in map(described_files, entries)]
+        return load_exhibits(list(map(described_files, entries)), settings, progress)
 
     asked = loaded([then["questioned"]] if kind == "compare" else then["items"])
     given = loaded([*then.get("known", ()), *then.get("left_out", ())])

@@ -21,6 +21,7 @@ from paperstruct.progress import Count, Progress, silent
 T = TypeVar("T")
 
 _WORTH_PROCESSES_S = 3.0  # they take a second to start, and two of them save half of the work
+_IMPORTS_S = 1.0  # which the first job pays for, and the others do not
 _AHEAD = 2  # jobs under way for each worker: the one that it has, and its next
 
 _libraries = cache(ThreadpoolController)
@@ -82,10 +83,11 @@ class Executor:
             with _thread_pool(workers) as pool:
                 yield from _in_order(map(pool.submit, jobs), workers)
         else:
-            start = time.monotonic()
             for done, job in enumerate(jobs, 1):
+                start = time.monotonic()
                 yield job()
-                if (time.monotonic() - start) / done * (count - done) > _WORTH_PROCESSES_S:
+                seconds = time.monotonic() - start - _IMPORTS_S * (done == 1)
+                if seconds * (count - done) > _WORTH_PROCESSES_S:
                     yield from self._in_processes(jobs)
 
     def _in_processes(self, jobs: Iterator[Job]) -> Iterator[Any]:
