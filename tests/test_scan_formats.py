@@ -231,6 +231,29 @@ def test_a_fault_outside_the_pixels_is_no_damage(kind, saved):
     assert scan.pitch_x_mm == pytest.approx(25.4 / 600, rel=1e-5)
 
 
+@pytest.mark.parametrize("pixels", [GREY, forms.rgb(GREY)], ids=["grey", "colour"])
+@pytest.mark.parametrize("writer", ["tifffile", "libtiff"])  # whose strips share their tables
+def test_a_jpeg_strip_is_damaged_if_it_lacks_pixels(writer, pixels, saved):
+    if writer == "libtiff":
+        data = forms.pillow(pixels, "TIFF", compression="jpeg", dpi=(600, 600), strip_size=20000)
+    else:
+        data = forms.tiff(pixels, compression="jpeg", rowsperstrip=64)
+    page = forms.tifffile.TiffFile(io.BytesIO(data)).pages[0]
+    first, *others = page.databytecounts
+    end, lost = page.dataoffsets[0] + first, first // 4
+    no_marker = forms.retagged(data, StripByteCounts=(first - 2, *others))
+    np.testing.assert_allclose(
+        read_scan(saved(no_marker)).pixels, read_scan(saved(data)).pixels, atol=1e-6
+    )
+    for short in (
+        forms.retagged(data, StripByteCounts=(first - lost, *others)),
+        data[: end - lost] + bytes(lost) + data[end:],
+        data[: end - lost] + b"\xff\xd9" + data[end - lost + 2 :],
+    ):
+        with pytest.raises(ScanError, match="damaged"):
+            read_scan(saved(short))
+
+
 @pytest.mark.parametrize("form", forms.ALL_FORMS)
 def test_what_follows_the_image_changes_nothing(form, saved):
     data = forms.ALL_FORMS[form](GREY[:120, :128])

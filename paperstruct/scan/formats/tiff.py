@@ -17,6 +17,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC
 
 from paperstruct.errors import ScanError
 from paperstruct.scan.formats import tiff_ycbcr
+from paperstruct.scan.formats.jpeg import parse_jpeg
 from paperstruct.scan.formats.tiff_resolution import ome_sizes, page_resolution
 from paperstruct.scan.formats.tiff_ycbcr import JPEG, Piece
 from paperstruct.scan.model import SIMULATOR, PageInfo
@@ -179,7 +180,18 @@ def _pieces(info: PageInfo, image: Any, stream: BinaryIO) -> Iterator[Piece]:
         return tiff_ycbcr.split_jpeg_pieces(image, stream)
     if tiff_ycbcr.is_subsampled(image):
         return tiff_ycbcr.luma_pieces(image, stream)
+    if image.compression == COMPRESSION.JPEG and image.shaped[-1] in (1, 3):  # grey or colour
+        _check_jpeg_strips(image, stream)
     return _decoded_pieces(image)
+
+
+def _check_jpeg_strips(image: Any, stream: BinaryIO) -> None:
+    """tifffile's decoder fills a short strip with grey, so each is first read as a JPEG file is."""
+    tables = (image.jpegtables or b"").removesuffix(_JPEG_END)
+    for offset, size in zip(image.dataoffsets, image.databytecounts, strict=False):
+        stream.seek(offset)
+        strip = stream.read(size)
+        parse_jpeg(tables + strip[2:] if tables else strip).samples()
 
 
 def _weights(info: PageInfo, image: Any) -> tuple[float, ...]:
