@@ -85,7 +85,7 @@ LONGEST_STEP, SLOPE_STEP = 0.6, 0.1  # in the units of `moved`
 # at a third of this, a fit to a few sources can be worse than none.
 HOLD = 0.006
 SCALE_HOLD = 0.05  # the same for a collection's own slope, so that a score stays near a log LR
-SAMPLED = 500  # different-source pairs of each collection in a round; 150 made the fit noisy
+SAMPLED = 500  # different-source pairs of each collection in a round; fewer make the fit noisy
 
 
 @dataclass(frozen=True, eq=False)
