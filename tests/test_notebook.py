@@ -14,7 +14,7 @@ from paperstruct.database import search_each, write_scores
 from paperstruct.display import Shown
 from paperstruct.errors import DatabaseError, SettingsError
 from paperstruct.features import extract
-from paperstruct.report import case_wording, wording
+from paperstruct.report import comparison_wording, wording
 from paperstruct.report.plots import figures_of
 from paperstruct.scan import read_scan
 from paperstruct.scoring import compare_sheets
@@ -110,7 +110,9 @@ def test_every_kind_that_is_shown_has_html_in_which_names_stay_text(results):
 def test_a_comparison_shows_its_finding_and_cautions_before_the_details(results):
     result = results["compare"]
     shown = Page(result._repr_html_().partition("<details>")[0]).text
-    assert all(line in shown for line in (wording.DEMONSTRATION, *case_wording.finding(result)))
+    assert all(
+        line in shown for line in (wording.DEMONSTRATION, *comparison_wording.finding(result))
+    )
     itself = paperstruct.compare(result.questioned.sheet, result.questioned.sheet)
     assert "one piece of paper" in itself._repr_html_().partition("<details>")[0]
 

@@ -14,7 +14,7 @@ from paperstruct import Database
 from paperstruct.casework import cutting, tailoring
 from paperstruct.casework.stocks import stocks
 from paperstruct.errors import DatabaseError, RecordError, ScanError
-from paperstruct.report import case_wording, marks_wording
+from paperstruct.report import case_wording, comparison_wording, marks_wording
 from paperstruct.report.weave_figures import weave_figure
 from paperstruct.scan import SIMULATOR
 from paperstruct.simulate import simulate_sheet, write_collection, write_scan
@@ -138,7 +138,7 @@ def test_a_mixed_pack_is_shown_and_weighed_as_its_stocks(lab, tmp_path):
     assert other.log10_lr < 0 < own.log10_lr
     assert 10**found.log10_lr == pytest.approx((2 * 10**other.log10_lr + 10**own.log10_lr) / 3)
     assert "one of the 2 stocks among the 3 known sheets" in " ".join(
-        case_wording.conclusion(found)
+        comparison_wording.conclusion(found)
     )
 
 

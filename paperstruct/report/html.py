@@ -18,6 +18,7 @@ from paperstruct.errors import OutputError
 from paperstruct.output import Kind, Output, check_output, first_bytes, write_outputs
 from paperstruct.report import (
     case_wording,
+    comparison_wording,
     front_page,
     lr_wording,
     marks_wording,
@@ -93,7 +94,7 @@ def write_report(
     ]
     record = make_record(result, Path(path).parent, {"identifier": case, "notes": lines})
     if isinstance(result, CaseComparison):
-        record["conclusion"] = case_wording.conclusion(result)
+        record["conclusion"] = comparison_wording.conclusion(result)
     record_path = check_report(path, overwrite=overwrite)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("paperstruct.report"),
@@ -110,6 +111,7 @@ def write_report(
         record_name=record_path.name,
         wording=wording,
         says=case_wording,
+        comparison_wording=comparison_wording,
         marks=marks_wording,
         ratios=lr_wording,
         front=front_page,

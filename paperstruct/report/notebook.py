@@ -25,7 +25,7 @@ from paperstruct.database import (
 from paperstruct.errors import DatabaseError
 from paperstruct.evidence import Performance
 from paperstruct.features import Sheet, Signature
-from paperstruct.report import case_wording, front_page, wording
+from paperstruct.report import comparison_wording, front_page, wording
 from paperstruct.report.plots import figures_of
 from paperstruct.report.summaries import Summary, cases, databases, score_tables, studies
 from paperstruct.report.text import printable
@@ -54,14 +54,14 @@ def as_html(result: object) -> str | None:
 
 def _finding(result: CaseComparison) -> str:
     """As on the first page of a report."""
-    headline, *meaning = case_wording.finding(result)
+    headline, *meaning = comparison_wording.finding(result)
     exhibits = [f"{role}: {what}" for role, what in front_page.comparison_exhibits(result)]
     before = [wording.DEMONSTRATION] * result.simulated + exhibits
-    after = case_wording.cautions(result) + case_wording.left_out(result)
+    after = comparison_wording.cautions(result) + comparison_wording.left_out(result)
     return (
-        _html([*before, "", *case_wording.propositions(result)])
+        _html([*before, "", *comparison_wording.propositions(result)])
         + f"{_LINES}<strong>{_text(headline)}</strong></p>"
-        + _html([*meaning, "", case_wording.score_line(result), *after])
+        + _html([*meaning, "", comparison_wording.score_line(result), *after])
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from paperstruct.report import case_wording, marks_wording, wording
+from paperstruct.report import case_wording, comparison_wording, marks_wording, wording
 from paperstruct.report.summaries import Summary, table
 
 if TYPE_CHECKING:
@@ -82,8 +82,8 @@ def comparison(result: "CaseComparison") -> Summary:
         yield f"  {line}"
     for lines in (
         marks_wording.commonness(result) + marks_wording.closest_other(result),
-        case_wording.comparison_notes(result),
-        case_wording.conclusion(result),
+        comparison_wording.comparison_notes(result),
+        comparison_wording.conclusion(result),
     ):
         for line in ["", *lines] if lines else []:
             yield line
