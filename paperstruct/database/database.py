@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.database.entry import Entry, LogRecord, StoredSide
 from paperstruct.database.storage import codec, digests, schema
-from paperstruct.database.storage.connection import WAIT_S
 from paperstruct.database.storage.layouts import TODAY
 from paperstruct.database.storage.locate import find_scan
 from paperstruct.database.storage.reader import Reader
@@ -28,7 +27,7 @@ _SIDES_PER_READ = 400  # at most 40 MB, so that a writer never waits long
 Location = str | os.PathLike[str]
 
 
-class Database(Shown, shows="path"):
+class Database(Shown, AbstractContextManager["Database"], shows="path"):
     """A database, open for reading. Use it in a `with` block.
 
     It shows the sheets that were there when `entries` was first needed. It holds no lock between
@@ -40,8 +39,6 @@ class Database(Shown, shows="path"):
         The file.
     revision
         An earlier `revision`, to see the sheets, names and signatures as they then stood.
-    wait_s
-        How long to wait for a database that another program is writing to, in seconds.
 
     Examples
     --------
@@ -51,16 +48,11 @@ class Database(Shown, shows="path"):
     ('simulated-01/sheet1', 2)
     """
 
-    def __init__(
-        self, path: Location, *, revision: int | None = None, wait_s: float = WAIT_S
-    ) -> None:
+    def __init__(self, path: Location, *, revision: int | None = None) -> None:
         self.path = Path(path)
-        self.reader = Reader(self.path, wait_s, at=revision)  # for this package's own use
+        self.reader = Reader(self.path, at=revision)  # for this package's own use
         self.format_version, self.settings = self.reader.version, self.reader.settings
         self.reader.execute("PRAGMA query_only = ON")
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
@@ -162,9 +154,8 @@ class Database(Shown, shows="path"):
         return Signature(**fields)
 
     def _identity(self, side: StoredSide) -> ScanIdentity:
-        fingerprint = codec.decode_notes(self.reader.read([side], "notes")[0]).get(
-            "fingerprint", ""
-        )
+        notes = codec.decode_notes(self.reader.read([side], "notes")[0])
+        fingerprint = notes.get("fingerprint", "")
         formation = partial(self._array, side, "formation")
         return ScanIdentity(side.scan_key, fingerprint, self._array(side, "landmarks"), formation)
 

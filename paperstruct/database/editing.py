@@ -8,11 +8,12 @@ from paperstruct.database.entry import Entry
 from paperstruct.database.storage.rows import Naming, StoredSheet, stored_sheet
 from paperstruct.database.storage.writer import Writer
 from paperstruct.errors import DatabaseError
-from paperstruct.names import name_key, normal_text
+from paperstruct.names import name_key, normal_text, spaced
+from paperstruct.scan import manifest
 from paperstruct.tables import column_name
 
-# A manifest's own columns. A label of such a name could not be told from them.
-_NOT_LABELS = ("", "file", "source", "sheet", "side", "page", "dpi", "dpi_x", "dpi_y")
+# A label of such a name could not be told from a manifest's own columns.
+_NOT_LABELS = ("", *manifest.REQUIRED, *manifest.OPTIONAL)
 
 
 def require_reason(reason: str) -> str:
@@ -84,7 +85,7 @@ def relabel_sheets(
         Those that changed, as they now stand.
     """
     reason, changes = require_reason(reason), given_labels(labels)
-    if any(name is not None and not _spaced(name) for name in (new_source, new_sheet)):
+    if any(name is not None and not spaced(name) for name in (new_source, new_sheet)):
         raise DatabaseError("the new name is empty; give a source or a sheet a name")
     changed = []
     with Writer(Path(database)) as db, db.changing():
@@ -93,7 +94,7 @@ def relabel_sheets(
             old = stored.name
             new = Naming(
                 new_source or old.source,
-                normal_text(prefix.lstrip() + (_spaced(new_sheet) if new_sheet else old.sheet)),
+                normal_text(prefix.lstrip() + (spaced(new_sheet) if new_sheet else old.sheet)),
                 {name: value for name, value in {**old.labels, **changes}.items() if value},
             )
             # A whole source may change its case, though its sheets clash on the way.
@@ -108,7 +109,7 @@ def relabel_sheets(
 
 def given_labels(labels: Mapping[str, str] | None) -> dict[str, str]:
     """Spell labels as a manifest's columns and cells are read."""
-    given = {column_name(_spaced(name)): _spaced(value) for name, value in (labels or {}).items()}
+    given = {column_name(spaced(name)): spaced(value) for name, value in (labels or {}).items()}
     if reserved := [name for name in given if name in _NOT_LABELS]:
         raise DatabaseError(f"{reserved[0]!r} cannot be the name of a label; choose another")
     return given
@@ -118,12 +119,7 @@ def spelled(db: Writer, source: str) -> str:
     """Spell a source as it is stored: a folder may have spacing that a manifest could not give."""
     name = normal_text(source)
     stored = db.sheet("source_key = ? AND source = ?", name_key(name), name)
-    return name if stored else _spaced(source)
-
-
-def _spaced(name: str) -> str:
-    """Normalise a name's text and spacing, as a manifest's cell would be read."""
-    return " ".join(normal_text(name).split())
+    return name if stored else spaced(source)
 
 
 def _named(db: Writer, source: str, sheet: str | None) -> list[StoredSheet]:

@@ -9,15 +9,15 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from paperstruct.errors import SettingsError, TableError
+from paperstruct.names import respelled, spaced
 from paperstruct.scan.model import PitchOrigin, Region, SheetFiles, SideFile
 from paperstruct.scan.names import SIDE_WORDS, why_absent
 from paperstruct.scan.resolution import Dpi
 from paperstruct.tables import Table, read_table, write_csv
-from paperstruct.tables.spelling import respelled
 from paperstruct.tables.table import column_key
 
 REQUIRED = ("file", "source", "sheet", "side")
-_OPTIONAL = ("page", "dpi", "dpi_x", "dpi_y")
+OPTIONAL = ("page", "dpi", "dpi_x", "dpi_y")
 # As a name, it would make one source of all the rows whose look-up failed.
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|NAME\?|[A-Z]+(/0)?!)")
 _is_file = os.path.isfile  # `Path.is_file` raises on a name that is too long
@@ -29,16 +29,15 @@ def read_manifest(path: Path, dpi: Dpi | None) -> list[SheetFiles]:
     if not len(table):
         raise TableError(f"{path}: no rows under the header; add one for each scan")
     sides = _side_files(table, dpi)
-    sources, names = (_spaced(_filled_in(table, name)) for name in ("source", "sheet"))
+    sources, names = (map(spaced, _filled_in(table, name)) for name in ("source", "sheet"))
     sheets = list(zip(sources, names, strict=True))
     _check_rows(table, sides, sheets)
     rows_of = defaultdict(list)
     for index, key in enumerate(sheets):
         rows_of[key].append(index)
-    read = [*REQUIRED, *_OPTIONAL, *(["region"] if _has_regions(table) else [])]
-    free = {
-        name: _spaced(table.text(name)) for name in table.columns if column_key(name) not in read
-    }
+    read = [*REQUIRED, *OPTIONAL, *(["region"] if _has_regions(table) else [])]
+    others = (name for name in table.columns if column_key(name) not in read)
+    free = {name: list(map(spaced, table.text(name))) for name in others}
     found = []
     for (source, sheet), rows in rows_of.items():
         front_first = sorted((sides[row] for row in rows), key=lambda side: side.side == "back")
@@ -64,11 +63,6 @@ def _filled_in(table: Table, column: str) -> list[str]:
     return cells
 
 
-def _spaced(cells: list[str]) -> list[str]:
-    """Collapse the doubled or no-break spaces that nobody sees in a spreadsheet."""
-    return [" ".join(cell.split()) for cell in cells]
-
-
 def _locate(folder: Path, cell: str) -> Path:
     # Windows' "Copy as path" adds the quotation marks.
     path = Path(cell.strip('"').replace("\\", "/"))
@@ -81,7 +75,7 @@ def _locate(folder: Path, cell: str) -> Path:
 
 
 def _side_files(table: Table, override: Dpi | None) -> list[SideFile]:
-    pages, dpi, dpi_x, dpi_y = (_positive_numbers(table, column) for column in _OPTIONAL)
+    pages, dpi, dpi_x, dpi_y = (_positive_numbers(table, column) for column in OPTIONAL)
     regions, sides = _regions(table), []
     cells = zip(_filled_in(table, "file"), _filled_in(table, "side"), strict=True)
     for index, (name, word) in enumerate(cells):

@@ -242,12 +242,13 @@ def test_two_writers_store_each_scan_once(scans, unbroken, db):
     assert contents(db) == unbroken
 
 
-def test_a_writer_that_cannot_get_in_is_told(scans, unbroken):
+def test_a_writer_that_cannot_get_in_is_told(scans, unbroken, monkeypatch):
+    monkeypatch.setattr("paperstruct.database.storage.connection.WAIT_S", 0.1)
     db = scans.with_suffix(".db")
     with closing(sqlite3.connect(db, isolation_level=None)) as rival:
         rival.execute("BEGIN IMMEDIATE")
         with pytest.raises(DatabaseError, match="busy"):
-            add_scans(db, scans, wait_s=0.1)
+            add_scans(db, scans)
         assert contents(db) == unbroken
 
 

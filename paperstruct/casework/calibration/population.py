@@ -17,9 +17,9 @@ from paperstruct.errors import DatabaseError, EvidenceError, some_of
 from paperstruct.evidence import MIN_SOURCES
 from paperstruct.features import Sheet
 from paperstruct.features.identity import SheetIdentity
+from paperstruct.names import respelled
 from paperstruct.shell import upgrade_command
 from paperstruct.tables import column_name
-from paperstruct.tables.spelling import respelled
 
 MAX_SHEETS = 2000  # two million pairs, in about 1 GB: benchmarks/speed/study_scale.py measures it
 

@@ -17,9 +17,9 @@ from paperstruct.errors import EvidenceError, SettingsError, TableError
 from paperstruct.evidence import METHODS, Calibration, Performance
 from paperstruct.evidence.calibration.file import CALIBRATION
 from paperstruct.evidence.sources import RESAMPLES
+from paperstruct.names import respelled
 from paperstruct.output import check_output
 from paperstruct.tables import Table
-from paperstruct.tables.spelling import respelled
 from paperstruct.tables.table import column_key
 from paperstruct.version import __version__
 
