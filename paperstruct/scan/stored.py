@@ -45,9 +45,7 @@ class Decoded:
     """A page's samples, and what their values mean."""
 
     blocks: Iterable[Block]
-    weights: tuple[
-        float, ...
-    ]  # of the channels in grey. Any others (alpha, infrared) are not paper
+    weights: tuple[float, ...]  # of the channels in grey; others (alpha, infrared) are not paper
     full_scale: float | None  # None for types that have no agreed range
     zero_is_white: bool = False
     stated_peak: int = 0  # the highest value that the file says it uses

@@ -1,6 +1,5 @@
 """A table of scores from any field: what `evaluate` and `calibrate` do, as one call each."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from os import PathLike
@@ -17,6 +16,7 @@ from paperstruct.errors import EvidenceError, SettingsError, TableError
 from paperstruct.evidence import METHODS, Calibration, Performance
 from paperstruct.evidence.calibration.file import CALIBRATION
 from paperstruct.evidence.sources import RESAMPLES
+from paperstruct.hashing import file_sha256
 from paperstruct.names import respelled
 from paperstruct.output import check_output
 from paperstruct.tables import Table
@@ -193,7 +193,7 @@ def calibrate_table(
         provenance = {
             **_described(result),
             "table": result.table.path.name,
-            "sha256": hashlib.sha256(result.table.path.read_bytes()).hexdigest(),
+            "sha256": file_sha256(result.table.path),
             "paperstruct": __version__,
             "seed": seed,
         }

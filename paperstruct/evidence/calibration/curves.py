@@ -96,20 +96,11 @@ class Gaussian(Curve):
     @classmethod
     @documented
     def fit(
-        cls,
-        scores: ArrayLike,
-        same_source: ArrayLike,
-        *,
-        weights: ArrayLike | None = None,
-        moderated: bool = True,
+        cls, scores: ArrayLike, same_source: ArrayLike, *, weights: ArrayLike | None = None
     ) -> Self:
-        """Fit a Gaussian to each class.
+        """Fit each class's Student-t predictive density, whose tails allow for few data.
 
-        Parameters
-        ----------
-        moderated
-            Whether to use the Student-t predictive density, whose tails allow for few data. That
-            is Bedworth's Gaussian moderation.
+        That is Bedworth's Gaussian moderation.
         """
         from scipy import stats
 
@@ -127,10 +118,7 @@ class Gaussian(Curve):
                     f"a Gaussian needs two or more independent {name}-source scores that differ: "
                     "use the 'logistic' method"
                 )
-            if moderated:
-                log_density = stats.t.logpdf(x, n - 1, mean, sd * np.sqrt((n + 1) / (n - 1)))
-            else:
-                log_density = stats.norm.logpdf(x, mean, sd)
+            log_density = stats.t.logpdf(x, n - 1, mean, sd * np.sqrt((n + 1) / (n - 1)))
             masses.append(np.exp(np.maximum(log_density + np.log(_cells(x)), _MIN_LOG_DENSITY)))
         return cls.through(knots, _rising_log10_ratio(*masses))
 

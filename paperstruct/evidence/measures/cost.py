@@ -146,26 +146,16 @@ def misleading_rates(log10_lrs: ArrayLike, same_source: ArrayLike) -> tuple[floa
 
 
 @documented
-def discriminating_power(
-    log10_lrs: ArrayLike, same_source: ArrayLike, *, lr: float = 100.0
-) -> tuple[float, float]:
+def discriminating_power(log10_lrs: ArrayLike, same_source: ArrayLike) -> tuple[float, float]:
     """Return how often an LR is both right and strong.
-
-    Parameters
-    ----------
-    lr
-        What counts as strong, as a plain ratio.
 
     Returns
     -------
     same, different
-        float: The share of same-source LRs above `lr`, and of different-source LRs below 1 / `lr`.
+        float: The share of same-source LRs above 100, and of different-source LRs below 1/100.
     """
     values, same = labelled(log10_lrs, same_source)
-    if not lr >= 1:
-        raise EvidenceError(f"lr must be at least 1, not {lr}")
-    edge = math.log10(lr)
-    return float(np.mean(values[same] > edge)), float(np.mean(values[~same] < -edge))
+    return float(np.mean(values[same] > 2)), float(np.mean(values[~same] < -2))
 
 
 def softplus(nats: Floats) -> Floats:
