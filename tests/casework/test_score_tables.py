@@ -265,6 +265,8 @@ def test_a_fused_calibration_is_saved_loaded_and_applied_by_name(cli, tmp_path, 
     assert loaded.columns == ("ink", "rms") and ev.Calibration.from_dict(loaded.to_dict()) == loaded
     by_name = loaded.apply({"rms": 10 - scores[:, 1], "ink": scores[:, 0]})
     assert by_name == pytest.approx(fitted.apply(scores))
+    ink, alike = scores[:9].T.reshape(2, 3, 3)
+    assert loaded.apply({"ink": ink, "rms": 10 - alike}) == pytest.approx(by_name[:9].reshape(3, 3))
     assert (
         loaded.apply([1, 8])
         == loaded.apply({"rms": 8, "ink": 1})

@@ -138,7 +138,8 @@ class Calibration(Brief, shows="method lower_log10_lr upper_log10_lr support.sou
 
     def _similarities(self, scores: Any) -> Floats:
         if self.columns and hasattr(scores, "keys"):
-            scores = as_numbers([as_numbers(scores[c]) for c in self.columns if c in scores]).T
+            columns = as_numbers([as_numbers(scores[c]) for c in self.columns if c in scores])
+            scores = np.moveaxis(columns, 0, -1)
         values = as_numbers(scores)
         if self.columns and values.shape[-1:] != (len(self.columns),):
             raise EvidenceError(f"this fusion needs the scores {', '.join(self.columns)}")
