@@ -22,6 +22,7 @@ from paperstruct.features.segmentation.outline import (
     Overview,
     Part,
     divide,
+    patches,
 )
 from paperstruct.features.segmentation.picture import CELLS_PER_MM, Picture
 from paperstruct.features.segmentation.shapes import extent, grown, hull, largest_rectangle, shrunk
@@ -30,6 +31,7 @@ from paperstruct.scan.model import Region
 from paperstruct.scan.usability import MIN_SIDE_MM
 
 _TWO_LAYERS_TEXTURE_RATIO = 1.15  # derived: what a second layer adds, if it is about half as rough
+_MAX_TINT_CONTRAST = 0.4  # chosen: in log brightness; a second layer of paper takes more light
 _MIN_HOLE_CONTRAST = 0.7  # chosen: in log brightness; holes and solid ink differ so from paper
 _MAX_MARKS_ENDED_BY_CHANCE = 2  # chosen: between two parts of one written sheet
 _MIN_STRIP_SHARE = 0.8  # chosen: of a sheet's width or height, for a band or a margin that spans it
@@ -56,6 +58,11 @@ class _Continuity(NamedTuple):
     own: int  # ...and those among them that are the part's
     featureless: bool  # neither shows a mark, so that there is nothing to choose
 
+    @property
+    def clearly_end(self) -> bool:
+        """Whether the marks show another paper by themselves, without an outline's help."""
+        return self.ended > max(self.shared, _MAX_MARKS_ENDED_BY_CHANCE)
+
 
 _Across = Callable[[Part, Part], _Continuity]
 
@@ -78,6 +85,11 @@ def find_sheet(picture: Picture) -> Mask:
             sheet = sheet & piece.inside if marks.ended > marks.shared else sheet
         elif 2 * marks.ended > marks.shared:
             main, rivals = ground, [*rivals, piece]
+    if not (rivals or main.written):  # the grain may show a piece whose edge is too faint
+        for patch in patches(view, main):
+            around = main.inside & ~grown(patch.inside, 2 * EDGE_MM)
+            if _has_room(around) and across(patch, ground := view.part(around)).clearly_end:
+                main, rivals = ground, [*rivals, patch]
     if rivals:
         papers = sorted([main, *rivals], key=lambda part: part.area_mm2)
         raise SeveralPapersError(picture.scan.name, [_region_on(part, picture) for part in papers])
@@ -110,10 +122,11 @@ def _is_rival(part: Part, main: Part, across: _Across) -> bool:
         return False
     marks = across(part, main)
     if not (on_blank or _lies_apart(part, main)):  # shading, folds and bands divide one sheet too
-        return marks.ended > max(marks.shared, _MAX_MARKS_ENDED_BY_CHANCE)
+        return marks.clearly_end
     # Where the light passes through two papers, the marks of the lower one go on.
-    rougher = part.texture > _TWO_LAYERS_TEXTURE_RATIO * main.texture
-    two_layers = part.brightness < main.brightness - 2 * MIN_STEP and (rougher or marks.own > 0)
+    darker = main.brightness - part.brightness
+    second_sign = marks.own > 0 or part.texture > _TWO_LAYERS_TEXTURE_RATIO * main.texture
+    two_layers = darker > (2 * MIN_STEP if second_sign else _MAX_TINT_CONTRAST)
     return not marks.featureless and (two_layers or 2 * marks.ended >= marks.shared)
 
 
@@ -135,8 +148,8 @@ def _pieces_on_blank(
 ) -> tuple[Part, list[Part]]:
     """Return the main part's blank ground, and the pieces that thin lines outline on it."""
     nothing = np.zeros_like(main.inside)
-    stepped = sum((part.inside for part in others), nothing)
-    lined = [p for p in outlined_pieces(picture.cells, main.inside) if stepped[p].mean() < 0.5]
+    known = sum((part.inside for part in others if _has_room(part.inside)), nothing)
+    lined = [p for p in outlined_pieces(picture.cells, main.inside) if known[p].mean() < 0.5]
     around = main.inside & ~sum((grown(piece, 2 * EDGE_MM) for piece in lined), nothing)
     if not (lined and _has_room(around)) or (ground := view.part(around)).written:
         return main, []

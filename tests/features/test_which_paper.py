@@ -96,6 +96,25 @@ def test_a_fragment_and_its_backing_are_offered_as_regions(picture):
     assert share_in(PATCH, backing) < 0.02
 
 
+def with_rough_patch(paper):
+    return np.where(PATCH, BACKING.mean() + 2 * (paper - paper.mean()), BACKING)
+
+
+def test_a_fragment_without_an_edge_is_offered_if_its_grain_differs():
+    fragment, backing = offered(with_rough_patch(FRAGMENT))
+    assert share_in(PATCH, fragment) > 0.95 and share_in(PATCH, backing) < 0.02
+
+
+def test_rougher_grain_stops_nothing_where_the_marks_go_on():
+    assert weight_on(~PATCH, with_rough_patch(BACKING)) > 0.8
+
+
+def test_a_smooth_second_layer_is_offered_but_a_light_tint_is_not():
+    fragment, _ = offered(BACKING * np.where(PATCH, 0.65, 1))
+    assert share_in(PATCH, fragment) > 0.95
+    assert weight_on(~PATCH, BACKING * np.where(PATCH, 0.85, 1)) > 0.8
+
+
 def test_a_fragment_in_a_corner_of_the_picture_is_offered():
     corner = torn(8, 8, 26)
     fragment, _ = offered(np.where(corner, 0.8 * FRAGMENT, BACKING))

@@ -6,8 +6,10 @@ import cv2
 import numpy as np
 
 from paperstruct.arrays import Image, Mask
+from paperstruct.features.segmentation.edge_lines import MIN_PIECE_MM2
 from paperstruct.features.segmentation.picture import BY_MM, MIN_WRITTEN_SHARE, Picture, means_by_mm
 from paperstruct.features.segmentation.shapes import components, grown, shrunk
+from paperstruct.scan.usability import MIN_SIDE_MM
 
 MIN_STEP = 0.04  # chosen: the least change of log brightness, over 2 mm, that is an outline...
 _STEP_OVER_FORMATION = 4.0  # chosen: ...and it must be this many times the usual change
@@ -97,6 +99,17 @@ def divide(view: Overview) -> list[Part]:
     steps = np.asarray(change >= max(MIN_STEP, _STEP_OVER_FORMATION * usual))
     inner = view.textured & ~steps & ~_mount(steps)
     return [view.part(inside) for inside in components(inner, _MIN_PART_MM2)]
+
+
+def patches(view: Overview, ground: Part) -> list[Part]:
+    """Return the places on a part that are much smoother or rougher than the rest of it."""
+    texture = cv2.medianBlur(view.texture, 5)
+    ratio = texture / np.median(texture[ground.inside])
+    found = []
+    for unlike in (ratio < 1 / _MAX_TEXTURE_RATIO, ratio > _MAX_TEXTURE_RATIO):
+        roomy = grown(shrunk(unlike & ground.inside, MIN_SIDE_MM // 2 + 1), MIN_SIDE_MM // 2)
+        found += components(roomy, MIN_PIECE_MM2)
+    return [view.part(inside) for inside in found]
 
 
 def _mount(steps: Mask) -> Mask:
