@@ -1,5 +1,3 @@
-"""`paperstruct add`."""
-
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +5,7 @@ import click
 
 from paperstruct.cli.list import label_option
 from paperstruct.cli.options import PATH, dpi_option, pool_options, region_option
-from paperstruct.cli.output import json_option, noting_backup, say_json, say_summary, status, warn
+from paperstruct.cli.output import json_option, noting_backup, status, tell, warn
 from paperstruct.report.text import databases
 
 
@@ -33,9 +31,7 @@ from paperstruct.report.text import databases
 @click.option("--restore", is_flag=True, help="Add scans again that were removed.")
 @pool_options
 @json_option
-def command(
-    database: Path, paths: tuple[Path, ...], clean: bool | None, as_json: bool, **given: Any
-) -> None:
+def command(database: Path, paths: tuple[Path, ...], clean: bool | None, **given: Any) -> None:
     """Add scans, multi-page files, folders, manifests or databases to a database, new or not.
 
     A folder holds SOURCE/SHEET_SIDE.ext. A manifest has the columns file, source, sheet and side.
@@ -51,11 +47,7 @@ def command(
     with noting_backup(database), status() as progress:
         settings = None if clean is None else Settings(clean=clean)
         report = add_scans(database, paths, settings=settings, progress=progress, **given)
-    if as_json:
-        say_json(report.describe())
-    else:
-        say_summary(databases.added(report))
-    for line in databases.add_warnings(report):
-        warn(line)
+    tell(databases.added(report), report)
+    warn(*databases.add_warnings(report))
     if report.failed:
-        raise click.exceptions.Exit(1)
+        raise SystemExit(1)

@@ -1,12 +1,10 @@
-"""`paperstruct audit`."""
-
 from pathlib import Path
 from typing import Any
 
 import click
 
 from paperstruct.cli.options import PATH, pool_options
-from paperstruct.cli.output import json_option, say_json, say_summary, status
+from paperstruct.cli.output import json_option, status, tell
 from paperstruct.report.text import databases
 
 
@@ -15,7 +13,7 @@ from paperstruct.report.text import databases
 @click.option("--scans/--no-scans", default=True, help="Check that each scan is there, unchanged.")
 @pool_options
 @json_option
-def command(database: Path, as_json: bool, **given: Any) -> None:
+def command(database: Path, **given: Any) -> None:
     """Find misfiled and repeated sheets, look-alike sources, a scanner's peaks and lost scans.
 
     It changes nothing, and gives the command for each remedy. Exits with 0 whatever it finds.
@@ -26,7 +24,4 @@ def command(database: Path, as_json: bool, **given: Any) -> None:
 
     with status() as progress:
         result = audit(database, progress=progress, **given)
-    if as_json:
-        say_json(result.describe())
-    else:
-        say_summary(databases.audit(result, database))
+    tell(databases.audit(result, database), result)

@@ -1,12 +1,10 @@
-"""`paperstruct bench`."""
-
 from pathlib import Path
 from typing import Any
 
 import click
 
 from paperstruct.cli.options import PATH, dpi_option, methods_option, overwrite_option
-from paperstruct.cli.output import json_option, say_json, say_summary, status
+from paperstruct.cli.output import json_option, status, tell
 from paperstruct.report.text import studies
 
 
@@ -25,7 +23,7 @@ from paperstruct.report.text import studies
 @dpi_option
 @overwrite_option
 @json_option
-def command(plot: Path | None, overwrite: bool, as_json: bool, **given: Any) -> None:
+def command(plot: Path | None, overwrite: bool, **given: Any) -> None:
     """Time the published algorithms beside ours, on simulated scans or on those in PATHS.
 
     Example: paperstruct bench --plot speed.png
@@ -39,9 +37,6 @@ def command(plot: Path | None, overwrite: bool, as_json: bool, **given: Any) -> 
         check_plot(plot, overwrite=overwrite)
     with status() as progress:
         result = run_bench(progress=progress, **given)
-    if as_json:
-        say_json(result.describe())
-    else:
-        say_summary(studies.bench(result))
+    tell(studies.bench(result), result)
     if plot:
         save_bench_figure(result, plot, overwrite=overwrite)

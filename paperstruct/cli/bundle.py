@@ -1,12 +1,10 @@
-"""`paperstruct bundle`."""
-
 from pathlib import Path
 from typing import Any
 
 import click
 
 from paperstruct.cli.options import PATH, methods_option, overwrite_option
-from paperstruct.cli.output import json_option, say_json, say_summary, status
+from paperstruct.cli.output import json_option, status, tell
 from paperstruct.report.text import replays
 
 
@@ -20,7 +18,7 @@ from paperstruct.report.text import replays
 @methods_option("Your own MODULE:NAME, if the record was made with it. Repeatable.")
 @overwrite_option
 @json_option
-def command(record: Path, out: Path, as_json: bool, **given: Any) -> None:
+def command(record: Path, out: Path, **given: Any) -> None:
     """Pack a report, its record, its exhibits and what its LR needs into one file.
 
     RECORD is the .json file beside a report. The bundle replays alone, on any system.
@@ -31,7 +29,4 @@ def command(record: Path, out: Path, as_json: bool, **given: Any) -> None:
 
     with status() as progress:
         result = bundle(record, out, progress=progress, **given)
-    if as_json:
-        say_json(result.describe())
-    else:
-        say_summary(replays.bundle_summary(result))
+    tell(replays.bundle_summary(result), result)

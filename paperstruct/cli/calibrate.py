@@ -1,5 +1,3 @@
-"""`paperstruct calibrate`."""
-
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +6,8 @@ from click.core import ParameterSource
 
 from paperstruct.cli import options
 from paperstruct.cli.evaluate import table_options
-from paperstruct.cli.output import json_option, say, say_json, say_summary, status, warn
-from paperstruct.report.text import Summary, score_tables, studies
+from paperstruct.cli.output import json_option, status, tell, warn
+from paperstruct.report.text import score_tables, studies
 
 _FOR_TABLES = {"column", "distance", "no_intervals"}
 _FOR_BOTH = {"calibrator", "seed", "overwrite"}
@@ -42,7 +40,7 @@ Examples:
 @table_options
 @options.overwrite_option
 @json_option
-def command(source: Path, out: Path, as_json: bool, **given: Any) -> None:
+def command(source: Path, out: Path, **given: Any) -> None:
     """Fit a map from score to a bounded likelihood ratio.
 
     From a database, the calibration is for `compare`, and holds only for cases like the one that
@@ -62,17 +60,10 @@ def command(source: Path, out: Path, as_json: bool, **given: Any) -> None:
         if typed and (name in _FOR_TABLES) == from_database:
             kind = "a database" if from_database else "a table"
             raise click.UsageError(f"--{name.replace('_', '-')} does not apply to {kind}")
-    described, summary = (_from_database if from_database else _from_table)(source, out, given)
-    if as_json:
-        say_json({**described, "out": out})
-        return
-    say_summary(summary)
-    say(f"Saved {out}")
+    (_from_database if from_database else _from_table)(source, out, given)
 
 
-def _from_database(
-    database: Path, out: Path, given: dict[str, Any]
-) -> tuple[dict[str, Any], Summary]:
+def _from_database(database: Path, out: Path, given: dict[str, Any]) -> None:
     from paperstruct.casework.calibration.file import read_verbal_scale
     from paperstruct.casework.calibration.fit import calibrate_database
     from paperstruct.casework.calibration.samples import Cut
@@ -88,10 +79,10 @@ def _from_database(
             progress=progress,
             **{name: given[name] for name in (*passed_on, *_FOR_BOTH)},
         )
-    return result.describe(), studies.calibration(result, database)
+    tell([*studies.calibration(result, database), f"Saved {out}"], result, out=out)
 
 
-def _from_table(table: Path, out: Path, given: dict[str, Any]) -> tuple[dict[str, Any], Summary]:
+def _from_table(table: Path, out: Path, given: dict[str, Any]) -> None:
     from paperstruct.casework.score_tables.evaluation import calibrate_table
 
     result = calibrate_table(
@@ -101,6 +92,5 @@ def _from_table(table: Path, out: Path, given: dict[str, Any]) -> tuple[dict[str
         intervals=not given["no_intervals"],
         **{name: given[name] for name in ("column", *_FOR_BOTH)},
     )
-    for note in result.notes:
-        warn(note)
-    return result.describe(), score_tables.calibration(result)
+    warn(*result.notes)
+    tell([*score_tables.calibration(result), f"Saved {out}"], result, out=out)

@@ -1,5 +1,3 @@
-"""`paperstruct case`."""
-
 from pathlib import Path
 from typing import Any
 

@@ -1,5 +1,3 @@
-"""`paperstruct compare`."""
-
 from pathlib import Path
 from typing import Any
 

@@ -1,15 +1,13 @@
-"""`paperstruct evaluate`."""
-
 from pathlib import Path
 from typing import Any
 
 import click
 
-from paperstruct.cli.options import F, seed_option
-from paperstruct.cli.output import json_option, say, say_json, say_summary, warn
+from paperstruct.cli.options import seed_option, together
+from paperstruct.cli.output import json_option, tell, warn
 from paperstruct.report.text import score_tables
 
-_TABLE_OPTIONS = (
+table_options = together(  # which `calibrate` has too
     click.option(
         "--column",
         metavar="NAME[:KIND]",
@@ -30,13 +28,6 @@ _TABLE_OPTIONS = (
 )
 
 
-def table_options(function: F) -> F:
-    """Add the options that `evaluate` and `calibrate` share."""
-    for option in reversed(_TABLE_OPTIONS):
-        function = option(function)
-    return function
-
-
 @click.command(
     epilog="""\b
 Examples:
@@ -51,7 +42,7 @@ Examples:
 @click.option("--plots", metavar="DIR", type=click.Path(path_type=Path), help="Save figures here.")
 @click.option("--overwrite", is_flag=True, help="Replace figures that are already there.")
 @json_option
-def command(table: Path, plots: Path | None, overwrite: bool, as_json: bool, **given: Any) -> None:
+def command(table: Path, plots: Path | None, overwrite: bool, **given: Any) -> None:
     """Measure how well scores or likelihood ratios tell sources apart.
 
     TABLE, from any field, has a row for each pair, with same_source (1 and 0, or target and
@@ -73,12 +64,6 @@ def command(table: Path, plots: Path | None, overwrite: bool, as_json: bool, **g
     figures = []
     if plots is not None:
         figures = evidence_figures.save_evaluation_figures(result, plots, overwrite=overwrite)
-    for note in result.notes:
-        warn(note)
-    if as_json:
-        say_json({**result.describe(), "plots": figures})
-        return
-    say_summary(score_tables.evaluation(result))
-    if figures:
-        say()
-        say(f"Saved in {plots}: {', '.join(path.name for path in figures)}")
+    warn(*result.notes)
+    saved = ["", f"Saved in {plots}: {', '.join(path.name for path in figures)}"] if figures else []
+    tell([*score_tables.evaluation(result), *saved], result, plots=figures)

@@ -1,5 +1,3 @@
-"""`paperstruct inspect`."""
-
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +5,7 @@ import click
 
 from paperstruct.cli import options, output
 from paperstruct.errors import ScanError
-from paperstruct.report.text import inspections
+from paperstruct.report.text import TextTable, inspections
 
 
 @click.command("inspect")
@@ -21,13 +19,7 @@ from paperstruct.report.text import inspections
 @output.verbose_option
 @output.json_option
 def command(
-    scans: tuple[Path, ...],
-    plot: Path | None,
-    clean: bool,
-    overwrite: bool,
-    verbose: bool,
-    as_json: bool,
-    **given: Any,
+    scans: tuple[Path, ...], plot: Path | None, clean: bool, overwrite: bool, **given: Any
 ) -> None:
     """Say whether scans can be used, and what was measured.
 
@@ -52,9 +44,8 @@ def command(
     if plot is not None and pages:
         paper_figures.plot_inspection(pages, plot, overwrite=overwrite)
         output.warn(f"Wrote {plot}")
-    if as_json:
-        output.say_json({"scans": [found.describe() for found in pages], "errors": failures})
-    else:
-        for account in map(inspections.account, pages):
-            output.say_summary([*account.finding, *(account.details if verbose else ())])
+    summary: list[str | TextTable] = []
+    for account in map(inspections.account, pages):
+        summary += [*account.finding, *(account.details if output.asked_for("--verbose") else ())]
+    output.tell(summary, scans=pages, errors=failures)
     output.end_with(failures)

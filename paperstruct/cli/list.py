@@ -1,14 +1,13 @@
-"""`paperstruct list`."""
-
 from collections.abc import Callable
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import click
 
 from paperstruct.cli.options import PATH, F, overwrite_option
-from paperstruct.cli.output import json_option, say, say_json, say_summary
+from paperstruct.cli.output import json_option, tell
 from paperstruct.report.text import databases
 
 
@@ -38,9 +37,7 @@ def label_option(help: str, metavar: str = "NAME=VALUE") -> Callable[[F], F]:
 @click.option("--out", "--csv", type=PATH, metavar="CSV", help="Write the list to this file.")
 @overwrite_option
 @json_option
-def command(
-    database: Path, out: Path | None, overwrite: bool, as_json: bool, **filters: Any
-) -> None:
+def command(database: Path, out: Path | None, overwrite: bool, **filters: Any) -> None:
     """Show a database's sheets, and the digest of its whole contents.
 
     Example: paperstruct list reference.db --label brand=Acme --out acme.csv
@@ -53,22 +50,15 @@ def command(
         chosen = select(everything, **filters)
         if out:
             write_list(db, out, chosen, overwrite=overwrite)
-    if as_json:
-        oldest = min((side.recipe for e in everything for side in e.sides), default=RECIPE)
-        say_json(
-            {
-                "format_version": db.format_version,
-                "recipe": RECIPE,
-                "settings": asdict(db.settings) | {"recipe": oldest},
-                "digest": digest,
-                "total_sheets": len(everything),
-                "sheets": [entry.describe() for entry in chosen],
-            }
-        )
-        return
-    say_summary(databases.contents(chosen, len(everything), database))
-    if out:
-        say(f"Wrote {out}")
-    elif chosen:
-        say_summary(databases.listing(chosen))
-    say(f"Digest of the database: {digest}")
+    counts = databases.contents(chosen, len(everything), database)
+    sheets = [f"Wrote {out}"] if out else databases.listing(chosen)
+    oldest = min((side.recipe for e in everything for side in e.sides), default=RECIPE)
+    tell(
+        chain(counts, sheets, [f"Digest of the database: {digest}"]),
+        format_version=db.format_version,
+        recipe=RECIPE,
+        settings=asdict(db.settings) | {"recipe": oldest},
+        digest=digest,
+        total_sheets=len(everything),
+        sheets=chosen,
+    )

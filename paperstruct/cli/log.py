@@ -1,17 +1,17 @@
-"""`paperstruct log`."""
-
+from operator import attrgetter
 from pathlib import Path
 
 import click
 
 from paperstruct.cli.options import PATH
-from paperstruct.cli.output import json_option, say_json, say_table
+from paperstruct.cli.output import json_option, tell
+from paperstruct.report.text import table
 
 
 @click.command("log")
 @click.argument("database", type=PATH)
 @json_option
-def command(database: Path, as_json: bool) -> None:
+def command(database: Path) -> None:
     """Show every change to a database, the oldest first. --json gives each in full.
 
     Example: paperstruct log reference.db
@@ -20,10 +20,5 @@ def command(database: Path, as_json: bool) -> None:
 
     with Database(database) as db:
         records = db.log()
-    if as_json:
-        say_json({"log": [vars(record) for record in records]})
-        return
-    say_table(
-        ("time", "user", "action", "source", "sheet", "change", "reason"),
-        ((r.time, r.user, r.action, r.source, r.sheet, r.change, r.reason) for r in records),
-    )
+    columns = "time", "user", "action", "source", "sheet", "change", "reason"
+    tell([table(columns, map(attrgetter(*columns), records))], log=list(map(vars, records)))

@@ -1,7 +1,7 @@
 """Options that several verbs share. Nothing here loads the library until a value is given."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import reduce, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -18,6 +18,11 @@ PATH = click.Path(path_type=Path, readable=False)  # the library says what is wr
 DPI = click.FloatRange(min=0, min_open=True)
 SIDES = click.IntRange(1, 2)
 METHOD_NAMES = ("peaks", "2d", "1d", "rms")
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    """Return one decorator that adds these options, in this order."""
+    return lambda function: reduce(lambda verb, option: option(verb), reversed(options), function)
 
 
 def _parse_region(ctx: click.Context, param: click.Parameter, text: str | None) -> "Region | None":
@@ -59,9 +64,7 @@ method_option = click.option(
     " With --no-clean, 2012:2d, 2012:1d and 2012:rms are those methods as printed.",
 )
 dpi_option = click.option(
-    "--dpi",
-    type=DPI,
-    help="The scanner's resolution, in place of what the files state.",
+    "--dpi", type=DPI, help="The scanner's resolution, in place of what the files state."
 )
 page_option = click.option("--page", type=click.IntRange(min=1), help="Page of a multi-page scan.")
 region_option = region_for(
@@ -96,8 +99,9 @@ duplex_option = click.option(
     default=None,
     help="Whether the pages of a multi-page file are fronts and backs.",
 )
-
-
+verbal_scale_option = click.option(
+    "--verbal-scale", type=PATH, metavar="TABLE", help="Your own verbal bands."
+)
 workers_option = click.option(
     "--workers", type=click.IntRange(1, 1024), help="Cores to use. [default: all]"
 )
@@ -115,11 +119,6 @@ def pool_options(function: Callable[..., None]) -> Callable[..., None]:
         function(**given)
 
     return verb
-
-
-verbal_scale_option = click.option(
-    "--verbal-scale", type=PATH, metavar="TABLE", help="Your own verbal bands."
-)
 
 
 def party_options(function: Callable[..., None]) -> Callable[..., None]:

@@ -4,29 +4,53 @@ import json
 import math
 import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePath
 from typing import Any
 
 import click
 
+from paperstruct.cli.options import F
 from paperstruct.progress import Count, Notice, Progress
 from paperstruct.report.text import TextTable
 from paperstruct.report.text.escaping import printable
 
 _LOG_EVERY_S = 5
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
-verbose_option = click.option("--verbose", "-v", is_flag=True, help="Print the details too.")
+
+def _printing_option(*names: str, help: str) -> Callable[[F], F]:
+    """Return a flag that the verb is not given, since only the printing asks for it."""
+
+    def keep(ctx: click.Context, param: click.Parameter, value: bool) -> None:
+        ctx.meta[names[0]] = value
+
+    return click.option(*names, is_flag=True, expose_value=False, callback=keep, help=help)
 
 
-def say(text: str = "") -> None:
-    click.echo(printable(text))
+json_option = _printing_option("--json", help="Print one JSON document.")
+verbose_option = _printing_option("--verbose", "-v", help="Print the details too.")
 
 
-def warn(text: str) -> None:
-    click.echo(printable(text), err=True)
+def asked_for(flag: str) -> bool:
+    return bool(click.get_current_context().meta[flag])
+
+
+def tell(summary: Iterable[str | TextTable], result: object = None, /, **more: object) -> None:
+    """Print the summary or, with --json, what the result describes and `more` keys."""
+    if asked_for("--json"):
+        click.echo(json.dumps((_plain(result) or {}) | _plain(more), indent=2, allow_nan=False))
+        return
+    for part in summary:
+        if isinstance(part, str):
+            click.echo(printable(part))
+        else:
+            _print_table(part)
+
+
+def warn(*lines: str) -> None:
+    for line in lines:
+        click.echo(printable(line), err=True)
 
 
 @contextmanager
@@ -78,36 +102,25 @@ def noting_backup(database: Path) -> Iterator[None]:
             warn(f"Note: a copy of {database} as it was is kept as {copy}")
 
 
-def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def _print_table(rows: TextTable) -> None:
     """Print aligned columns that are never wrapped or cut, so a name can be copied from them."""
-    lines = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
+    lines = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
-def say_summary(summary: Iterable[str | TextTable]) -> None:
-    for part in summary:
-        if isinstance(part, str):
-            say(part)
-        else:
-            say_table(part[0], part[1:])
-
-
 def end_with(problems: Sequence[str], *, failed: bool = True) -> None:
     """Print the problems, if there are any, and exit with 1 if they are a failure."""
-    for problem in problems:
-        warn(f"{'Error' if failed else 'Warning'}: {problem}")
+    warn(*(f"{'Error' if failed else 'Warning'}: {problem}" for problem in problems))
     if problems and failed:
         raise SystemExit(1)
 
 
-def say_json(document: Mapping[str, Any]) -> None:
-    """Print strict JSON, in which a number that is not finite becomes null."""
-    click.echo(json.dumps(_plain(document), indent=2, allow_nan=False))
-
-
 def _plain(value: Any) -> Any:
+    """Convert for strict JSON, in which a number that is not finite becomes null."""
+    if hasattr(value, "describe"):
+        value = value.describe()
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -1,5 +1,3 @@
-"""`paperstruct pages`."""
-
 from pathlib import Path
 from typing import Any
 

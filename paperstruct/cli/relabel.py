@@ -1,5 +1,3 @@
-"""`paperstruct relabel`."""
-
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +5,7 @@ import click
 
 from paperstruct.cli.list import label_option
 from paperstruct.cli.options import PATH
-from paperstruct.cli.output import json_option, noting_backup, say, say_json
+from paperstruct.cli.output import json_option, noting_backup, tell
 
 
 @click.command("relabel")
@@ -20,9 +18,7 @@ from paperstruct.cli.output import json_option, noting_backup, say, say_json
 @label_option("Set a label, or drop it with NAME=.")
 @click.option("--reason", required=True, help="Why, for the database's log.")
 @json_option
-def command(
-    database: Path, source: str, sheet: str | None, reason: str, as_json: bool, **changes: Any
-) -> None:
+def command(database: Path, source: str, sheet: str | None, reason: str, **changes: Any) -> None:
     """Change the source, name or labels of a sheet or, without SHEET, of a whole source.
 
     Example: paperstruct relabel reference.db pack-a sheet3 --source pack-b --reason "misfiled"
@@ -33,9 +29,5 @@ def command(
 
     with noting_backup(database):
         changed = relabel_sheets(database, source, sheet, reason=reason, **changes)
-    if as_json:
-        say_json({"relabelled": [entry.describe() for entry in changed]})
-        return
-    say(f"Sheets relabelled: {len(changed)}.")
-    for entry in changed:
-        say(" ".join([f"Now {entry.name}", *(f"{k}={v}" for k, v in entry.labels.items())]))
+    now = (" ".join(["Now", e.name, *map("=".join, e.labels.items())]) for e in changed)
+    tell([f"Sheets relabelled: {len(changed)}.", *now], relabelled=changed)

@@ -1,11 +1,9 @@
-"""`paperstruct remove`."""
-
 from pathlib import Path
 
 import click
 
 from paperstruct.cli.options import PATH
-from paperstruct.cli.output import json_option, noting_backup, say, say_json
+from paperstruct.cli.output import json_option, noting_backup, tell
 
 
 @click.command("remove")
@@ -14,7 +12,7 @@ from paperstruct.cli.output import json_option, noting_backup, say, say_json
 @click.argument("sheet")
 @click.option("--reason", required=True, help="Why, for the database's log.")
 @json_option
-def command(database: Path, source: str, sheet: str, reason: str, as_json: bool) -> None:
+def command(database: Path, source: str, sheet: str, reason: str) -> None:
     """Take a sheet out of a database. Its scans stay on disk, and add skips them from now on.
 
     Example: paperstruct remove reference.db pack-a sheet3 --reason "stained"
@@ -23,7 +21,4 @@ def command(database: Path, source: str, sheet: str, reason: str, as_json: bool)
 
     with noting_backup(database):
         entry = remove_sheet(database, source, sheet, reason=reason)
-    if as_json:
-        say_json({"removed": entry.describe()})
-    else:
-        say(f"Removed {entry.name}. To bring it back, add its scans with --restore.")
+    tell([f"Removed {entry.name}. To bring it back, add its scans with --restore."], removed=entry)

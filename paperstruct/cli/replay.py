@@ -1,12 +1,10 @@
-"""`paperstruct replay`."""
-
 from pathlib import Path
 from typing import Any
 
 import click
 
 from paperstruct.cli.options import PATH, methods_option
-from paperstruct.cli.output import json_option, say_json, say_summary, status
+from paperstruct.cli.output import json_option, status, tell
 from paperstruct.report.text import replays
 
 
@@ -16,7 +14,7 @@ from paperstruct.report.text import replays
 @click.option("--today", is_flag=True, help="Also say what today's collection would give.")
 @methods_option("Your own MODULE:NAME, if the record was made with it. Repeatable.")
 @json_option
-def command(record: Path, as_json: bool, **given: Any) -> None:
+def command(record: Path, **given: Any) -> None:
     """Check a record's hashes, repeat its work, and show any difference.
 
     RECORD is the .json file beside a report, or a bundle. The collection is taken as it then
@@ -28,9 +26,6 @@ def command(record: Path, as_json: bool, **given: Any) -> None:
 
     with status() as progress:
         result = replay(record, progress=progress, **given)
-    if as_json:
-        say_json(result.describe())
-    else:
-        say_summary(replays.replay_summary(result))
+    tell(replays.replay_summary(result), result)
     if not result.reproduced:
         raise SystemExit(1)

@@ -1,7 +1,7 @@
 """What the verbs that write a report share: their options, the writing and the printing."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from paperstruct.cli import options, output
+from paperstruct.cli.options import PATH
 from paperstruct.report.text import Account
 
 if TYPE_CHECKING:
@@ -21,8 +22,6 @@ class Reporter:
     case: str
     notes: tuple[str, ...]
     overwrite: bool
-    verbose: bool = False
-    as_json: bool = False
 
     def write(self, result: "Reportable") -> dict[str, Path | None]:
         """Write the report, if one was asked for, and say where."""
@@ -38,19 +37,16 @@ class Reporter:
 
     def tell(self, result: "Reportable", account: Account, **words: object) -> None:
         """Write any report, and print the result. Its JSON gets these `words` too."""
-        written = self.write(result)
-        if self.as_json:
-            output.say_json({**result.describe(), **words, **written})
-        else:
-            more = ["", *account.details] if self.verbose else ["--verbose gives the details."]
-            output.say_summary([*account.finding, *more])
+        verbose = output.asked_for("--verbose")
+        more = ["", *account.details] if verbose else ["--verbose gives the details."]
+        output.tell([*account.finding, *more], result, **words, **self.write(result))
 
 
 def report_options(function: Callable[..., None]) -> Callable[..., None]:
     """Give the verb a `reporter`, whose place is checked before any work is done."""
 
     @click.option(
-        "--report", type=options.PATH, metavar="FILE", help="Write an HTML report and its record."
+        "--report", type=PATH, metavar="FILE", help="Write an HTML report and a record."
     )
     @click.option("--case", default="", metavar="ID", help="The case's identifier, for the report.")
     @click.option("--note", "notes", multiple=True, help="A note for the report. Repeatable.")
@@ -70,29 +66,21 @@ def report_options(function: Callable[..., None]) -> Callable[..., None]:
     return verb
 
 
-def casework_options(function: Callable[..., None]) -> Callable[..., None]:
-    """Add the options that `compare`, `case` and `pages` share."""
-
-    @click.option(
-        "--database",
-        type=options.PATH,
-        metavar="DB",
-        help="Calibrate on this collection, and give LRs.",
-    )
-    @click.option(
+# What `compare`, `case` and `pages` share.
+casework_options = options.together(
+    click.option(
+        "--database", type=PATH, metavar="DB", help="Calibrate on this collection, and give LRs."
+    ),
+    click.option(
         "--exclude", multiple=True, metavar="SOURCE", help="Leave it out of DB. Repeatable."
-    )
-    @options.source_column_option
-    @options.max_sources_option
-    @options.verbal_scale_option
-    @options.method_option
-    @report_options
-    @options.duplex_option
-    @options.workers_option
-    @output.verbose_option
-    @output.json_option
-    @wraps(function)
-    def verb(reporter: Reporter, verbose: bool, as_json: bool, **given: Any) -> None:
-        function(reporter=replace(reporter, verbose=verbose, as_json=as_json), **given)
-
-    return verb
+    ),
+    options.source_column_option,
+    options.max_sources_option,
+    options.verbal_scale_option,
+    options.method_option,
+    report_options,
+    options.duplex_option,
+    options.workers_option,
+    output.verbose_option,
+    output.json_option,
+)

@@ -1,12 +1,10 @@
-"""`paperstruct scores`."""
-
 from pathlib import Path
 from typing import Any
 
 import click
 
 from paperstruct.cli.options import PATH, method_option, overwrite_option, pool_options
-from paperstruct.cli.output import json_option, say, say_json, say_summary, status
+from paperstruct.cli.output import json_option, status, tell
 from paperstruct.report.text import databases
 
 
@@ -17,7 +15,7 @@ from paperstruct.report.text import databases
 @pool_options
 @overwrite_option
 @json_option
-def command(database: Path, out: Path, as_json: bool, **given: Any) -> None:
+def command(database: Path, out: Path, **given: Any) -> None:
     """Score every pair of sheets in a database, weak ones too.
 
     Example: paperstruct scores reference.db --out scores.csv --method 2d
@@ -26,8 +24,4 @@ def command(database: Path, out: Path, as_json: bool, **given: Any) -> None:
 
     with status() as progress:
         report = write_scores(database, out, progress=progress, **given)
-    if as_json:
-        say_json({"out": out, **report.describe()})
-    else:
-        say_summary(databases.scores(report, database))
-        say(f"Wrote {out}")
+    tell([*databases.scores(report, database), f"Wrote {out}"], report, out=out)

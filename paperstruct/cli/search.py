@@ -1,12 +1,10 @@
-"""`paperstruct search`."""
-
 from pathlib import Path
 from typing import Any
 
 import click
 
 from paperstruct.cli.options import PATH, dpi_option, method_option, page_option, region_option
-from paperstruct.cli.output import json_option, say_json, say_summary, status, warn
+from paperstruct.cli.output import json_option, status, tell, warn
 from paperstruct.report.text import databases
 
 
@@ -20,7 +18,7 @@ from paperstruct.report.text import databases
 @page_option
 @region_option
 @json_option
-def command(database: Path, scans: tuple[Path, ...], as_json: bool, **options: Any) -> None:
+def command(database: Path, scans: tuple[Path, ...], **options: Any) -> None:
     """Rank a database's sheets by how like a scan they are. The hits are leads, not evidence.
 
     x_front.tif brings the x_back.tif beside it. Of several scans, a folder or a manifest, each
@@ -28,21 +26,16 @@ def command(database: Path, scans: tuple[Path, ...], as_json: bool, **options: A
 
     Example: paperstruct search reference.db letter_front.tif --top 5 --by brand
     """
-    from paperstruct.database import Searches, search, search_each
+    from paperstruct.database import search, search_each
     from paperstruct.database.searching import names_sheets
 
     if len(scans) == 1 and not names_sheets(scans[0]):
         result = search(database, scans[0], **options)
-        found, document = Searches((result,), ()), result.describe()
-    else:
-        with status() as progress:
-            found = search_each(database, scans, progress=progress, **options)
-        document = found.describe()
-    if as_json:
-        say_json(document)
-    elif found.results:
-        say_summary(databases.searches(found.results, database))
-    for _, message in found.failures:
-        warn(f"Failed: {message}")
+        tell(databases.searches([result], database), result)
+        return
+    with status() as progress:
+        found = search_each(database, scans, progress=progress, **options)
+    tell(databases.searches(found.results, database), found)
+    warn(*(f"Failed: {message}" for _, message in found.failures))
     if found.failures:
-        raise click.exceptions.Exit(1)
+        raise SystemExit(1)

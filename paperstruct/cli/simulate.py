@@ -1,12 +1,10 @@
-"""`paperstruct simulate`."""
-
 from pathlib import Path
 from typing import Any
 
 import click
 
 from paperstruct.cli.options import PATH
-from paperstruct.cli.output import json_option, say, say_json
+from paperstruct.cli.output import json_option, tell
 
 
 @click.command("simulate")
@@ -26,7 +24,7 @@ from paperstruct.cli.output import json_option, say, say_json
 )
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
 @json_option
-def command(folder: Path, as_json: bool, **given: Any) -> None:
+def command(folder: Path, **given: Any) -> None:
     """Write artificial scans with known sources into a new FOLDER.
 
     They are for trying the program. Results that rest on them are marked as a demonstration.
@@ -36,7 +34,5 @@ def command(folder: Path, as_json: bool, **given: Any) -> None:
     from paperstruct.simulate import write_collection
 
     files = write_collection(folder, **given)
-    if as_json:
-        say_json({"files": files})
-    else:
-        say(f"Wrote {len(files)} simulated scans of {given['sources']} sources to {folder}")
+    line = f"Wrote {len(files)} simulated scans of {given['sources']} sources to {folder}"
+    tell([line], files=files)

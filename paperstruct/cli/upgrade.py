@@ -1,11 +1,9 @@
-"""`paperstruct upgrade`."""
-
 from pathlib import Path
 
 import click
 
 from paperstruct.cli.options import PATH, pool_options
-from paperstruct.cli.output import json_option, noting_backup, say_json, say_summary, status, warn
+from paperstruct.cli.output import json_option, noting_backup, status, tell, warn
 from paperstruct.report.text import databases
 
 
@@ -13,7 +11,7 @@ from paperstruct.report.text import databases
 @click.argument("database", type=PATH)
 @pool_options
 @json_option
-def command(database: Path, workers: int | None, scheduler: str | None, as_json: bool) -> None:
+def command(database: Path, workers: int | None, scheduler: str | None) -> None:
     """Make a database's older signatures anew from their scans.
 
     Names, labels, removals and the log stay, and a copy is kept as DB.N.bak. A sheet whose scan is
@@ -26,11 +24,7 @@ def command(database: Path, workers: int | None, scheduler: str | None, as_json:
 
     with noting_backup(database), status() as progress:
         report = upgrade(database, workers=workers, scheduler=scheduler, progress=progress)
-    if as_json:
-        say_json(report.describe())
-    else:
-        say_summary(databases.upgraded(report))
-    for line in databases.upgrade_warnings(report):
-        warn(line)
+    tell(databases.upgraded(report), report)
+    warn(*databases.upgrade_warnings(report))
     if report.kept:
-        raise click.exceptions.Exit(1)
+        raise SystemExit(1)

@@ -1,12 +1,10 @@
-"""`paperstruct validate`."""
-
 from pathlib import Path
 from typing import Any
 
 import click
 
 from paperstruct.cli import options
-from paperstruct.cli.output import json_option, say_json, say_summary, status, warn
+from paperstruct.cli.output import json_option, status, tell, warn
 from paperstruct.cli.reporting import Reporter, report_options
 from paperstruct.report.text import studies
 
@@ -48,12 +46,7 @@ def _parse_sizes(ctx: click.Context, param: click.Parameter, text: str | None) -
 @report_options
 @json_option
 def command(
-    database: Path,
-    as_published: bool,
-    plots: Path | None,
-    reporter: Reporter,
-    as_json: bool,
-    **given: Any,
+    database: Path, as_published: bool, plots: Path | None, reporter: Reporter, **given: Any
 ) -> None:
     """Measure each method on your own collection, cross-validated by source.
 
@@ -72,7 +65,4 @@ def command(
     if plots:
         figures = save_figures(result, plots, overwrite=reporter.overwrite)
         warn(f"Saved {len(figures)} figures in {plots}")
-    if as_json:
-        say_json({**result.describe(), **written, "plots": figures})
-    else:
-        say_summary(studies.validation(result, database))
+    tell(studies.validation(result, database), result, **written, plots=figures)

@@ -1,5 +1,3 @@
-"""`paperstruct workbench`."""
-
 import webbrowser
 from importlib.util import find_spec
 from pathlib import Path
@@ -8,7 +6,7 @@ from threading import Thread
 import click
 
 from paperstruct.cli.options import PATH
-from paperstruct.cli.output import say, warn
+from paperstruct.cli.output import warn
 
 
 @click.command("workbench")
@@ -29,7 +27,7 @@ def command(folder: Path, port: int, no_browser: bool) -> None:
     from paperstruct.workbench.server import Workbench
 
     workbench = Workbench(folder, port)
-    say(workbench.address)
+    click.echo(workbench.address)
     warn("Keep this window open while you work. Ctrl-C stops the workbench.")
     if not no_browser:
         Thread(target=webbrowser.open, args=(workbench.address,), daemon=True).start()

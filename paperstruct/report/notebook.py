@@ -100,7 +100,7 @@ def _summary(result: object) -> Account | Iterable[str | TextTable]:
 
 def _searches(found: Searches) -> Summary:
     yield from (f"Failed: {message}" for _, message in found.failures)
-    yield from databases.searches(found.results) if found.results else ()
+    yield from databases.searches(found.results)
 
 
 def _sides(sides: Iterable[Signature], of: str) -> Summary:
@@ -113,8 +113,7 @@ def _sides(sides: Iterable[Signature], of: str) -> Summary:
 def _contents(database: Database) -> Summary:
     entries = database.entries()
     yield f"{database.path}. Sheets: {len(entries)}. Sources: {len({e.source for e in entries})}."
-    if entries:
-        yield from databases.listing(entries[:_MAX_LISTED_SHEETS])
+    yield from databases.listing(entries[:_MAX_LISTED_SHEETS])
     if len(entries) > _MAX_LISTED_SHEETS:
         yield f"These are the first {_MAX_LISTED_SHEETS}. entries() gives them all."
 

@@ -110,7 +110,8 @@ def listing(entries: "Sequence[Entry]") -> Summary:
     for name in sorted({name for e in entries for name in e.labels}):
         columns.append((name, [e.labels.get(name, "") for e in entries]))
     header, cells = zip(*columns, strict=True)
-    yield table(header, zip(*cells, strict=True))
+    if entries:
+        yield table(header, zip(*cells, strict=True))
 
 
 def audit(result: "Audit", database: object = "DB") -> Summary:
@@ -134,6 +135,8 @@ def audit(result: "Audit", database: object = "DB") -> Summary:
 
 
 def searches(results: "Sequence[SearchResult]", database: object = "DB") -> Summary:
+    if not results:
+        return
     for result in results:
         yield from _search(result)
         yield ""
