@@ -121,7 +121,7 @@ def alignment(true, false) -> Figure:
 
 def likelihood(result) -> Figure:
     figure, axes = row("pairs of reference sheets", "the calibration")
-    case, score = result.calibration, result.calibrated_score
+    case, score = result.calibration, result.weighing.score
     scores = np.concatenate([case.same_scores, case.different_scores])
     same = np.arange(len(scores)) < len(case.same_scores)
     evidence_figures.plot_histograms(

@@ -6,17 +6,12 @@ from dataclasses import asdict, dataclass, replace
 from itertools import groupby
 from typing import Any
 
-from paperstruct.casework.calibration.case_reference import (
-    CaseReference,
-    GivenScale,
-    Population,
-    reference_for,
-    settings_for,
-)
+from paperstruct.casework.calibration.case_reference import CaseReference, GivenScale, Population
 from paperstruct.casework.comparison import MAX_KNOWN_SHEETS, CaseComparison, compare_items
+from paperstruct.casework.examination import Examination, Procedure
 from paperstruct.casework.exhibits.exhibit import Exhibit
 from paperstruct.casework.exhibits.known_source import KnownSource, own_pieces
-from paperstruct.casework.exhibits.reading import Given, Listing, Remarks, read_parties, told_apart
+from paperstruct.casework.exhibits.reading import Given, Listing, Remarks, told_apart
 from paperstruct.casework.exhibits.stocks import NEVER_APART_ABOVE
 from paperstruct.casework.likelihood_ratio import Weighing
 from paperstruct.casework.pages import MAX_PAGES, PageCheck, check_pages
@@ -28,8 +23,7 @@ from paperstruct.features import Region, Settings
 from paperstruct.pools import Executor
 from paperstruct.progress import Count, Progress, silent
 from paperstruct.scan.resolution import GivenDpi
-from paperstruct.scoring import DEFAULT_METHOD, Method, MethodLike, Stack, get_method
-from paperstruct.scoring.peaks import compile_meanwhile
+from paperstruct.scoring import DEFAULT_METHOD, MethodLike, Stack, get_method
 
 MAX_SHEETS = MAX_PAGES  # of either party
 
@@ -60,19 +54,12 @@ class CaseResult(Brief, shows="questioned known score log10_lr comparison.lr.at_
 
 
 @dataclass(frozen=True, eq=False)
-class Case(Shown, shows="questioned results method complete simulated"):
+class Case(Examination, Shown, shows="questioned results method complete simulated"):
     """The results of a case. `results` has the sources in turn for each questioned sheet."""
 
     results: tuple[CaseResult, ...]
     among_questioned: PageCheck  # by the default method
     known: tuple[Exhibit, ...]
-    remarks: Remarks
-    scorer: Method
-    collection: dict[str, Any] | None  # what was taken of the database, if one was given
-
-    @property
-    def method(self) -> str:
-        return self.scorer.name
 
     @property
     def questioned(self) -> tuple[Exhibit, ...]:
@@ -107,26 +94,17 @@ class Case(Shown, shows="questioned results method complete simulated"):
             r.comparison and not r.comparison.objections for r in self.results
         )
 
-    @property
-    def simulated(self) -> bool:
-        calibrated = bool(self.collection and self.collection["simulated"])
-        return calibrated or any(sheet.simulated for sheet in self.exhibits)
-
     def describe(self) -> dict[str, Any]:
         among = self.among_questioned.describe()
         return {
-            "method": self.method,
+            **super().describe(),
             "results": [result.describe() for result in self.results],
             "questioned_groups": among["groups"],
             "questioned_scores": among["scores"],
             "questioned_repeats": among["repeats"],
             "not_judged": [{"name": name, "problems": why} for name, why in self.not_judged],
-            "demonstration": self.simulated,
             "items": among["items"],
             "known": [exhibit.describe() for exhibit in self.known],
-            **self.remarks.describe(),
-            "collection": self.collection,
-            "settings": among["settings"],
             "made_with": asdict(MethodVersions.of(self.scorer, self.among_questioned.scorer)),
         }
 
@@ -177,36 +155,34 @@ def compare_case(
     >>> [(result.questioned, result.known, result.score > 0) for result in case.results]
     [('sheet1', 'desk', False)]
     """
-    chosen, executor = get_method(method), Executor(workers, progress=progress)
+    chosen = get_method(method)
     population = Population.of(database, exclude, source_column, max_sources, verbal_scale)
-    settings = settings_for(population, settings)
+    procedure = Procedure(chosen, settings, population, Executor(workers, progress=progress))
     asked = Listing.of(questioned, questioned_dpi, duplex)
     named: Mapping[Any, Given] = known if isinstance(known, Mapping) else {None: known}
     given = {name: Listing.of(sheets, known_dpi, duplex) for name, sheets in named.items()}
     _require_some("questioned", [asked])
     _require_some("known", list(given.values()))
-    compile_meanwhile(chosen, progress)
     parties = [(asked, questioned_region), *((one, known_region) for one in given.values())]
-    (letters, remarks), *read = read_parties(parties, settings, executor)
-    letters, packs = told_apart(letters), []
-    for name, (sheets, more) in zip(given, read, strict=True):
-        remarks += more
+    (letters, *read), remarks = procedure.read(*parties)
+    packs = []
+    for name, sheets in zip(given, read, strict=True):
         if name is not None:
             sheets = [replace(e, files=replace(e.files, source=name)) for e in told_apart(sheets)]
         packs += sheets
-    with reference_for(population, [*letters, *packs], chosen, executor) as reference:
-        return work_case(letters, packs, chosen, settings, remarks, reference, executor)
+    letters = told_apart(letters)
+    with procedure.reference([*letters, *packs]) as reference:
+        return work_case(letters, packs, procedure, remarks, reference)
 
 
 def work_case(
     questioned: Sequence[Exhibit],
     known: Sequence[Exhibit],
-    method: Method,
-    settings: Settings,
+    procedure: Procedure,
     remarks: Remarks,
     reference: CaseReference | None,
-    executor: Executor,
 ) -> Case:
+    method, settings, executor = procedure.method, procedure.settings, procedure.executor
     by_name, default = defaultdict(list), get_method(DEFAULT_METHOD)
     for exhibit in known:
         by_name[exhibit.files.source].append(exhibit)
@@ -224,19 +200,17 @@ def work_case(
             try:
                 _require_comparable(exhibit, source)
                 found = compare_items(
-                    *(exhibit, source, reference, "polar", Remarks()),
-                    own_piece=own_piece,
-                    lookalikes=lookalikes,
-                    scale_is_borne_out=agrees,
+                    exhibit, source, reference, "polar", Remarks(), own_piece, lookalikes, agrees
                 )
             except InsufficientPaperError as error:
                 results.append(CaseResult(exhibit.name, source.name, None, str(error)))
             else:
                 results.append(CaseResult(exhibit.name, source.name, found))
                 lookalikes = found.lookalikes
-    among = check_pages(questioned, default, None, settings, Remarks(), None, executor)
+    by_default = Procedure(default, settings, None, executor)
+    among = check_pages(questioned, None, by_default, Remarks(), None)
     collection = reference.describe() if reference else None
-    return Case(tuple(results), among, tuple(known), remarks, method, collection)
+    return Case(method, settings, remarks, collection, tuple(results), among, tuple(known))
 
 
 def _require_comparable(questioned: Exhibit, source: KnownSource) -> None:

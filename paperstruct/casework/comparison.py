@@ -9,24 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from paperstruct.casework.calibration.calibration import CaseCalibration
-from paperstruct.casework.calibration.case_reference import (
-    CaseReference,
-    GivenScale,
-    Population,
-    reference_for,
-    settings_for,
-)
+from paperstruct.casework.calibration.case_reference import CaseReference, GivenScale, Population
 from paperstruct.casework.calibration.file import load_case_calibration
+from paperstruct.casework.examination import Examination, Procedure
 from paperstruct.casework.exhibits.exhibit import Exhibit
 from paperstruct.casework.exhibits.known_source import KnownSource, own_pieces
-from paperstruct.casework.exhibits.reading import (
-    Given,
-    Listing,
-    Remarks,
-    place_of,
-    read_parties,
-    told_apart,
-)
+from paperstruct.casework.exhibits.reading import Given, Listing, Remarks, place_of, told_apart
 from paperstruct.casework.explanation.lookalikes import Lookalikes, find_lookalikes
 from paperstruct.casework.explanation.peak_table import SidePair
 from paperstruct.casework.instrument_check import InstrumentCheck, check_instruments
@@ -36,7 +24,6 @@ from paperstruct.casework.likelihood_ratio import (
     Weighing,
     weigh_evidence,
 )
-from paperstruct.casework.versions import MethodVersions
 from paperstruct.database import DatabaseLike
 from paperstruct.display import Shown
 from paperstruct.errors import ScanError, SettingsError
@@ -48,21 +35,19 @@ from paperstruct.scan.resolution import GivenDpi
 from paperstruct.scoring import (
     DEFAULT_METHOD,
     Comparison,
-    Method,
     MethodLike,
     Search,
     compare_sheets,
     get_method,
     require_sufficient,
 )
-from paperstruct.scoring.peaks import compile_meanwhile
 
 MAX_KNOWN_SHEETS = 50  # all their pairs are reported
 
 
 @dataclass(frozen=True, eq=False)
 class CaseComparison(
-    Shown, shows="questioned known_source method score log10_lr lr.at_bound simulated"
+    Examination, Shown, shows="questioned known_source method score log10_lr lr.at_bound simulated"
 ):
     """A questioned sheet against the known sheets of one source.
 
@@ -71,20 +56,13 @@ class CaseComparison(
 
     questioned: Exhibit
     known: tuple[Exhibit, ...]
-    scorer: Method  # with its rotation search
     search: Search
     comparisons: tuple[Comparison, ...]
     known_spread: tuple[tuple[str, str, float], ...]  # the known sheets against each other
     left_out: tuple[tuple[Exhibit, str], ...]  # known sheets, and why
-    remarks: Remarks
     weighing: Weighing
-    collection: dict[str, Any] | None  # what was taken of the database, if one was given
     known_source: str  # the name of the pack
     lookalikes: Lookalikes | None  # of the questioned sheet in the database
-
-    @property
-    def method(self) -> str:
-        return self.scorer.name
 
     @property
     def exhibits(self) -> tuple[Exhibit, ...]:
@@ -102,12 +80,8 @@ class CaseComparison(
     @property
     def collection_score(self) -> float | None:
         """The most alike stock's normalised score, if the LR rests on it."""
-        return self.calibrated_score if self.weighing.collection_scores else None
-
-    @property
-    def calibrated_score(self) -> float:
-        """The most alike stock's score, as the calibration takes it."""
-        return max((s.score for s in self.weighing.stocks), key=self.scorer.similarity)
+        best = max((stock.score for stock in self.weighing.stocks), key=self.scorer.similarity)
+        return best if self.weighing.collection_scores else None
 
     @property
     def closest(self) -> tuple[Exhibit, Comparison]:
@@ -150,11 +124,6 @@ class CaseComparison(
     def log10_lr(self) -> float | None:
         return self.weighing.log10_lr
 
-    @property
-    def simulated(self) -> bool:
-        calibrated = self.calibration is not None and self.calibration.collection["simulated"]
-        return calibrated or any(item.simulated for item in self.exhibits)
-
     def findings(self) -> dict[str, Any]:
         """Return all of `describe` but the inputs."""
         item, closest = self.closest
@@ -181,18 +150,13 @@ class CaseComparison(
 
     def describe(self) -> dict[str, Any]:
         return {
-            "method": self.method,
             **self.findings(),
-            "demonstration": self.simulated,
+            **super().describe(),
             "questioned": self.questioned.describe(),
             "known_source": self.known_source,
             "known": [item.describe() for item in self.known],
             "left_out": [{**item.describe(), "reason": why} for item, why in self.left_out],
-            **self.remarks.describe(),
-            "collection": self.collection,
             "search": self.search,
-            "settings": asdict(self.questioned.sheet.settings),
-            "made_with": asdict(MethodVersions.of(self.scorer)),
         }
 
 
@@ -275,33 +239,29 @@ def compare(
     >>> result.score > 0, result.log10_lr  # alike, but only a collection can say what that is worth
     (True, None)
     """
-    chosen, executor = get_method(method), Executor(workers, progress=progress)
+    chosen = get_method(method)
     get_method(chosen, search)  # a search that it lacks is refused before any scan is read
     if database is not None and calibration is not None:
         raise SettingsError("give a database or a calibration, not both")
     if isinstance(calibration, str | PathLike):
         calibration = load_case_calibration(calibration)
     population = Population.of(database, exclude, source_column, max_sources, verbal_scale)
-    settings = settings_for(population, settings)
+    procedure = Procedure(chosen, settings, population, Executor(workers, progress=progress))
     asked = _listed(questioned, questioned_dpi, questioned_page, duplex)
     given = _listed(known, known_dpi, known_page, duplex)
     _require_one_source(known, given)
     if len(asked.sheets) > 1 + bool(asked.maybe_duplex):  # two pages may yet be one sheet
         raise _several_questioned(questioned)
-    compile_meanwhile(chosen, progress)
-    parties = (asked, questioned_region), (given, known_region)
-    (first, remarks), (others, more) = read_parties(parties, settings, executor)
+    (first, others), remarks = procedure.read((asked, questioned_region), (given, known_region))
     remarks.require_whole()
     if len(first) > 1:
         raise _several_questioned(questioned)
-    item = first[0].require_read()
-    more.require_whole()
-    items = [exhibit.require_read() for exhibit in told_apart(others)]
+    item, *items = (exhibit.require_read() for exhibit in (*first, *told_apart(others)))
     if len(items) == 1:
         require_sufficient(items[0].sheet)
     source = KnownSource.of(_source_name(known, others), items, chosen)
-    with reference_for(population, [item, *items], chosen, executor) as reference:
-        return compare_items(item, source, reference or calibration, search, remarks + more)
+    with procedure.reference([item, *items]) as reference:
+        return compare_items(item, source, reference or calibration, search, remarks)
 
 
 def compare_items(
@@ -310,7 +270,6 @@ def compare_items(
     basis: CaseCalibration | CaseReference | None,
     search: Search,
     remarks: Remarks,
-    *,
     own_piece: set[Exhibit] | None = None,
     lookalikes: Lookalikes | None = None,
     scale_is_borne_out: bool = False,
@@ -348,16 +307,17 @@ def compare_items(
 
     pairs = combinations(range(len(known)), 2)
     return CaseComparison(
+        get_method(method, search),
+        questioned.sheet.settings,
+        remarks,
+        reference.describe() if reference else None,
         questioned,
         known,
-        get_method(method, search),
         search,
         comparisons,
         tuple((known[a].name, known[b].name, among_known(a, b)) for a, b in pairs),
         source.left_out,
-        remarks,
         weighing,
-        reference.describe() if reference else None,
         source.name,
         lookalikes,
     )

@@ -8,18 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from paperstruct.casework.calibration.case_reference import (
-    CaseReference,
-    GivenScale,
-    Population,
-    reference_for,
-    settings_for,
-)
+from paperstruct.casework.calibration.case_reference import CaseReference, GivenScale, Population
+from paperstruct.casework.examination import Examination, Procedure
 from paperstruct.casework.exhibits.exhibit import Exhibit
-from paperstruct.casework.exhibits.reading import Given, Listing, Remarks, read_parties, told_apart
+from paperstruct.casework.exhibits.reading import Given, Listing, Remarks, told_apart
 from paperstruct.casework.exhibits.stocks import Groups, largest_first, stocks
 from paperstruct.casework.likelihood_ratio import Evidence, Weighing, weigh_evidence
-from paperstruct.casework.versions import MethodVersions
 from paperstruct.database import DatabaseLike
 from paperstruct.display import Brief, Shown
 from paperstruct.errors import ScanError, SettingsError
@@ -31,14 +25,12 @@ from paperstruct.progress import Count, Progress, silent
 from paperstruct.scan.resolution import GivenDpi
 from paperstruct.scoring import (
     DEFAULT_METHOD,
-    Method,
     MethodLike,
     SideResult,
     compare_sheets,
     get_method,
     score_matrix,
 )
-from paperstruct.scoring.peaks import compile_meanwhile
 
 if TYPE_CHECKING:
     from paperstruct.scoring.peaks.scale_search import OtherScale
@@ -70,7 +62,7 @@ class PageFinding(Brief, shows="page apart score log10_lr weighing.lr.at_bound")
 
 
 @dataclass(frozen=True, eq=False)
-class PageCheck(Shown, shows="pages groups not_judged method simulated"):
+class PageCheck(Examination, Shown, shows="pages groups not_judged method simulated"):
     """The scores and groups of a document's pages.
 
     `scores` and `findings` follow `pages`. Scores are NaN for a page that is not judged.
@@ -82,15 +74,7 @@ class PageCheck(Shown, shows="pages groups not_judged method simulated"):
     findings: tuple[PageFinding, ...]
     alignments: dict[int, SideResult]  # of each judged page with the first of the largest group
     repeats: tuple[tuple[str, str], ...]  # pages that are one piece of paper
-    settings: Settings
-    remarks: Remarks
-    scorer: Method
     link_at: float | None  # if given, pages that are more alike than this score are linked
-    collection: dict[str, Any] | None  # what was taken of the database, if one was given
-
-    @property
-    def method(self) -> str:
-        return self.scorer.name
 
     @property
     def exhibits(self) -> tuple[Exhibit, ...]:
@@ -110,11 +94,6 @@ class PageCheck(Shown, shows="pages groups not_judged method simulated"):
         return _tied(self.groups)
 
     @property
-    def simulated(self) -> bool:
-        calibrated = bool(self.collection and self.collection["simulated"])
-        return calibrated or any(page.simulated for page in self.pages)
-
-    @property
     def not_judged(self) -> list[Exhibit]:
         return [page for page in self.pages if page.problems]
 
@@ -127,15 +106,10 @@ class PageCheck(Shown, shows="pages groups not_judged method simulated"):
             "findings": [finding.describe() for finding in self.findings],
             "not_judged": [{"name": p.name, "problems": p.problems} for p in self.not_judged],
             "repeats": self.repeats,
-            "method": self.method,
+            **super().describe(),
             "join_below" if self.scorer.lower_is_alike else "join_above": self.link_at,
-            "demonstration": self.simulated,
             "items": [page.describe() for page in self.pages],
-            **self.remarks.describe(),
-            "collection": self.collection,
-            "settings": asdict(self.settings),
             "region": region and asdict(region),
-            "made_with": asdict(MethodVersions.of(self.scorer)),
         }
 
 
@@ -186,7 +160,7 @@ def compare_pages(
     >>> compare_pages("scans/simulated-01")
     <PageCheck pages=2 groups=1 not_judged=0 method='peaks' simulated=True>
     """
-    chosen, executor = get_method(method), Executor(workers, progress=progress)
+    chosen = get_method(method)
     if link_at is None and not chosen.has_collection_score:
         link_at = math.nan if chosen.link_at is None else chosen.link_at
     if link_at is not None and not math.isfinite(link_at):
@@ -194,30 +168,28 @@ def compare_pages(
             f"method {chosen.name} has no score at which pages are linked; give one with --link-at"
         )
     population = Population.of(database, exclude, source_column, max_sources, verbal_scale)
-    settings = settings_for(population, settings)
+    procedure = Procedure(chosen, settings, population, Executor(workers, progress=progress))
     listing = Listing.of(paths, dpi, duplex).whole()
     if not 2 <= len(listing.sheets) <= MAX_PAGES:
         raise ScanError(
             f"a check takes from 2 to {MAX_PAGES} pages, not {len(listing.sheets)}; give scans, a"
             " folder, a manifest or a multi-page TIFF or PDF"
         )
-    compile_meanwhile(chosen, progress)
-    [(pages, remarks)] = read_parties([(listing, region)], settings, executor)
+    [pages], remarks = procedure.read((listing, region))
     remarks.require_whole()
     pages, link_at = told_apart(pages), None if link_at is None else float(link_at)
-    with reference_for(population, pages, chosen, executor) as reference:
-        return check_pages(pages, chosen, link_at, settings, remarks, reference, executor)
+    with procedure.reference(pages) as reference:
+        return check_pages(pages, link_at, procedure, remarks, reference)
 
 
 def check_pages(
     pages: Sequence[Exhibit],
-    method: Method,
     link_at: float | None,
-    settings: Settings,
+    procedure: Procedure,
     remarks: Remarks,
     reference: CaseReference | None,
-    executor: Executor,
 ) -> PageCheck:
+    method, executor = procedure.method, procedure.executor
     items = {row: page for row, page in enumerate(pages) if not page.problems}
     judged, twins = list(items), _twins(items)
     scores = np.full((len(pages), len(pages)), np.nan)
@@ -257,17 +229,17 @@ def check_pages(
             weighing if reference else None,
         )
     return PageCheck(
+        method,
+        procedure.settings,
+        remarks,
+        reference.describe() if reference else None,
         tuple(pages),
         scores,
         groups,
         tuple(findings),
         _alignments(pages, groups),
         tuple((pages[first].name, pages[row].name) for row, first in twins.items()),
-        settings,
-        remarks,
-        method,
         link_at,
-        reference.describe() if reference else None,
     )
 
 

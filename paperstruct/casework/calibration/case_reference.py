@@ -1,7 +1,6 @@
 """A database as one case's reference collection, and the calibrations that it gives."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cache, cached_property
 from os import PathLike
@@ -18,7 +17,7 @@ from paperstruct.casework.exhibits.exhibit import Exhibit
 from paperstruct.database import Database, DatabaseLike, opened
 from paperstruct.errors import DatabaseError, EvidenceError, ScanError, SettingsError, some_of
 from paperstruct.evidence import MIN_SOURCES, VerbalScale
-from paperstruct.features import DEFAULT_SETTINGS, Settings, Sheet
+from paperstruct.features import Settings, Sheet
 from paperstruct.features.identity import relations
 from paperstruct.features.signature import SAMPLE_MM
 from paperstruct.names import normal_text
@@ -62,19 +61,16 @@ class Population:
             )
         return None
 
-
-def settings_for(population: Population | None, given: Settings | None) -> Settings:
-    """Return the database's, unless others were asked for. A wrong database is refused at once."""
-    if population is None:
-        return given or DEFAULT_SETTINGS
-    with opened(population.database) as database:
-        sources = {source_of(entry, population.source_column) for entry in database.entries()}
-        if unknown := [name for name in population.exclude if name not in sources]:
-            raise DatabaseError(
-                f"{database.path}: has no {population.source_column} {unknown[0]!r} to exclude;"
-                f" choose from {some_of(sorted(sources))}"
-            )
-        return given or database.settings
+    def settings(self) -> Settings:
+        """Return the database's, or refuse it if it lacks a source that is to be excluded."""
+        with opened(self.database) as database:
+            sources = {source_of(entry, self.source_column) for entry in database.entries()}
+            if unknown := [name for name in self.exclude if name not in sources]:
+                raise DatabaseError(
+                    f"{database.path}: has no {self.source_column} {unknown[0]!r} to exclude;"
+                    f" choose from {some_of(sorted(sources))}"
+                )
+            return database.settings
 
 
 class CaseReference:
@@ -173,17 +169,6 @@ class CaseReference:
 
     def _read(self, row: int) -> Sheet:
         return self.collection.database.sheet(self.collection.entries[row])
-
-
-@contextmanager
-def reference_for(
-    population: Population | None, items: Sequence[Exhibit], method: Method, executor: Executor
-) -> Iterator[CaseReference | None]:
-    if population is None:
-        yield None
-        return
-    with opened(population.database) as database:
-        yield CaseReference(database, population, items, method, executor)
 
 
 def _drawn(database: Database, population: Population) -> int | None:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice, starmap
+from itertools import starmap
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -133,15 +133,6 @@ class Listing:
         if isinstance(sheet, SheetFiles) and any(s.file in self.duplex for s in sheet.sides):
             return [page_of(sheet, side) for side in sheet.sides]
         return [sheet]
-
-
-def read_parties(
-    parties: Sequence[tuple[Listing, Region | None]], settings: Settings, executor: Executor
-) -> list[tuple[list[Exhibit], Remarks]]:
-    """Read several listings side by side. A bad sheet fails alone."""
-    pages = [(page, region) for listing, region in parties for page in listing.pages]
-    read = iter(load_exhibits(pages, settings, executor))
-    return [listing.paired(list(islice(read, len(listing.pages)))) for listing, _ in parties]
 
 
 def load_exhibits(

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from paperstruct.casework.calibration.case_reference import Population, reference_for
+from paperstruct.casework.calibration.case_reference import Population
 from paperstruct.casework.calibration.file import load_case_calibration, verbal_scale_from
 from paperstruct.casework.case import work_case
 from paperstruct.casework.comparison import compare_items
+from paperstruct.casework.examination import Procedure
 from paperstruct.casework.exhibits.exhibit import Exhibit, described_files
 from paperstruct.casework.exhibits.known_source import KnownSource
 from paperstruct.casework.exhibits.reading import Remarks, load_exhibits
@@ -51,12 +52,13 @@ class Rework:
         settings, remarks = Settings.from_stored(then["settings"]), Remarks.from_described(then)
         asked, given = self._exhibits
         population = self._population(database, exclude) if database else None
-        with reference_for(population, asked + given, method, executor) as reference:
+        procedure = Procedure(method, settings, population, executor)
+        with procedure.reference(asked + given) as reference:
             if self.kind == "case":
-                return work_case(asked, given, method, settings, remarks, reference, executor)
+                return work_case(asked, given, procedure, remarks, reference)
             if self.kind == "pages":
                 link_at = then["join_below" if "join_below" in then else "join_above"]
-                return check_pages(asked, method, link_at, settings, remarks, reference, executor)
+                return check_pages(asked, link_at, procedure, remarks, reference)
             questioned, *known = (exhibit.require_read() for exhibit in (*asked, *given))
             basis = reference or (
                 then["calibration"] and load_case_calibration(then["calibration"]["file"])
