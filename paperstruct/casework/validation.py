@@ -1,17 +1,16 @@
 """A study of the methods on a laboratory's own collection."""
 
 from collections.abc import Sequence
-from copy import copy
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from paperstruct.casework.audit import Finding
-from paperstruct.casework.audit.summary import AuditSummary
+from paperstruct.casework.audit.findings import AuditSummary, Finding
 from paperstruct.casework.calibration.population import Collection, choose, source_of
-from paperstruct.casework.calibration.samples import Cut, Samples, cut_from_scans, take_samples
+from paperstruct.casework.calibration.samples import Cut, Samples, take_samples
 from paperstruct.casework.calibration.trials import (
     MEASURES,
     Scored,
@@ -27,7 +26,7 @@ from paperstruct.display import Brief, Shown
 from paperstruct.errors import EvidenceError
 from paperstruct.evidence import MIN_SOURCES
 from paperstruct.evidence.ranking import rank_shares
-from paperstruct.features import Settings, Sheet
+from paperstruct.features import Settings
 from paperstruct.pools import Executor
 from paperstruct.progress import Progress, silent
 from paperstruct.scoring import METHODS, Method, MethodLike, beside_built_in
@@ -53,6 +52,7 @@ class MethodResult(Brief, shows="method size_mm reason"):
     log10_lrs: NDArray[np.float64] | None = None
     plain_scores: NDArray[np.float32] | None = None  # of `trials`, if those are collection scores
     unscored: NDArray[np.bool_] | None = None  # for each other pair, whether it is of one source
+    audit: AuditSummary = field(default_factory=AuditSummary)
 
     @property
     def judged(self) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
@@ -75,9 +75,12 @@ class Validation(Shown, shows="methods results findings simulated"):
     options: dict[str, Any]
     results: tuple[MethodResult, ...]
     methods: tuple[Method, ...]
-    mentions: AuditSummary
     drawn_from: int | None = None  # the collection's sources, if only some were drawn at random
     times: tuple["Task", ...] = ()  # of a repeat of the 2012 study
+
+    @property
+    def mentions(self) -> AuditSummary:
+        return max((result.audit for result in self.results), key=lambda audit: audit.audited)
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -155,16 +158,14 @@ def validate(
     """
     chosen, executor = beside_built_in(methods), Executor(workers, scheduler, progress)
     cuts = [Cut(sides, size) for size in (None, *sorted(set(sizes_mm), reverse=True))]
-    results, audits = [], []
     with opened(database) as db:
         progress("reading the collection")
         collection = choose(db, source_column, max_sources, seed)
-        for method, samples in _of_the_same_sheets(collection, cuts, chosen, executor):
-            result, audit = _studied(collection, samples, method, seed, executor)
-            results.append(result)
-            audits += [audit] if audit else []
+        results = tuple(
+            _studied(collection, samples, method, seed, executor)
+            for method, samples in _of_the_same_sheets(collection, cuts, chosen, executor)
+        )
         sources = len({source_of(e, source_column) for e in db.entries() if not e.obsolete})
-        mentions = max(audits, key=lambda audit: audit.audited)
         options = {
             "methods": [method.name for method in chosen],
             "sizes_mm": [cut.size_mm for cut in cuts[1:]],
@@ -173,30 +174,18 @@ def validate(
             "max_sources": max_sources,
             "seed": seed,
         }
-        return Validation(
-            collection.describe(),
-            db.settings,
-            options,
-            tuple(results),
-            tuple(chosen),
-            mentions,
-            sources if max_sources and max_sources < sources else None,
-        )
+        drawn_from = sources if max_sources and max_sources < sources else None
+        taken = collection.describe()
+        return Validation(taken, db.settings, options, results, tuple(chosen), drawn_from)
 
 
 def _of_the_same_sheets(
     collection: Collection, cuts: Sequence[Cut], methods: Sequence[Method], executor: Executor
 ) -> list[tuple[Method, Samples]]:
     """Sample the sheets that have every size, of the sizes that enough sheets have."""
-    each = []
-    for cut in (replace(cut, sides=cut.sides or collection.usual_sides) for cut in cuts):
-        ours = printed = None
-        for method in methods:
-            if method.name in AS_PRINTED:
-                samples = printed = printed or _uncleaned(collection, cut, executor)
-            else:
-                samples = ours = ours or take_samples(collection, cut, executor, fronts_only=True)
-            each.append((method, samples))
+    take = cache(partial(take_samples, collection, executor=executor, fronts_only=True))
+    cuts = [replace(cut, sides=cut.sides or collection.usual_sides) for cut in cuts]
+    each = [(m, take(cut, as_printed=m.name in AS_PRINTED)) for cut in cuts for m in methods]
     common = set(range(len(collection.entries)))
     for _, samples in each:
         if collection.repeated_sources(samples.taken) >= MIN_SOURCES:
@@ -204,22 +193,9 @@ def _of_the_same_sheets(
     return [(method, samples.of_rows(common)) for method, samples in each]
 
 
-def _uncleaned(collection: Collection, cut: Cut, executor: Executor) -> Samples:
-    """Read the scans again without cleaning. As in 2012, no sample is too faint to be scored."""
-    database = copy(collection.database)
-    database.settings = replace(database.settings, clean=False)
-    entries, sides = collection.entries, range(cut.sides or 1)
-    sided = [row for row, entry in enumerate(entries) if len(entry.sides) >= len(sides)]
-    stored = {(row, k): entries[row].sides[k] for row in sided for k in sides}
-    made = cut_from_scans(replace(collection, database=database), stored, cut, executor)
-    rows = tuple(row for row in sided if all((row, k) in made for k in sides))
-    sheets = tuple(Sheet(entries[row].name, tuple(made[row, k] for k in sides)) for row in rows)
-    return Samples(cut, rows, sheets, tuple(map(str, rows)), rows, len(entries) - len(rows), False)
-
-
 def _studied(
     collection: Collection, samples: Samples, method: Method, seed: int, executor: Executor
-) -> tuple[MethodResult, AuditSummary | None]:
+) -> MethodResult:
     head = method.name, samples.cut.size_mm, samples.describe()
     try:
         scored = score_samples(collection, samples, samples, method, executor)
@@ -232,11 +208,9 @@ def _studied(
     except EvidenceError as error:
         if samples.cut.size_mm is None:
             raise collection.refusal(error) from error
-        return MethodResult(
-            *head, dict.fromkeys([*MEASURES, *_TOPS]) | {"queries": 0}, str(error)
-        ), None
+        return MethodResult(*head, dict.fromkeys([*MEASURES, *_TOPS]) | {"queries": 0}, str(error))
     same = unscored[0] == unscored[1]
-    return MethodResult(*head, figures | ranks, None, trials, log10_lrs, plain, same), audit
+    return MethodResult(*head, figures | ranks, None, trials, log10_lrs, plain, same, audit)
 
 
 def _plain_scores(collection: Collection, scored: Scored) -> NDArray[np.float32] | None:

@@ -31,12 +31,13 @@ def command(plot: Path | None, overwrite: bool, **given: Any) -> None:
     from paperstruct.bench import run_bench
 
     if plot:
-        from paperstruct.report.canvas import check_plot
-        from paperstruct.report.figures.bench import save_bench_figure
+        from paperstruct.output import write_outputs
+        from paperstruct.report.canvas import check_plot, plot_output
+        from paperstruct.report.figures.bench import bench_figure
 
         check_plot(plot, overwrite=overwrite)
     with status() as progress:
         result = run_bench(progress=progress, **given)
     tell(studies.bench(result), result)
     if plot:
-        save_bench_figure(result, plot, overwrite=overwrite)
+        write_outputs(plot_output(plot, lambda: bench_figure(result), 130), overwrite=overwrite)

@@ -7,7 +7,7 @@ from click.core import ParameterSource
 from paperstruct.cli import options
 from paperstruct.cli.evaluate import table_options
 from paperstruct.cli.output import json_option, status, tell, warn
-from paperstruct.report.text import score_tables, studies
+from paperstruct.report.text import studies
 
 _FOR_TABLES = {"column", "distance", "no_intervals"}
 _FOR_BOTH = {"calibrator", "seed", "overwrite"}
@@ -84,6 +84,7 @@ def _from_database(database: Path, out: Path, given: dict[str, Any]) -> None:
 
 def _from_table(table: Path, out: Path, given: dict[str, Any]) -> None:
     from paperstruct.casework.score_tables.evaluation import calibrate_table
+    from paperstruct.report.text import score_tables
 
     result = calibrate_table(
         table,

@@ -6,7 +6,6 @@ import click
 from paperstruct.cli import options
 from paperstruct.cli.output import end_with, status
 from paperstruct.cli.reporting import Reporter, casework_options
-from paperstruct.report.text import cases
 
 
 @click.command("case")
@@ -23,6 +22,7 @@ def command(questioned: Path, known: tuple[Path, ...], reporter: Reporter, **giv
     Example: paperstruct case letters/ packs/ --database reference.db --report case.html
     """
     from paperstruct.casework.case import compare_case
+    from paperstruct.report.text import cases
 
     with status() as progress:
         result = compare_case(questioned, known, progress=progress, **given)

@@ -6,7 +6,6 @@ import click
 from paperstruct.cli import options
 from paperstruct.cli.output import end_with, status
 from paperstruct.cli.reporting import Reporter, casework_options
-from paperstruct.report.text import comparisons
 
 
 @click.command("compare")
@@ -42,11 +41,13 @@ def command(questioned: Path, known: Path, reporter: Reporter, clean: bool, **gi
         raise click.UsageError("give --database or --calibration, not both")
     from paperstruct.casework.comparison import compare
     from paperstruct.features import Settings
+    from paperstruct.report.text import comparisons
 
     with status() as progress:
         settings = None if clean else Settings(clean=False)
         result = compare(questioned, known, settings=settings, progress=progress, **given)
-    notes, conclusion = comparisons.comparison_notes(result), comparisons.conclusion(result)
+    notes = comparisons.cautions(result) + comparisons.notes(result)
+    conclusion = comparisons.conclusion(result)
     reporter.tell(result, comparisons.account(result), conclusion=conclusion, notes=notes)
     basis = given["database"] or given["calibration"]
     end_with([f"{basis} gives no likelihood ratio: {why}" for why in result.objections])

@@ -5,7 +5,6 @@ import click
 
 from paperstruct.cli.options import seed_option, together
 from paperstruct.cli.output import json_option, tell, warn
-from paperstruct.report.text import score_tables
 
 table_options = together(  # which `calibrate` has too
     click.option(
@@ -54,16 +53,16 @@ def command(table: Path, plots: Path | None, overwrite: bool, **given: Any) -> N
     if len(kinds) > 1:
         raise click.UsageError("--log10-lr, --ln-lr and --distance exclude each other")
     from paperstruct.casework.score_tables.evaluation import evaluate_table
+    from paperstruct.report.text import score_tables
 
-    if plots is not None:
-        from paperstruct.report import evidence_figures
+    if plots:
+        from paperstruct.report.canvas import PlotFolder
+        from paperstruct.report.evidence_figures import FIGURES, evaluation_figures
 
-        evidence_figures.check_evaluation_figures(plots, overwrite=overwrite)
+        folder = PlotFolder(plots, FIGURES, 150, overwrite=overwrite)
     intervals = not given.pop("no_intervals")
     result = evaluate_table(table, kind=kinds[0] if kinds else None, intervals=intervals, **given)
-    figures = []
-    if plots is not None:
-        figures = evidence_figures.save_evaluation_figures(result, plots, overwrite=overwrite)
+    figures = folder.save(evaluation_figures(result), result.simulated) if plots else []
     warn(*result.notes)
     saved = ["", f"Saved in {plots}: {', '.join(path.name for path in figures)}"] if figures else []
     tell([*score_tables.evaluation(result), *saved], result, plots=figures)

@@ -6,7 +6,6 @@ import click
 from paperstruct.cli import options
 from paperstruct.cli.output import end_with, status
 from paperstruct.cli.reporting import Reporter, casework_options
-from paperstruct.report.text import page_checks
 
 
 @click.command("pages")
@@ -28,6 +27,7 @@ def command(paths: tuple[Path, ...], reporter: Reporter, **given: Any) -> None:
     Example: paperstruct pages contract.tif --duplex --database reference.db --report contract.html
     """
     from paperstruct.casework.pages import compare_pages
+    from paperstruct.report.text import page_checks
 
     with status() as progress:
         result = compare_pages(paths, progress=progress, **given)

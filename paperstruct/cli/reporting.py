@@ -45,7 +45,9 @@ class Reporter:
 def report_options(function: Callable[..., None]) -> Callable[..., None]:
     """Give the verb a `reporter`, whose place is checked before any work is done."""
 
-    @click.option("--report", type=PATH, metavar="FILE", help="Write an HTML report and a record.")
+    @click.option(
+        "--report", type=PATH, metavar="FILE", help="Write an HTML report and its record."
+    )
     @click.option("--case", default="", metavar="ID", help="The case's identifier, for the report.")
     @click.option("--note", "notes", multiple=True, help="A note for the report. Repeatable.")
     @options.overwrite_option

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -56,13 +57,14 @@ def command(
     from paperstruct.casework.validation import validate
 
     if plots:
-        from paperstruct.report.figures.studies import check_figures, save_figures
+        from paperstruct.report.canvas import PlotFolder
+        from paperstruct.report.figures.studies import SAVED
 
-        check_figures(plots, overwrite=reporter.overwrite)
+        folder = PlotFolder(plots, SAVED, 110, overwrite=reporter.overwrite)
     with status() as progress:
         result = (repeat_study if as_published else validate)(database, progress=progress, **given)
     written, figures = reporter.write(result), []
     if plots:
-        figures = save_figures(result, plots, overwrite=reporter.overwrite)
+        figures = folder.save({n: partial(SAVED[n], result) for n in SAVED}, result.simulated)
         warn(f"Saved {len(figures)} figures in {plots}")
     tell(studies.validation(result, database), result, **written, plots=figures)

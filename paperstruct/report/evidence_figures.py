@@ -7,8 +7,6 @@ between two lines: systems have their own markers, and a system's curves their o
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import cycle
-from os import PathLike
-from pathlib import Path
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
@@ -24,8 +22,7 @@ from paperstruct.errors import EvidenceError
 from paperstruct.evidence.calibration.logistic import KNEE_IQRS, narrower_class
 from paperstruct.evidence.checks import labelled
 from paperstruct.evidence.docstrings import documented
-from paperstruct.output import check_output, write_outputs
-from paperstruct.report.canvas import PLOT, Figure, drawable, plot_output
+from paperstruct.report.canvas import Figure, drawable, grid
 
 if TYPE_CHECKING:
     from paperstruct.casework.score_tables.evaluation import Evaluation
@@ -46,7 +43,7 @@ _MAX_NAME_CHARS = 48
 _BEND_BEYOND_KNEES = 10
 # On a bent axis, LRs from 1/100 to 100 stay near linear.
 _LOG10_LR_KNEE = 2.0
-_FIGURES = ("histograms", "det", "ece", "ape", "tippett", "pav")
+FIGURES = ("histograms", "det", "ece", "ape", "tippett", "pav")
 _SAME, _DIFFERENT = "same source", "different sources"
 
 
@@ -169,36 +166,8 @@ def plot_pav(ax: Axes, systems: Systems) -> None:
     _finish(ax, "log10 LR" + note, "log10 LR after PAV (infinite on the frame)", entries, "best")
 
 
-def check_evaluation_figures(folder: str | PathLike[str], *, overwrite: bool) -> None:
-    """Refuse a folder that could not take every figure. Call it before the table is evaluated."""
-    for name in _FIGURES:
-        check_output(Path(folder, f"{name}.png"), PLOT, overwrite=overwrite, make_folders=True)
-
-
-def save_evaluation_figures(
-    evaluation: "Evaluation", folder: str | PathLike[str], *, overwrite: bool = False
-) -> list[Path]:
-    """Save as PNG every figure that the evaluated table supports: all of them, or none."""
-    check_evaluation_figures(folder, overwrite=overwrite)
-    plots = _plots(evaluation)
-    outputs = [
-        plot_output(Path(folder, f"{name}.png"), partial(_alone, plot), 150)
-        for name, plot in plots.items()
-    ]
-    write_outputs(*outputs, overwrite=overwrite, make_folders=True)
-    for name in set(_FIGURES) - plots.keys():  # an earlier table's would pass for this one's
-        Path(folder, f"{name}.png").unlink(missing_ok=True)
-    return [output.path for output in outputs]
-
-
 def evaluation_figures(evaluation: "Evaluation") -> dict[str, Callable[..., Figure]]:
     """Return a drawing function for each figure that the table supports, and one for "all"."""
-    plots = _plots(evaluation)
-    alone = {name: partial(_alone, plot) for name, plot in plots.items()}
-    return {"all": partial(_together, list(plots.values())), **alone}
-
-
-def _plots(evaluation: "Evaluation") -> dict[str, Callable[[Axes], None]]:
     table = evaluation.table
     scores = {table.path.stem: (table.similarities, table.same_source)}
     as_given = {table.path.stem: (table.values, table.same_source)}
@@ -213,21 +182,8 @@ def _plots(evaluation: "Evaluation") -> dict[str, Callable[[Axes], None]]:
         lrs = {name: (evaluation.log10_lrs, table.same_source)}
         of_lrs = {"ece": plot_ece, "ape": plot_ape, "tippett": plot_tippett, "pav": plot_pav}
         plots |= {key: partial(plot, systems=lrs) for key, plot in of_lrs.items()}
-    return plots
-
-
-def _together(plots: Sequence[Callable[[Axes], None]]) -> Figure:
-    rows = -(-len(plots) // 2)
-    figure = Figure(figsize=(10, 4.2 * rows), layout="constrained")
-    for number, plot in enumerate(plots, 1):
-        plot(figure.add_subplot(rows, 2, number))
-    return figure
-
-
-def _alone(plot: Callable[[Axes], None]) -> Figure:
-    figure = Figure(figsize=(6, 5), layout="constrained")
-    plot(figure.add_subplot())
-    return figure
+    alone = {name: partial(grid, {name: plots[name]}, 1, (6, 5), titled=False) for name in plots}
+    return {"all": partial(grid, plots, 2, (5, 4.2), titled=False), **alone}
 
 
 def _plot_priors(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from html import escape
-from itertools import chain, groupby
+from itertools import chain
 from typing import Any
 
 from paperstruct.bench import BenchResult
@@ -47,7 +47,7 @@ from paperstruct.report.text.escaping import printable
 _MAX_LISTED_SHEETS = 20  # of a database
 # Without these classes, Jupyter takes what stands between two dollar signs for mathematics.
 _BOX = '<div class="tex2jax_ignore mathjax_ignore" style="max-width:60em">'
-_LINES = '<p style="white-space:pre-wrap;margin:0.6em 0">'
+_LINE = '<p style="white-space:pre-wrap;margin:0">'
 _LEFT = 'style="text-align:left"'
 
 
@@ -67,7 +67,7 @@ def _account(account: Account) -> str:
     headline, *rest = account.finding
     short = _html([*rest, "", *map(formatting.sentence, account.problems)])
     details = f"<details><summary>Details</summary>{_html(account.details)}</details>"
-    return f"{_LINES}<strong>{_text(str(headline))}</strong></p>{short}{details}"
+    return f"{_LINE}<strong>{_text(str(headline))}</strong></p>{short}{details}"
 
 
 def _summary(result: object) -> Account | Iterable[str | TextTable]:
@@ -119,14 +119,11 @@ def _contents(database: Database) -> Summary:
 
 
 def _html(parts: Iterable[str | TextTable]) -> str:
-    """Write the tables, and a paragraph for each run of lines."""
-    blocks = []
-    for are_lines, run in groupby(parts, lambda part: isinstance(part, str) and bool(part)):
-        if are_lines:
-            blocks.append(_LINES + "<br>".join(_text(str(line)) for line in run) + "</p>")
-        else:
-            blocks += [_table(rows) for rows in run if not isinstance(rows, str)]
-    return "".join(blocks)
+    return "".join(_line(part) if isinstance(part, str) else _table(part) for part in parts)
+
+
+def _line(text: str) -> str:
+    return f"{_LINE}{_text(text)}</p>" if text else "<br>"
 
 
 def _table(rows: TextTable) -> str:

@@ -45,8 +45,7 @@ def audit(folder: Folder, name: str, progress: Progress) -> Outcome:
         sides = (side for entry in database.entries() for side in entry.sides)
         at_hand = all(folder.holds(side.file.file) for side in sides)
         found = paperstruct.audit(database, scans=at_hand, progress=progress)
-        findings = [finding.describe() for finding in found.findings]
-        kept = {"digest": database.digest(), "findings": findings, "scans_checked": at_hand}
+    kept = found.describe() | {"scans_checked": at_hand}
     folder.cache("audit.json").write_text(json.dumps(kept))
     return Outcome("done")
 

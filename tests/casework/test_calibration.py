@@ -153,7 +153,7 @@ def test_a_poor_scan_does_not_exclude(lab, tmp_path):
     )
     result = paperstruct.compare(poor, scan(lab, 1, 2), calibration=lab / "lab.json")
     assert result.log10_lr > -0.3
-    assert "far fewer peaks" in " ".join(comparisons.comparison_notes(result))
+    assert "far fewer peaks" in " ".join(comparisons.cautions(result))
 
 
 def test_a_useless_side_is_not_a_second_side(lab, tmp_path):
@@ -172,7 +172,7 @@ def test_a_wrong_resolution_is_named_and_excludes_nothing(lab, error):
     )
     assert result.lr is None
     assert result.weighing.other_scale.factor == pytest.approx(1 / error, rel=0.015)
-    assert "Check both resolutions" in " ".join(comparisons.comparison_notes(result))
+    assert "Check both resolutions" in " ".join(comparisons.cautions(result))
 
 
 def test_a_finer_and_larger_scan_than_the_collections_gets_an_lr(lab, tmp_path):

@@ -30,7 +30,7 @@ IN_THE_MANUAL = {
         rank_shares,
         same_piece_pairs,
         paper_figures.plot_inspection,
-        *(getattr(evidence_figures, f"plot_{name}") for name in evidence_figures._FIGURES),
+        *(getattr(evidence_figures, f"plot_{name}") for name in evidence_figures.FIGURES),
     )
 }
 PUBLIC = {

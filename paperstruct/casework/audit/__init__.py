@@ -36,7 +36,6 @@ class Audit(Shown, shows="sheets sources findings simulated"):
     digest: str
 
     def describe(self) -> dict[str, Any]:
-        """Return the audit as plain data, for JSON."""
         return {
             "findings": [finding.describe() for finding in self.findings],
             "sheets": self.sheets,
@@ -112,7 +111,7 @@ def findings_of(
     entries: Sequence[Entry],
     stack: Stack,
     scores: Scores,
-    repeats: Sequence[Repeat] = (),
+    repeats: Sequence[Repeat],
 ) -> tuple[Finding, ...]:
     """Audit sheets that can be compared, from their marks and their collection scores.
 

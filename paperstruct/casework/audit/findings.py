@@ -53,8 +53,26 @@ class Finding(Brief, shows="kind source sheet other_source"):
         return next((words for words in (_ONCE, _BOTH, _CHECK, _JOIN) if words in self.text), "")
 
     def describe(self) -> dict[str, Any]:
-        """Return the finding as plain data, for JSON."""
         return asdict(self) | {"remedy": self.remedy}
+
+
+@dataclass(frozen=True)
+class AuditSummary(Brief, shows="findings audited"):
+    """A study's audit. Without the default method's scores, it finds only repeated pieces."""
+
+    findings: tuple[Finding, ...] = ()
+    audited: bool = False  # whether it had those scores
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> "AuditSummary":
+        """Restore a summary from what `asdict` gave."""
+        findings = (Finding(**{**f, "command": tuple(f["command"])}) for f in stored["findings"])
+        return cls(tuple(findings), stored["audited"])
+
+    def describe(self) -> dict[str, Any]:
+        """Return plain data, without the remedies: a record must not rest on the path in them."""
+        findings = [{k: v for k, v in vars(f).items() if k != "command"} for f in self.findings]
+        return {"findings": findings, "audited": self.audited}
 
 
 class FindingWriter:

@@ -6,8 +6,7 @@ from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
-from paperstruct.casework.audit import Finding
-from paperstruct.casework.audit.summary import AuditSummary
+from paperstruct.casework.audit.findings import AuditSummary, Finding
 from paperstruct.casework.calibration.conditions import Conditions
 from paperstruct.casework.exhibits.exhibit import Exhibit
 from paperstruct.display import Shown

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from paperstruct.casework.audit.summary import AuditSummary
+from paperstruct.casework.audit.findings import AuditSummary
 from paperstruct.casework.calibration.calibration import CaseCalibration, ReferenceSheets
 from paperstruct.casework.calibration.conditions import Conditions, Coverage
 from paperstruct.casework.versions import FIRST_VERSION

@@ -7,7 +7,7 @@ from os import PathLike
 import numpy as np
 
 from paperstruct.arrays import Floats
-from paperstruct.casework.audit.summary import AuditSummary
+from paperstruct.casework.audit.findings import AuditSummary
 from paperstruct.casework.calibration.calibration import CaseCalibration, ReferenceSheets
 from paperstruct.casework.calibration.conditions import Conditions, Coverage
 from paperstruct.casework.calibration.file import save_case_calibration

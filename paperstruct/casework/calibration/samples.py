@@ -130,10 +130,12 @@ def take_samples(
     method: Method | None = None,
     *,
     fronts_only: bool = False,
+    as_printed: bool = False,
 ) -> Samples:
     """Take the stored signatures, or new ones from the scans.
 
-    The small samples that sheets keep are taken if they are all that `method` needs.
+    The small samples that sheets keep are taken if they are all that `method` needs. For
+    the methods `as_printed` in 2012, the scans are not cleaned, and no sample is too faint.
     """
     small = (cut.size_mm, cut.dpi) == (SAMPLE_MM, None) and keeps_small_samples(collection, method)
     places = [
@@ -142,8 +144,10 @@ def take_samples(
         for sides in _sides_taken(len(entry.sides), cut.sides, fronts_only)
     ]
     stored = {(row, k): collection.entries[row].sides[k] for row, sides in places for k in sides}
-    if (cut.size_mm or cut.dpi) and not small:
-        made = cut_from_scans(collection, stored, cut, executor)
+    if as_printed or ((cut.size_mm or cut.dpi) and not small):
+        settings = collection.database.settings
+        settings = replace(settings, clean=False) if as_printed else settings
+        made = _cut_scans(stored, collection.database.path, settings, cut, executor)
     else:
         made = {(row, k): collection.sheets[row].sides[k] for row, k in stored}
     usable, taken = [], []
@@ -151,7 +155,7 @@ def take_samples(
         if all((row, k) in made for k in sides):
             sheet = Sheet(collection.entries[row].name, tuple(made[row, k] for k in sides))
             taken.append(row)
-            if _is_usable(sheet, small):
+            if as_printed or _is_usable(sheet, small):
                 usable.append(
                     (row, sheet, " ".join(stored[row, k].signature_sha256 for k in sides))
                 )
@@ -172,11 +176,11 @@ def _sides_taken(scanned: int, wanted: int | None, fronts_only: bool) -> list[tu
     return [tuple(range(scanned))] if wanted in (None, scanned) else []
 
 
-def cut_from_scans(
-    collection: Collection, sides: Mapping[Place, StoredSide], cut: Cut, executor: Executor
+def _cut_scans(
+    sides: Mapping[Place, StoredSide], path: Path, settings: Settings, cut: Cut, executor: Executor
 ) -> dict[Place, Signature]:
     """Make signatures from the middle of each scan that is large enough."""
-    path, settings, spool = collection.database.path, collection.database.settings, Spool()
+    spool = Spool()
     jobs = (partial(_cut_scan, side, path, settings, cut) for side in sides.values())
     made = executor.results("cutting reference scans", jobs, len(sides), threads=False)
     return {

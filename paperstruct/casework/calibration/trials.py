@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from paperstruct.arrays import Indices
 from paperstruct.casework.audit import findings_of
-from paperstruct.casework.audit.summary import AuditSummary
+from paperstruct.casework.audit.findings import AuditSummary
 from paperstruct.casework.calibration.cache import Cache
 from paperstruct.casework.calibration.population import Collection, numbered
 from paperstruct.casework.calibration.samples import Samples
@@ -23,6 +23,7 @@ from paperstruct.evidence import MIN_SOURCES, assess, cllr_min, cross_validate, 
 from paperstruct.pools import Executor
 from paperstruct.scoring import DEFAULT_METHOD, METHODS, Method, Scores
 from paperstruct.scoring.matrix import scores_among, scores_between
+from paperstruct.scoring.method import PEAK_PARTS
 from paperstruct.scoring.normalisation import normaliser
 
 SourceNumbers = NDArray[np.int16]  # a pair's names would take 200 B
@@ -76,7 +77,7 @@ def score_samples(
             f"too few sources: only {enough} have two sheets that can be compared;"
             f" add {MIN_SOURCES - enough} more, or better 20"
         )
-    start, findings, among = time.perf_counter(), None, None
+    start, among = time.perf_counter(), None
     kept = kept if kept and method.name in METHODS else Cache()  # a user's code may have changed
     plain = calibrated = _plain_scores(method, questioned, known, executor, kept)
     if method.has_collection_score:
@@ -90,13 +91,13 @@ def score_samples(
     pairs = math.comb(len(plain), 2) if questioned is known else plain.size
     seconds_per_pair = (time.perf_counter() - start) / pairs
     as_stored = not (known.cut.size_mm or known.cut.dpi) and len(set(known.rows)) == len(known.rows)
-    if method.name == DEFAULT_METHOD and questioned is known and as_stored:
+    audited = method.name == DEFAULT_METHOD and questioned is known and as_stored
+    entries, marks = [], collection.database.stack(PEAK_PARTS, [])  # only repeats are then found
+    if audited:
         executor.progress("auditing the collection")
-        entries = [collection.entries[row] for row in known.rows]
-        findings = findings_of(
-            collection.database, entries, known.marks, calibrated, collection.repeats
-        )
-    audit = AuditSummary.of(collection.database, collection.repeats, findings)
+        entries, marks = [collection.entries[row] for row in known.rows], known.marks
+    findings = findings_of(collection.database, entries, marks, calibrated, collection.repeats)
+    audit = AuditSummary(findings, audited)
     return Scored(method, questioned, known, plain, calibrated, among, seconds_per_pair, audit)
 
 

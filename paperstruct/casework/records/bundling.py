@@ -49,7 +49,6 @@ class Bundle(Shown, shows="file scans reference_sheets reproduced"):
         return not self.not_reproduced
 
     def describe(self) -> dict[str, Any]:
-        """Return what `--json` prints, as plain data."""
         return asdict(self) | {"file": str(self.file), "reproduced": self.reproduced}
 
 

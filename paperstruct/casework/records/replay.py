@@ -52,7 +52,6 @@ class Replay(Shown, shows="kind reproduced changed_inputs changed_method differe
         return not (self.changed_inputs or self.changed_method or self.differences)
 
     def describe(self) -> dict[str, Any]:
-        """Return what `--json` prints, as plain data."""
         return {"reproduced": self.reproduced, **asdict(self)}
 
 

@@ -1,13 +1,11 @@
 """The speed benchmark as a picture."""
 
 from collections.abc import Sequence
-from os import PathLike
 from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes
 
-from paperstruct.output import write_outputs
-from paperstruct.report.canvas import Figure, drawable, plot_output
+from paperstruct.report.canvas import Figure, drawable
 from paperstruct.report.text.formatting import duration
 
 if TYPE_CHECKING:
@@ -52,9 +50,3 @@ def bench_figure(result: "BenchResult") -> Figure:
     scans = "own scans" if result.scans else "simulated scans"
     figure.suptitle(f"{result.machine['processor']}, {result.machine['cores']} cores, {scans}")
     return figure
-
-
-def save_bench_figure(
-    result: "BenchResult", path: str | PathLike[str], *, overwrite: bool = False
-) -> None:
-    write_outputs(plot_output(path, lambda: bench_figure(result), 130), overwrite=overwrite)

@@ -1,8 +1,7 @@
 """Figures of comparisons whose truth is known: a validation's, and those behind a case's LR."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,14 +9,11 @@ from numpy.typing import ArrayLike
 
 from paperstruct.casework.validation import MethodResult, Validation
 from paperstruct.errors import EvidenceError
-from paperstruct.output import check_output, write_outputs
-from paperstruct.report.canvas import PLOT, Figure, drawable, plot_output
+from paperstruct.report.canvas import Figure, Panels, drawable, grid
 from paperstruct.report.evidence_figures import plot_det, plot_ece, plot_histograms, plot_tippett
 from paperstruct.report.figures.bench import plot_times
-from paperstruct.report.text.formatting import DEMONSTRATION, calibrated_name, duration, sample_name
+from paperstruct.report.text.formatting import calibrated_name, duration, sample_name
 from paperstruct.scoring.methods import BUILT_IN
-
-Panels = Mapping[str, Callable[[Axes], None]]  # by their titles
 
 _BUILT_IN, _OWN = "#0072b2", "#d55e00"
 _ROW_INCHES = 0.3
@@ -32,7 +28,7 @@ def sizes_figure(validation: Validation, method: str) -> Figure:
         "DET of the plain scores": partial(plot_det, systems=scores),
         "ECE of the plain scores, at best (after PAV)": best_ece,
     }
-    return _grid(panels, 2, 4.4)
+    return grid(panels, 2, (5, 4.4))
 
 
 def methods_figure(validation: Validation, size_mm: float | None = None) -> Figure:
@@ -45,16 +41,16 @@ def methods_figure(validation: Validation, size_mm: float | None = None) -> Figu
         "ECE of the likelihood ratios": partial(plot_ece, systems=lrs),
         "Tippett plot": partial(plot_tippett, systems=lrs),
     }
-    return _grid(panels, 2, 4)
+    return grid(panels, 2, (5, 4))
 
 
 def histogram_figure(validation: Validation, size_mm: float | None = None) -> Figure:
     """Draw each method's same-source and different-source scores, at one sample size."""
-    return _grid(_histograms(validation, _done(validation, size_mm=size_mm)), 2, 2.5)
+    return grid(_histograms(validation, _done(validation, size_mm=size_mm)), 2, (5, 2.5))
 
 
 def _figure_3(validation: Validation) -> Figure:
-    return _grid(_histograms(validation, _done(validation)), len(validation.methods), 2.7)
+    return grid(_histograms(validation, _done(validation)), len(validation.methods), (5, 2.7))
 
 
 def _figure_4(validation: Validation) -> Figure:
@@ -66,11 +62,11 @@ def _figure_5(validation: Validation) -> Figure:
 
 
 def _figure_6(validation: Validation) -> Figure:
-    return _grid(_cross_entropies(_done(validation)[:1]), 1, 4.4)
+    return grid(_cross_entropies(_done(validation)[:1]), 1, (5, 4.4))
 
 
 def _figure_7(validation: Validation) -> Figure:
-    return _grid(_cross_entropies(_done(validation)), len(validation.methods), 3)
+    return grid(_cross_entropies(_done(validation)), len(validation.methods), (5, 3))
 
 
 def _det_panels(curves: Iterable[tuple[str, str, MethodResult]]) -> Figure:
@@ -78,7 +74,7 @@ def _det_panels(curves: Iterable[tuple[str, str, MethodResult]]) -> Figure:
     panels: dict[str, dict[str, tuple[ArrayLike, ArrayLike]]] = {}
     for title, name, result in curves:
         panels.setdefault(title, {})[name] = _plain(result)
-    return _grid({title: partial(plot_det, systems=s) for title, s in panels.items()}, 3, 5)
+    return grid({title: partial(plot_det, systems=s) for title, s in panels.items()}, 3, (5, 5))
 
 
 def _histograms(validation: Validation, results: Sequence[MethodResult]) -> Panels:
@@ -107,15 +103,6 @@ def _cross_entropies(results: Sequence[MethodResult]) -> Panels:
 
 def _title(result: MethodResult) -> str:
     return f"{result.method}, {sample_name(result.size_mm)}"
-
-
-def _grid(panels: Panels, columns: int, row_inches: float) -> Figure:
-    rows, columns = -(-len(panels) // columns), min(columns, len(panels))
-    figure = Figure((5 * columns, row_inches * rows), layout="constrained")
-    for number, (title, plot) in enumerate(panels.items(), 1):
-        plot(ax := figure.add_subplot(rows, columns, number))
-        ax.set_title(drawable(title, 2 * _MAX_NAME_CHARS), parse_math=False)
-    return figure
 
 
 def _done(validation: Validation, **wanted: object) -> list[MethodResult]:
@@ -173,32 +160,12 @@ def _plot_costs(ax: Axes, results: Sequence[MethodResult], colours: Sequence[str
 
 
 # The numbers are those of the figures in Berger and Ramos (2012).
-_SAVED: dict[str, Callable[[Validation], Figure]] = {
-    "figure-3-histograms.png": _figure_3,
-    "figure-4-det-by-method.png": _figure_4,
-    "figure-5-det-by-size.png": _figure_5,
-    "figure-6-ece-example.png": _figure_6,
-    "figure-7-ece.png": _figure_7,
-    "likelihood-ratios.png": methods_figure,
-    "costs.png": validation_figure,
+SAVED: dict[str, Callable[[Validation], Figure]] = {
+    "figure-3-histograms": _figure_3,
+    "figure-4-det-by-method": _figure_4,
+    "figure-5-det-by-size": _figure_5,
+    "figure-6-ece-example": _figure_6,
+    "figure-7-ece": _figure_7,
+    "likelihood-ratios": methods_figure,
+    "costs": validation_figure,
 }
-
-
-def check_figures(folder: Path, *, overwrite: bool) -> None:
-    """Refuse a folder that could not take every figure. Call it before the study."""
-    for name in _SAVED:
-        check_output(folder / name, PLOT, overwrite=overwrite, make_folders=True)
-
-
-def save_figures(validation: Validation, folder: Path, *, overwrite: bool = False) -> list[Path]:
-    """Save a validation's figures: all of them, or none."""
-
-    def captioned(name: str) -> Figure:
-        figure = _SAVED[name](validation)
-        if validation.simulated:
-            figure.supxlabel(DEMONSTRATION, size="small")
-        return figure
-
-    outputs = [plot_output(Path(folder, name), partial(captioned, name), 110) for name in _SAVED]
-    write_outputs(*outputs, overwrite=overwrite, make_folders=True)
-    return [output.path for output in outputs]

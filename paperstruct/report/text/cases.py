@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
+from paperstruct.casework.case import Case, CaseResult
+from paperstruct.casework.comparison import CaseComparison
 from paperstruct.report.text import (
     Account,
     TextTable,
@@ -16,14 +17,10 @@ from paperstruct.report.text import (
 )
 from paperstruct.report.text.formatting import counted, score
 
-if TYPE_CHECKING:
-    from paperstruct.casework.case import Case, CaseResult
-    from paperstruct.casework.comparison import CaseComparison
-
 MAX_IN_DETAIL = 12  # of some five printed pages each
 
 
-def account(result: "Case") -> Account:
+def account(result: Case) -> Account:
     short: list[str | TextTable] = [
         *(case_verdict(result), *formatting.demonstration(result.simulated), ""),
         *(rows(result, result.results), ""),
@@ -35,7 +32,7 @@ def account(result: "Case") -> Account:
     return Account(short, iter(notes(result)), problems(result))
 
 
-def case_verdict(result: "Case") -> str:
+def case_verdict(result: Case) -> str:
     """Sum up the table."""
     total = counted(len(result.results), "comparison")
     lrs = [weighing.lr for _, weighing in result.weighings if weighing.lr]
@@ -54,13 +51,13 @@ def case_verdict(result: "Case") -> str:
     return " ".join(lines + exclusions.incomplete(unjudged))
 
 
-def propositions(result: "Case") -> list[str]:
+def propositions(result: Case) -> list[str]:
     return likelihood_ratio.propositions(
         "the questioned sheet", "the known sheets", result.weighings
     )
 
 
-def rows(result: "Case", pairs: Iterable["CaseResult"]) -> TextTable:
+def rows(result: Case, pairs: Iterable[CaseResult]) -> TextTable:
     cells = []
     for r in pairs:
         value = "-" if r.score is None else score(result.scorer, r.score)
@@ -72,7 +69,7 @@ def rows(result: "Case", pairs: Iterable["CaseResult"]) -> TextTable:
     return whole if result.collection else [row[:3] for row in whole]
 
 
-def most_alike(result: "Case") -> list["CaseResult"]:
+def most_alike(result: Case) -> list[CaseResult]:
     """Sort the pairs by their ratios, and then by their scores."""
     alike = result.scorer.similarity
     return sorted(
@@ -81,25 +78,24 @@ def most_alike(result: "Case") -> list["CaseResult"]:
     )
 
 
-def in_detail(result: "Case") -> list["CaseComparison"]:
+def in_detail(result: Case) -> list[CaseComparison]:
     """Return the comparisons that a report shows peak by peak."""
     closest = result.closest
     ranked = sorted(closest, key=lambda found: -result.scorer.similarity(found.score))
     return [found for found in closest if found in ranked[:MAX_IN_DETAIL]]
 
 
-def cautions(result: "Case") -> list[str]:
+def cautions(result: Case) -> list[str]:
     """Return what changes the meaning of the table."""
     done = [r.comparison for r in result.results if r.comparison]
     return [
         *likelihood_ratio.cautions(result.weighings),
-        *exclusions.of_exhibits(result.exhibits, result.remarks),
-        *exclusions.of_collection(result.collection),
+        *exclusions.cautions(result),
         *dict.fromkeys(line for found in done for line in comparisons.pair_cautions(found)),
     ]
 
 
-def resemblances(result: "Case") -> list[str]:
+def resemblances(result: Case) -> list[str]:
     """Say which questioned sheets resemble each other."""
     among = result.among_questioned
     groups = page_checks.group_names(among)
@@ -110,16 +106,15 @@ def resemblances(result: "Case") -> list[str]:
     return [line, *page_checks.pair_cautions(among)]
 
 
-def notes(result: "Case") -> list[str]:
+def notes(result: Case) -> list[str]:
     return [
         f"The best score is that of the most alike known sheet. {formatting.scale(result.scorer)}",
         *likelihood_ratio.details(result.weighings, result.scorer),
-        *exclusions.skipped(result.remarks),
-        *exclusions.collection_details(result.collection),
+        *exclusions.details(result),
     ]
 
 
-def problems(result: "Case") -> list[str]:
+def problems(result: Case) -> list[str]:
     lines = [f"{name} is not judged: {'; '.join(why)}" for name, why in result.not_judged]
     lines += [why for _, why in result.remarks.failed]
     unjudged = {name for name, _ in result.not_judged}

@@ -1,7 +1,7 @@
 """Every sentence that interprets one comparison."""
 
-from typing import TYPE_CHECKING
-
+from paperstruct.casework.comparison import CaseComparison
+from paperstruct.casework.exhibits.exhibit import Exhibit
 from paperstruct.errors import some_of
 from paperstruct.report.text import (
     Account,
@@ -24,14 +24,10 @@ from paperstruct.report.text.formatting import (
     score,
 )
 
-if TYPE_CHECKING:
-    from paperstruct.casework.comparison import CaseComparison
-    from paperstruct.casework.exhibits.exhibit import Exhibit
-
 _MIN_PEAK_SHARE = 1 / 3  # chosen: a sheet with less of the other's firm peaks gets a caution
 
 
-def account(result: "CaseComparison") -> Account:
+def account(result: CaseComparison) -> Account:
     headline, *meaning = finding(result)
     compared = [f"{role}: {what}." for role, what in exhibits(result)]
     short = [headline, *formatting.demonstration(result.simulated), *propositions(result), *meaning]
@@ -39,7 +35,7 @@ def account(result: "CaseComparison") -> Account:
     return Account([*short, "", *compared, *cautions(result)], _details(result), problems)
 
 
-def finding(result: "CaseComparison") -> list[str]:
+def finding(result: CaseComparison) -> list[str]:
     """Word the result in one line, and then what it means, as far as a calibration allows."""
     method, lr = result.scorer, result.lr
     scores = formatting.scores(method, [comparison.score for comparison in result.comparisons])
@@ -59,7 +55,7 @@ def finding(result: "CaseComparison") -> list[str]:
     ]
 
 
-def propositions(result: "CaseComparison") -> list[str]:
+def propositions(result: CaseComparison) -> list[str]:
     stocks = result.weighing.stocks
     count = sum(len(stock.sheets) for stock in stocks)
     known = "the known sheet" if count == 1 else f"the {count} known sheets"
@@ -68,7 +64,7 @@ def propositions(result: "CaseComparison") -> list[str]:
     return likelihood_ratio.propositions("the questioned sheet", known, result.weighings)
 
 
-def exhibits(result: "CaseComparison") -> list[tuple[str, str]]:
+def exhibits(result: CaseComparison) -> list[tuple[str, str]]:
     known = [*result.known, *(item for item, _ in result.left_out)]
     return [
         ("Questioned", _paper(result.questioned.name, [result.questioned])),
@@ -76,19 +72,18 @@ def exhibits(result: "CaseComparison") -> list[tuple[str, str]]:
     ]
 
 
-def cautions(result: "CaseComparison") -> list[str]:
+def cautions(result: CaseComparison) -> list[str]:
     """Return what changes the meaning of the result, and so belongs beside it."""
     return [
         *pair_cautions(result),
         *instruments.verdict(result.instrument_check),
         *fewer_peaks(result),
         *likelihood_ratio.cautions(result.weighings),
-        *exclusions.of_exhibits(result.exhibits, result.remarks),
-        *exclusions.of_collection(result.collection),
+        *exclusions.cautions(result),
     ]
 
 
-def pair_cautions(result: "CaseComparison") -> list[str]:
+def pair_cautions(result: CaseComparison) -> list[str]:
     """Return the cautions that a whole case gives for each of its pairs."""
     weighing, name = result.weighing, result.questioned.name
     lines = exclusions.grouped(
@@ -105,7 +100,7 @@ def pair_cautions(result: "CaseComparison") -> list[str]:
     return lines
 
 
-def fewer_peaks(result: "CaseComparison") -> list[str]:
+def fewer_peaks(result: CaseComparison) -> list[str]:
     (fewer, poor), (more, rich) = sorted(
         (item.sheet.firm_peaks / len(item.sides), item.name)
         for item in (result.questioned, result.closest[0])
@@ -114,7 +109,7 @@ def fewer_peaks(result: "CaseComparison") -> list[str]:
     return [line] if fewer < _MIN_PEAK_SHARE * more else []
 
 
-def notes(result: "CaseComparison") -> list[str]:
+def notes(result: CaseComparison) -> list[str]:
     """Say why a sheet was left out, and how the known sheets were taken together."""
     lines = [f"{e.name} {why}." for e, why in result.left_out if e.problems]
     if lines and result.lr:
@@ -124,19 +119,10 @@ def notes(result: "CaseComparison") -> list[str]:
         alone = "" if stock.log10_lr is None else f", and alone a ratio of {ratio(stock.log10_lr)}"
         value = score(result.scorer, stock.score)
         lines.append(f"The stock of {', '.join(stock.sheets)} has a mean {kind} of {value}{alone}.")
-    lines += instruments.measurements(result.instrument_check)
-    return (
-        lines
-        + exclusions.skipped(result.remarks)
-        + exclusions.collection_details(result.collection)
-    )
+    return lines + instruments.measurements(result.instrument_check) + exclusions.details(result)
 
 
-def comparison_notes(result: "CaseComparison") -> list[str]:
-    return cautions(result) + notes(result)
-
-
-def conclusion(result: "CaseComparison") -> list[str]:
+def conclusion(result: CaseComparison) -> list[str]:
     """Return all that is said of the likelihood ratio, for the JSON and the record."""
     return [
         *propositions(result),
@@ -147,7 +133,7 @@ def conclusion(result: "CaseComparison") -> list[str]:
     ]
 
 
-def known_rows(result: "CaseComparison") -> TextTable:
+def known_rows(result: CaseComparison) -> TextTable:
     """Tabulate the scores of several known sheets."""
     method, rows = result.scorer, []
     for item, found in zip(result.known, result.comparisons, strict=True):
@@ -156,7 +142,7 @@ def known_rows(result: "CaseComparison") -> TextTable:
     return table(("known sheet", "score against the questioned", "against the other known"), rows)
 
 
-def _details(result: "CaseComparison") -> Summary:
+def _details(result: CaseComparison) -> Summary:
     for item in result.exhibits:
         for side in item.sides:
             yield f"{item.name}, {inspections.side_line(side.signature, side.info)}"
@@ -168,7 +154,7 @@ def _details(result: "CaseComparison") -> Summary:
     yield from notes(result) + likelihood_ratio.details(result.weighings, result.scorer)
 
 
-def _paper(name: str, sheets: list["Exhibit"]) -> str:
+def _paper(name: str, sheets: list[Exhibit]) -> str:
     """Name a party's sheets, or the scans of a sheet that was given alone."""
     words = {1: "one side", 2: "both sides"}
     sides = " or ".join(words[n] for n in sorted({len(item.sides) for item in sheets}))

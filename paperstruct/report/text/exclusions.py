@@ -10,8 +10,7 @@ from paperstruct.report.text.formatting import MAX_NAMES, counted, few
 
 if TYPE_CHECKING:
     from paperstruct.casework.calibration.calibration import CaseCalibration
-    from paperstruct.casework.exhibits.exhibit import Exhibit
-    from paperstruct.casework.exhibits.reading import Remarks
+    from paperstruct.casework.examination import Examination
     from paperstruct.scoring.peaks.scale_search import OtherScale
 
 _SET_ASIDE = {
@@ -31,11 +30,11 @@ def grouped(said: Iterable[tuple[str, str]], form: str = "{words}: {names}.") ->
     ]
 
 
-def of_exhibits(exhibits: Sequence["Exhibit"], remarks: "Remarks") -> list[str]:
-    """Say where less was measured than was handed in, or other than its files state."""
-    said = [("Files that were skipped", name) for name, _ in remarks.skipped]
+def cautions(result: "Examination") -> list[str]:
+    """Say where the exhibits or the collection were taken otherwise than they were given."""
+    said = [("Files that were skipped", name) for name, _ in result.remarks.skipped]
     regions = []
-    for exhibit in (exhibit for exhibit in exhibits if exhibit.sides):
+    for exhibit in (exhibit for exhibit in result.exhibits if exhibit.sides):
         for side in exhibit.sides:
             if region := side.signature.origin.region:
                 regions.append((str(region), exhibit.name))
@@ -48,14 +47,16 @@ def of_exhibits(exhibits: Sequence["Exhibit"], remarks: "Remarks") -> list[str]:
         said += [(_SET_ASIDE[kind], f"{n} in {exhibit.name}") for kind, n in counts if n]
     chosen = "Only a chosen region was measured (x,y,width,height in mm)"
     said += [(chosen, each) for each in grouped(regions, "{words} of {names}")]
-    return grouped(said) + [
+    duplex = [
         f"{name} looks duplex, and was read as fronts and backs: {why}; --no-duplex parts them."
-        for name, why in remarks.taken_as_duplex
+        for name, why in result.remarks.taken_as_duplex
     ]
+    return grouped(said) + duplex + of_collection(result.collection)
 
 
-def skipped(remarks: "Remarks") -> list[str]:
-    return [f"{name} was skipped: {why}." for name, why in remarks.skipped]
+def details(result: "Examination") -> list[str]:
+    skipped = [f"{name} was skipped: {why}." for name, why in result.remarks.skipped]
+    return skipped + collection_details(result.collection)
 
 
 def of_collection(collection: dict[str, Any] | None) -> list[str]:
@@ -85,10 +86,6 @@ def collection_details(collection: dict[str, Any] | None) -> list[str]:
     if collection["drawn_sources"]:
         lines.append(f"Up to {collection['drawn_sources']} sources were drawn from the database.")
     return lines + formatting.left_out_of_study(collection)
-
-
-def collection_notes(collection: dict[str, Any] | None) -> list[str]:
-    return of_collection(collection) + collection_details(collection)
 
 
 def faults(calibration: "CaseCalibration") -> list[str]:

@@ -1,22 +1,18 @@
 """What two scans of one piece of paper say of the instruments."""
 
-from typing import TYPE_CHECKING
-
+from paperstruct.casework.instrument_check import InstrumentCheck, Scanned
 from paperstruct.errors import some_of
 from paperstruct.report.text.formatting import counted
-
-if TYPE_CHECKING:
-    from paperstruct.casework.instrument_check import InstrumentCheck, Scanned
 
 _MAX_NAMED_PEAKS = 6  # a line or two
 
 
-def verdict(check: "InstrumentCheck | None") -> list[str]:
+def verdict(check: InstrumentCheck | None) -> list[str]:
     line = "Two scans of one piece are a check of the instruments, and no evidence of a source."
     return [f"{line} {_verdict(check)}"] if check else []
 
 
-def measurements(check: "InstrumentCheck | None") -> list[str]:
+def measurements(check: InstrumentCheck | None) -> list[str]:
     if check is None:
         return []
     return [
@@ -28,7 +24,7 @@ def measurements(check: "InstrumentCheck | None") -> list[str]:
     ]
 
 
-def _verdict(check: "InstrumentCheck") -> str:
+def _verdict(check: InstrumentCheck) -> str:
     if check.can_be_mixed:
         return "On this sheet they agree, so their scans can be mixed."
     if check.can_be_mixed is None:
@@ -41,7 +37,7 @@ def _verdict(check: "InstrumentCheck") -> str:
     return f"Their scans should not be mixed: {', and '.join(why[f] for f in check.faults)}."
 
 
-def _kept(role: str, scan: "Scanned") -> str:
+def _kept(role: str, scan: Scanned) -> str:
     by = f", by {scan.scanner}," if scan.scanner else ""
     finest = f"; its finest marks are {scan.finest_mm:.2f} mm apart" if scan.finest_mm else ""
     alone = [

@@ -1,19 +1,17 @@
 """A likelihood ratio in words: its propositions, its bound, its interval and its verbal band."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from paperstruct.casework.calibration.calibration import CaseCalibration
+from paperstruct.casework.likelihood_ratio import LikelihoodRatio, Weighing
 from paperstruct.report.text import exclusions, formatting
 from paperstruct.report.text.formatting import NOT_A_PROBABILITY, collection_name, ratio
-
-if TYPE_CHECKING:
-    from paperstruct.casework.calibration.calibration import CaseCalibration
-    from paperstruct.casework.likelihood_ratio import LikelihoodRatio, Weighing
-    from paperstruct.scoring import Method
+from paperstruct.scoring import Method
 
 HEADER = "likelihood ratio", "in words", "interval", "from score"
 
-Weighings = Sequence[tuple[str, "Weighing"]]  # each with the name of what was weighed
+Weighings = Sequence[tuple[str, Weighing]]  # each with the name of what was weighed
 
 
 def source_word(collection: dict[str, Any] | None) -> str:
@@ -21,7 +19,7 @@ def source_word(collection: dict[str, Any] | None) -> str:
     return str(collection["source_word"]).replace("_", " ") if collection else "source"
 
 
-def calibrations(weighings: Weighings) -> dict["CaseCalibration", list[str]]:
+def calibrations(weighings: Weighings) -> dict[CaseCalibration, list[str]]:
     """Return each calibration that gave an LR, with the names of what it was used for."""
     used: dict[CaseCalibration, list[str]] = {}
     for name, weighing in weighings:
@@ -41,14 +39,14 @@ def propositions(sheet: str, others: str, weighings: Weighings) -> list[str]:
     ]
 
 
-def headline(lr: "LikelihoodRatio", collection: dict[str, Any]) -> str:
+def headline(lr: LikelihoodRatio, collection: dict[str, Any]) -> str:
     source = source_word(collection)
     meaning = {"H1": f"(the same {source})", "H2": f"(another {source})", "either": "proposition"}
     words = f"{_support(lr.verbal, lr.log10_lr)} {meaning[favoured(lr.verbal, lr.log10_lr)]}"
     return f"Likelihood ratio {_figure(lr)}: {words}."
 
 
-def meaning(lr: "LikelihoodRatio", collection: dict[str, Any]) -> str:
+def meaning(lr: LikelihoodRatio, collection: dict[str, Any]) -> str:
     first, second = ("H1", "H2") if lr.log10_lr >= 0 else ("H2", "H1")
     times = ratio(abs(lr.log10_lr))
     likelier = f"{times} times more probable if {first} than if {second}"
@@ -58,7 +56,7 @@ def meaning(lr: "LikelihoodRatio", collection: dict[str, Any]) -> str:
     return f"A score like this is {how} {likelier}, given collection {collection_name(collection)}."
 
 
-def interval(lr: "LikelihoodRatio") -> str:
+def interval(lr: LikelihoodRatio) -> str:
     """Word the interval, with the verbal band of each end that is in another than the ratio."""
     if _all_at_bound(lr):
         return f"The whole {lr.interval_name} lies at the bound or beyond it."
@@ -70,7 +68,7 @@ def interval(lr: "LikelihoodRatio") -> str:
     return f"The {lr.interval_name} runs from {ends[0]} to {ends[1]}."
 
 
-def cells(lr: "LikelihoodRatio") -> tuple[str, str, str]:
+def cells(lr: LikelihoodRatio) -> tuple[str, str, str]:
     low, high = (
         ratio(end) + ("*" if is_open else "")
         for end, is_open in zip(lr.interval, lr.open_ends, strict=True)
@@ -83,7 +81,7 @@ def cells(lr: "LikelihoodRatio") -> tuple[str, str, str]:
     return _figure(lr), _support(lr.verbal, lr.log10_lr), reach
 
 
-def lr_cells(weighing: "Weighing | None", method: "Method") -> tuple[str, ...]:
+def lr_cells(weighing: Weighing | None, method: Method) -> tuple[str, ...]:
     """Return an LR's table cells, under `HEADER`."""
     if not (weighing and weighing.lr):
         return "-", "no likelihood ratio", "-", "-"
@@ -120,7 +118,7 @@ def cautions(weighings: Weighings) -> list[str]:
     return lines + (exclusions.faults(next(iter(calibrations(weighings)))) if lrs else [])
 
 
-def details(weighings: Weighings, method: "Method") -> list[str]:
+def details(weighings: Weighings, method: Method) -> list[str]:
     """Say how the ratios come from the scores, and what would make them stronger."""
     if not (used := list(calibrations(weighings))):
         return []
@@ -163,16 +161,16 @@ def favoured(label: str, log10_lr: float) -> str:
     return "H1" if log10_lr > 0 else "H2"
 
 
-def either_way(lr: "LikelihoodRatio") -> bool:
+def either_way(lr: LikelihoodRatio) -> bool:
     return list(map(favoured, lr.verbal_interval, lr.interval)) == ["H2", "H1"]
 
 
-def _figure(lr: "LikelihoodRatio") -> str:
+def _figure(lr: LikelihoodRatio) -> str:
     note = " (a bound)" if lr.at_bound else " (one face)" if lr.other_face else ""
     return ratio(lr.log10_lr) + note
 
 
-def _all_at_bound(lr: "LikelihoodRatio") -> bool:
+def _all_at_bound(lr: LikelihoodRatio) -> bool:
     return lr.at_bound and ratio(lr.interval[0]) == ratio(lr.interval[1])
 
 

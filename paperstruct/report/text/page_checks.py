@@ -1,11 +1,10 @@
 """A page check in words: its table, its groups and its rule."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
+from paperstruct.casework.pages import PageCheck
 from paperstruct.report.text import (
     Account,
-    Summary,
     TextTable,
     exclusions,
     formatting,
@@ -14,13 +13,8 @@ from paperstruct.report.text import (
 )
 from paperstruct.report.text.formatting import counted, few, score
 
-if TYPE_CHECKING:
-    from paperstruct.casework.pages import PageCheck
 
-_MAX_MATRIX_COLUMNS = 20  # a wider matrix is for the report or the JSON
-
-
-def account(result: "PageCheck") -> Account:
+def account(result: PageCheck) -> Account:
     judged = rows(result, sorted(least_alike(result)))
     short = [
         *(page_verdict(result), *formatting.demonstration(result.simulated), ""),
@@ -29,14 +23,14 @@ def account(result: "PageCheck") -> Account:
         *likelihood_ratio.table_key(result.weighings),
         *cautions(result),
     ]
-    return Account(short, _details(result), problems(result))
+    return Account(short, iter(notes(result)), problems(result))
 
 
-def group_names(result: "PageCheck") -> list[list[str]]:
+def group_names(result: PageCheck) -> list[list[str]]:
     return [[result.pages[row].name for row in group] for group in result.groups]
 
 
-def page_verdict(result: "PageCheck") -> str:
+def page_verdict(result: PageCheck) -> str:
     groups = group_names(result)
     judged = sum(map(len, groups))
     incomplete = exclusions.incomplete([page.name for page in result.not_judged])
@@ -55,18 +49,18 @@ def page_verdict(result: "PageCheck") -> str:
     return " ".join([line, *incomplete])
 
 
-def propositions(result: "PageCheck") -> list[str]:
+def propositions(result: PageCheck) -> list[str]:
     return likelihood_ratio.propositions("the page", "the other pages of group 1", result.weighings)
 
 
-def least_alike(result: "PageCheck") -> list[int]:
+def least_alike(result: PageCheck) -> list[int]:
     """Return the rows of the judged pages, with those that are least like group 1 first."""
     alike, findings = result.scorer.similarity, enumerate(result.findings)
     keys = {row: (not f.apart, alike(f.score)) for row, f in findings if f.score is not None}
     return sorted(keys, key=keys.__getitem__)
 
 
-def rows(result: "PageCheck", pages: Iterable[int]) -> TextTable:
+def rows(result: PageCheck, pages: Iterable[int]) -> TextTable:
     numbers, cells = result.group_numbers, []
     for row in pages:
         found = result.findings[row]
@@ -77,7 +71,7 @@ def rows(result: "PageCheck", pages: Iterable[int]) -> TextTable:
     return whole if result.collection else [row[:3] for row in whole]
 
 
-def cautions(result: "PageCheck") -> list[str]:
+def cautions(result: PageCheck) -> list[str]:
     """Return what changes the meaning of the table."""
     lines = ["The groups are a screening, not an opinion."]
     advised = any(weighing.lr and weighing.lr.other_face for _, weighing in result.weighings)
@@ -89,19 +83,18 @@ def cautions(result: "PageCheck") -> list[str]:
     return [
         *lines,
         *likelihood_ratio.cautions(result.weighings),
-        *exclusions.of_exhibits(result.pages, result.remarks),
-        *exclusions.of_collection(result.collection),
+        *exclusions.cautions(result),
         *pair_cautions(result),
     ]
 
 
-def pair_cautions(result: "PageCheck") -> list[str]:
+def pair_cautions(result: PageCheck) -> list[str]:
     lines = [f"{a} and {b} are one piece of paper, given twice." for a, b in result.repeats]
     scaled = [(found.page, found.other_scale) for found in result.findings if found.other_scale]
     return lines + [exclusions.at_other_scale(page, "the others", scale) for page, scale in scaled]
 
 
-def notes(result: "PageCheck") -> list[str]:
+def notes(result: PageCheck) -> list[str]:
     """List the groups, and state the rule that made them and what the numbers mean."""
     way = "below" if result.scorer.lower_is_alike else "above"
     rule = (
@@ -116,22 +109,10 @@ def notes(result: "PageCheck") -> list[str]:
         rule,
         f"A mean score is against the other pages of group 1. {formatting.scale(result.scorer)}",
         *likelihood_ratio.details(result.weighings, result.scorer),
-        *exclusions.skipped(result.remarks),
-        *exclusions.collection_details(result.collection),
+        *exclusions.details(result),
     ]
 
 
-def problems(result: "PageCheck") -> list[str]:
+def problems(result: PageCheck) -> list[str]:
     lines = [f"{p.name} is not judged: {'; '.join(p.problems)}" for p in result.not_judged]
     return lines + likelihood_ratio.refusals(result.weighings)
-
-
-def _details(result: "PageCheck") -> Summary:
-    def cell(i: int, j: int) -> str:
-        return ("-" if i == j else score(result.scorer, result.scores[i, j])).rjust(6)
-
-    judged = sorted(result.group_numbers)
-    if 1 < len(judged) <= _MAX_MATRIX_COLUMNS:
-        matrix = ((i + 1, result.pages[i].name, *(cell(i, j) for j in judged)) for i in judged)
-        yield from (table(("", "page", *(f"{j + 1:>6}" for j in judged)), matrix), "")
-    yield from notes(result)

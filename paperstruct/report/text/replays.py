@@ -39,7 +39,8 @@ def _today(today: "Today") -> Summary:
     for result in today.results:
         yield from (f"{result.name}: no LR today: {why}." for why in result.no_lr_because)
     if today.measure != "cllr":
-        yield from exclusions.collection_notes(today.collection)
+        yield from exclusions.of_collection(today.collection)
+        yield from exclusions.collection_details(today.collection)
     for name in today.not_excluded:
         yield f"The record excluded {name}, which this collection lacks or has under another name."
     yield "To report today's figures, with their bounds and intervals, run the command anew."

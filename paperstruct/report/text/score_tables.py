@@ -1,14 +1,10 @@
 """Summaries of scores from any field: their measures, and a calibration of them."""
 
-from typing import TYPE_CHECKING
-
+from paperstruct.casework.score_tables.columns import ScoreTable
+from paperstruct.casework.score_tables.evaluation import Evaluation, TableCalibration
+from paperstruct.evidence import Performance
+from paperstruct.evidence.calibration.fit import Support
 from paperstruct.report.text import Summary, table
-
-if TYPE_CHECKING:
-    from paperstruct.casework.score_tables.columns import ScoreTable
-    from paperstruct.casework.score_tables.evaluation import Evaluation, TableCalibration
-    from paperstruct.evidence import Performance
-    from paperstruct.evidence.calibration.fit import Support
 
 # The examples shown are this many scores, in even steps from one class's median to the other's.
 _EXAMPLE_SCORES = 7
@@ -29,7 +25,7 @@ _MEASURES = {
 }
 
 
-def evaluation(result: "Evaluation") -> Summary:
+def evaluation(result: Evaluation) -> Summary:
     yield from _fusion(result)
     yield _pairs(result.table, result.performance)
     yield ""
@@ -37,7 +33,7 @@ def evaluation(result: "Evaluation") -> Summary:
     yield from _cross_validation(result)
 
 
-def calibration(result: "TableCalibration") -> Summary:
+def calibration(result: TableCalibration) -> Summary:
     fitted = result.calibration
     yield from _fusion(result)
     yield _pairs(result.table, fitted.support)
@@ -50,7 +46,7 @@ def calibration(result: "TableCalibration") -> Summary:
     yield from _cross_validation(result)
 
 
-def measures(performance: "Performance", *, only: tuple[str, ...] | None = None) -> Summary:
+def measures(performance: Performance, *, only: tuple[str, ...] | None = None) -> Summary:
     rows = []
     for key in only or _MEASURES:
         if (value := getattr(performance, key)) is not None:
@@ -59,7 +55,7 @@ def measures(performance: "Performance", *, only: tuple[str, ...] | None = None)
     yield table(("measure", "value", "95% interval" if performance.intervals else ""), rows)
 
 
-def _pairs(scores: "ScoreTable", counts: "Performance | Support") -> str:
+def _pairs(scores: ScoreTable, counts: Performance | Support) -> str:
     sources = "" if counts.sources is None else f" of {counts.sources} sources"
     return (
         f"{scores.path}, column {scores.column}: {counts.same_pairs} same-source "
@@ -67,7 +63,7 @@ def _pairs(scores: "ScoreTable", counts: "Performance | Support") -> str:
     )
 
 
-def _fusion(result: "Evaluation | TableCalibration") -> Summary:
+def _fusion(result: Evaluation | TableCalibration) -> Summary:
     if result.alone and (fused := result.cross_validated):
         best = min(result.alone, key=lambda column: result.alone[column].cllr or 0)
         yield (
@@ -79,7 +75,7 @@ def _fusion(result: "Evaluation | TableCalibration") -> Summary:
         yield ""
 
 
-def _cross_validation(result: "Evaluation | TableCalibration") -> Summary:
+def _cross_validation(result: Evaluation | TableCalibration) -> Summary:
     if (performance := result.cross_validated) is None:
         return
     yield ""
@@ -94,7 +90,7 @@ def _cross_validation(result: "Evaluation | TableCalibration") -> Summary:
     yield "These are for calibrations on most of the sources. One on all of them may do better."
 
 
-def _examples(result: "TableCalibration") -> Summary:
+def _examples(result: TableCalibration) -> Summary:
     import numpy as np
 
     known, fitted = result.table, result.calibration

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from paperstruct.errors import some_of
-from paperstruct.report.text import Summary, TextTable, formatting, front_page, table
+from paperstruct.report.text import Summary, TextTable, formatting, table
 from paperstruct.report.text.formatting import (
     collection_name,
     counted,
@@ -21,7 +21,7 @@ from paperstruct.shell import pasteable
 
 if TYPE_CHECKING:
     from paperstruct.bench import BenchResult, Timing
-    from paperstruct.casework.audit.summary import AuditSummary
+    from paperstruct.casework.audit.findings import AuditSummary
     from paperstruct.casework.calibration.calibration import CaseCalibration
     from paperstruct.casework.validation import Validation
 
@@ -49,7 +49,7 @@ _FINDINGS = {
 
 def validation(result: "Validation", database: object = "DB") -> Summary:
     yield from formatting.demonstration(result.simulated)
-    yield front_page.study_verdict(result)[0]
+    yield study_verdict(result)[0]
     yield f"{collection_name(result.collection)}, by {result.collection['source_column']}"
     yield from drawn_at_random(result)
     yield validation_rows(result)
@@ -86,17 +86,11 @@ def bench(result: "BenchResult") -> Summary:
 
 
 def _mentions(mentions: "AuditSummary", database: object) -> Summary:
-    """Say what an audit finds in the collection of a study."""
-    findings, command = mentions.findings, pasteable(["paperstruct", "audit", str(database)])
-    if findings:
-        yield f"Findings in the collection, on whose labels these figures rest: {len(findings)}."
-        for finding in findings[:_MAX_SHOWN_FINDINGS]:
-            yield f"  {finding.kind}: {finding.text}"
-        yield f"For all of them, with their remedies, run: {command}"
-    elif mentions.audited:
-        yield "An audit of these sheets finds nothing wrong."
-    else:
-        yield f"These scores do not show misfiled sheets. To look for those, run: {command}"
+    yield audit_summary(mentions)
+    yield from (f"  {f.kind}: {f.text}" for f in mentions.findings[:_MAX_SHOWN_FINDINGS])
+    if mentions.findings or not mentions.audited:
+        command = pasteable(["paperstruct", "audit", str(database)])
+        yield f"These figures rest on the labels as they are. For a full audit, run: {command}"
 
 
 def _row(timing: "Timing") -> tuple[str, ...]:
@@ -151,6 +145,20 @@ def calibration_facts(calibration: "CaseCalibration") -> dict[str, str]:
     }
 
 
+def study_verdict(result: "Validation") -> list[str]:
+    """Name the best method on the sheets as stored, and say how often it misled."""
+    best = min((r for r in result.results if r.size_mm is None), key=lambda r: r.figures["cllr"])
+    which = "did best, with" if len(result.methods) > 1 else "has"
+    return [
+        f"Method {best.method} {which} a Cllr of {best.figures['cllr']:.3f}, where 0 is perfect and"
+        " 1 useless.",
+        f"Its likelihood ratios pointed to one source for {share(best.figures, 'rmep')} of"
+        f" {best.figures['different_pairs']:,} pairs from different sources, and to different"
+        f" sources for {share(best.figures, 'rmed')} of {best.figures['same_pairs']:,} pairs from"
+        " one. Methods whose intervals overlap may be equally good.",
+    ]
+
+
 def validation_rows(result: "Validation") -> TextTable:
     """Return the table of a validation, with its header first."""
     rows: TextTable = [
@@ -203,8 +211,8 @@ def audit_summary(mentions: "AuditSummary") -> str:
     kinds = Counter(finding.kind for finding in mentions.findings)
     found = ", ".join(counted(count, _FINDINGS[kind]) for kind, count in kinds.items())
     if not mentions.audited:
-        unsought = "The collection was not searched for misfiled sheets."
-        return f"{unsought} It holds {found}." if found else unsought
+        unsought = "Scores of this kind do not show misfiled sheets, so none were sought."
+        return f"{unsought} The collection holds {found}." if found else unsought
     return f"An audit of the collection finds {found or 'nothing wrong'}."
 
 
