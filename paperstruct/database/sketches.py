@@ -4,13 +4,14 @@ It holds the fingerprint and two bits of each keypoint's terms, a fifth of their
 a cache: one that is missing or damaged is made from the signature.
 """
 
-import zlib
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from paperstruct.database.database import Database
 from paperstruct.database.entry import Entry
+from paperstruct.database.storage.codec import checksum
 from paperstruct.database.storage.writer import Writer
 from paperstruct.features.identity import ScanIdentity, SheetIdentity
 from paperstruct.features.identity.matching import rough_matches, sketched
@@ -32,7 +33,7 @@ def suspects(
         sketches = {
             row: data
             for row, _, crc32, data in sides
-            if isinstance(data, bytes) and zlib.crc32(data) == crc32
+            if isinstance(data, bytes) and checksum(data) == crc32
         }
         lacking = db.entries(sheet_of[row] for row in sheet_of.keys() - sketches.keys())
     for start in range(0, len(lacking), _SHEETS_PER_COMMIT):
@@ -57,23 +58,27 @@ def _store(
     statement = "REPLACE INTO sketches SELECT id, ?, ? FROM sides WHERE id = ?"
     with db.changing():  # another command may have removed a side meanwhile
         for row, data in sketches.items():
-            db.execute(statement, zlib.crc32(data), data, row)
+            db.execute(statement, checksum(data), data, row)
     return sketches
 
 
 def _likeliest(asked: Sequence[ScanIdentity], sketches: Sequence[bytes]) -> set[int]:
     """Return the sketches of the same pixels, and those with the keypoints most like a side's."""
-    prints, words = zip(*(data.split(b"\n", 1) for data in sketches), strict=True)
-    same = alike_pairs([side.fingerprint for side in asked], [text.decode() for text in prints])
-    found = {j for _, j in same}
-    asked_ends = np.cumsum([len(side.landmarks) for side in asked])
+    prints = [data[: data.index(b"\n")].decode() for data in sketches]
+    found = {j for _, j in alike_pairs([side.fingerprint for side in asked], prints)}
+    words = [memoryview(data)[len(text) + 1 :] for data, text in zip(sketches, prints, strict=True)]
     stored = np.frombuffer(b"".join(words), "<u4").reshape(-1, 4)
-    stored_ends = np.cumsum([len(data) // (4 * stored.itemsize) for data in words])
+    asker = _owners([len(side.landmarks) for side in asked])
+    owner = _owners([len(data) // (4 * stored.itemsize) for data in words])
     best = np.zeros((len(asked), len(sketches)))
     for i, j, likeness in rough_matches(np.concatenate([s.landmarks for s in asked]), stored):
-        sides = asked_ends.searchsorted(i, "right"), stored_ends.searchsorted(j, "right")
-        np.maximum.at(best, sides, likeness)
+        np.maximum.at(best, (asker[i], owner[j]), likeness)
     for side in best:
         first = np.argsort(-side, kind="stable")[:_SUSPECTS_PER_SIDE]
         found.update(first[side[first] > 0].tolist())
     return found
+
+
+def _owners(counts: Sequence[int]) -> NDArray[np.int32]:
+    """Return each keypoint's side, from each side's number of keypoints."""
+    return np.arange(len(counts), dtype=np.int32).repeat(counts)

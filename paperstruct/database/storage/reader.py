@@ -1,7 +1,6 @@
 """Opening a database of this format or an earlier one, and looking things up in it."""
 
 import json
-import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from sqlite3 import Row
 
 from paperstruct.database.entry import Entry, StoredSide
 from paperstruct.database.storage import codec, history, rows, schema
+from paperstruct.database.storage.codec import checksum
 from paperstruct.database.storage.connection import FOREIGN, Connection
 from paperstruct.database.storage.layouts import form_of
 from paperstruct.database.storage.rows import Measurement, Naming, StoredSheet
@@ -131,7 +131,7 @@ class Reader(Connection):
         self.require_known_recipe(max(side.recipe for side in sides))
         parts = []
         for side, row in zip(sides, self._joined(sides, "crc32, data", part), strict=True):
-            if not isinstance(row["data"], bytes) or zlib.crc32(row["data"]) != row["crc32"]:
+            if not isinstance(row["data"], bytes) or checksum(row["data"]) != row["crc32"]:
                 raise self.damaged(f"the signature of {side.name} fails its check")
             parts.append(row["data"])
         return parts

@@ -1,7 +1,6 @@
 """Changing a database. Each change is made within `Writer.changing`."""
 
 import getpass
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import astuple
@@ -12,7 +11,7 @@ from typing import Any
 from paperstruct.database.entry import StoredSide
 from paperstruct.database.storage import schema
 from paperstruct.database.storage.backup import back_up
-from paperstruct.database.storage.codec import to_json
+from paperstruct.database.storage.codec import checksum, to_json
 from paperstruct.database.storage.reader import Reader
 from paperstruct.database.storage.rows import Measurement, Naming, StoredSheet
 from paperstruct.names import normal_text
@@ -71,7 +70,7 @@ class Writer(Reader):
             *(signature.sha256, signature.recipe, scan.scanner),
         )
         for part, data in signature.parts.items():
-            self._insert(part, side_id, zlib.crc32(data), data)
+            self._insert(part, side_id, checksum(data), data)
         self.execute("DELETE FROM removed WHERE sha256 = ? AND page = ?", scan.sha256, page)
         schema.write_settings(self, self.settings)  # so that a newer setting is stored too
 

@@ -1,8 +1,7 @@
 """How exactly a wave keeps step across the sample. Print and a scanner's bands do; marks wander."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,9 +45,10 @@ def waves_at(at: Frequencies, noise: Floats, window: Window) -> Waves:
     error = np.angle(amplitudes * (amplitudes @ weights).conj()[:, None]) @ solve.T
     at = at + error @ (1, 1j)
     turned = 2 * np.pi * error @ np.stack([places.real, places.imag])
-    pure = (amplitudes * np.exp(-1j * turned)) @ weights
+    amplitudes = amplitudes * np.exp(-1j * turned)
+    pure = amplitudes @ weights
     # A tile is too small to keep a strong wave apart from its neighbours, so all are taken out.
-    amplitudes = pure[:, None] + tiles.amplitudes(at, _without(at, pure, tiles, window))
+    amplitudes += pure[:, None] - tiles.amplitudes_of_pure(at, pure)
     mean = amplitudes @ weights + 1e-30
     phases = (amplitudes / mean[:, None]).imag
     phases -= phases @ solve.T @ slopes.T
@@ -64,14 +64,18 @@ class Tiles:
     x: Floats  # of the block's columns, from its middle
     y: Floats
     bare_px: Floats  # of each tile, column by column
+    bare_columns: Image  # the weights' sums
+    bare_rows: Image
 
     @classmethod
     def of(cls, window: Window) -> "Tiles":
         (height, width), (pitch_x, pitch_y) = window.block_weight.shape, window.pitch_mm
         x = (np.arange(width) - (width - 1) / 2) * pitch_x
         y = ((height - 1) / 2 - np.arange(height)) * pitch_y
-        bare = _parts(height).T @ window.block_weight @ _parts(width)
-        return cls(x, y, bare.T.ravel().astype(float))
+        weight = window.block_weight
+        strips = np.array([_sums(weight[rows].T) for rows in _runs(height)])
+        bare = np.concatenate([strips[:, columns].sum(axis=1) for columns in _runs(width)])
+        return cls(x, y, bare.astype(float), strips.sum(axis=0), _sums(weight))
 
     @property
     def shares(self) -> Floats:
@@ -80,17 +84,24 @@ class Tiles:
     @property
     def places(self) -> Frequencies:
         """Each tile's x + iy."""
-        x, y = (mm @ _parts(len(mm)) * _TILES / len(mm) for mm in (self.x, self.y))
+        x, y = (np.array([mm[run].mean() for run in _runs(len(mm))]) for mm in (self.x, self.y))
         return np.asarray(x[:, None] + 1j * y).ravel()
 
     def amplitudes(self, at: Frequencies, block: Image) -> Frequencies:
         """Return each wave's amplitude as [wave, tile]."""
         across, down = _turning(self.x, at.real).view(np.float32), _turning(self.y, at.imag)
-        sums, rows = [], _parts(len(self.y)).T
-        for left, right in pairwise(len(self.x) * np.arange(_TILES + 1) // _TILES):
-            along_rows = (block[:, left:right] @ across[left:right]).view(np.complex64)
-            sums.append((rows @ (along_rows * down).view(np.float32)).view(np.complex64))
-        return np.asarray(np.vstack(sums).T / np.maximum(self.bare_px, 1))
+        sums = []
+        for columns in _runs(len(self.x)):
+            along_rows = (block[:, columns] @ across[columns]).view(np.complex64) * down
+            sums += [_sums(along_rows[rows].T) for rows in _runs(len(self.y))]
+        return np.asarray(np.transpose(sums) / np.maximum(self.bare_px, 1))
+
+    def amplitudes_of_pure(self, at: Frequencies, pure: Frequencies) -> Frequencies:
+        """Return the same for a block of just these pure waves, masked by rows and columns."""
+        across = _crosstalk(self.x, self.bare_columns, at.real)
+        down = _crosstalk(self.y, self.bare_rows, at.imag)
+        both_signs = np.append(pure, pure.conj()).astype(np.complex64)
+        return np.asarray((across * both_signs) @ down.swapaxes(1, 2)).reshape(len(at), -1)
 
 
 def tile_power(at: Frequencies, window: Window) -> Floats:
@@ -105,12 +116,16 @@ def tile_amplitudes(at: Frequencies, window: Window) -> Frequencies:
     return tiles.amplitudes(at, window.block) * tiles.shares
 
 
-def _without(at: Frequencies, amplitudes: Frequencies, tiles: Tiles, window: Window) -> Image:
-    """Return the block with these pure waves taken out."""
-    down = _turning(tiles.y, -at.imag) * (2 * amplitudes).astype(np.complex64)
-    waves = down.view(np.float32) @ _turning(tiles.x, at.real).view(np.float32).T  # the real part
-    waves *= window.block_weight
-    return np.asarray(np.subtract(window.block, waves, out=waves))
+def _crosstalk(mm: Floats, weight: Image, per_mm: Floats) -> NDArray[np.complex64]:
+    """Return how much each wave reads of the others along one axis, as [wave, tile, other].
+
+    The others come twice, the second time with the opposite frequency.
+    """
+    turning, tiles = _turning(mm, per_mm), []
+    for run in _runs(len(mm)):
+        own, shares = turning[run], weight[run] / max(weight[run].sum(), 1)
+        tiles.append((own.T * shares) @ np.hstack([own.conj(), own]))
+    return np.stack(tiles, axis=1)
 
 
 def _turning(mm: Floats, per_mm: Floats) -> NDArray[np.complex64]:
@@ -120,8 +135,11 @@ def _turning(mm: Floats, per_mm: Floats) -> NDArray[np.complex64]:
     return turned
 
 
-@lru_cache(maxsize=8)
-def _parts(length: int) -> Image:
-    """Return [pixel, tile] along one axis, with 1 where the tile holds the pixel."""
-    sizes = np.diff(length * np.arange(_TILES + 1) // _TILES)
-    return np.asarray(np.eye(_TILES).repeat(sizes, axis=0), np.float32)
+def _runs(length: int) -> list[slice]:
+    """Return the pixels of each tile along one axis."""
+    return [slice(length * n // _TILES, length * (n + 1) // _TILES) for n in range(_TILES)]
+
+
+def _sums(rows: NDArray[Any]) -> NDArray[Any]:
+    """Sum each row, as a product, which is several times as fast."""
+    return np.asarray(rows @ np.ones(rows.shape[1], rows.dtype))

@@ -6,9 +6,10 @@ for several choices of terms.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,8 @@ from paperstruct.features.identity.formation import DESCRIPTOR_NORM, KEYPOINT, K
 Signs = NDArray[np.uint32]  # [keypoint, even or odd], with a bit for each term but the first
 Sketched = NDArray[np.uint32]  # [keypoint, 4]: its signs, and then a bit for each large term
 Keys = NDArray[np.unsignedinteger]
+Matches = tuple[Indices, Indices, NDArray[np.floating]]
+T = TypeVar("T")
 
 _HALVES = ("even", "odd")
 _SIGN_COUNT = 31  # derived: in each half. The first term is next to nothing, and its sign is noise
@@ -44,18 +47,19 @@ def sketched(keypoints: Keypoints) -> Sketched:
     return np.asarray(np.stack(words, axis=1) >> 1)
 
 
-def rough_matches(
-    asked: Keypoints, stored: Sketched
-) -> Iterator[tuple[Indices, Indices, NDArray[np.floating]]]:
+def rough_matches(asked: Keypoints, stored: Sketched) -> Iterator[Matches]:
     """Yield rows of each that may look alike, with a number that grows with their likeness."""
-    for i, j in chain(*(_alike_signs(asked, stored[:, :2], half) for half in (0, 1))):
+
+    def likeness(i: Indices, j: Indices) -> Matches:
         words = np.asarray(stored.take(j, axis=0) << 1, "<u4")
         flags = np.unpackbits(words.view(np.uint8), bitorder="little").view(np.int8)
         positive, large = flags.reshape(-1, 2, 2, 32).swapaxes(0, 1)
         guessed = np.zeros(len(j), KEYPOINT)
         guessed["even"], guessed["odd"] = ((2 * positive - 1) * (1 + 2 * large)).swapaxes(0, 1)
         norms = np.sqrt(64.0 + 8.0 * np.bitwise_count(words[:, 2:]).sum(axis=1))
-        yield i, j, _similarity(asked.take(i), guessed) / norms
+        return i, j, _similarity(asked.take(i), guessed) / norms
+
+    return _judged(asked, stored, likeness)
 
 
 def matches(a: Keypoints, b: Keypoints) -> tuple[Indices, Indices]:
@@ -83,63 +87,71 @@ def _matches_in_full(a: Keypoints, b: Keypoints) -> Iterator[tuple[Indices, Indi
 
 
 def _hashed_matches(a: Keypoints, b: Keypoints) -> Iterator[tuple[Indices, Indices]]:
+    def alike(i: Indices, j: Indices) -> tuple[Indices, Indices]:
+        kept = _similarity(a.take(i), b.take(j)) > _MIN_SIMILARITY
+        return i[kept], j[kept]
+
     # Within one array either keypoint of a pair can find the other, so each need try less hard.
     share, slack = (0.5, 0) if a is b else (1, 1)
-    signs = sketched(b)[:, :2]
-
-    def by_half(half: int) -> Iterator[tuple[Indices, Indices]]:
-        for i, j in _alike_signs(a, signs, half, share, slack):
-            alike = _similarity(a.take(i), b.take(j)) > _MIN_SIMILARITY
-            yield i[alike], j[alike]
-
-    with ThreadPoolExecutor() as threads:
-        return chain(*threads.map(list, map(by_half, (0, 1))))
+    return _judged(a, sketched(b), alike, share, slack)
 
 
-def _alike_signs(
-    asked: Keypoints, stored: Signs, half: int, share: float = 1, slack: int = 0
-) -> Iterator[tuple[Indices, Indices]]:
-    """Yield rows of each whose signs mostly agree, by one half's keys. A pair may come again.
+def _judged(
+    asked: Keypoints,
+    stored: Sketched,
+    judge: Callable[[Indices, Indices], T],
+    share: float = 1,
+    slack: int = 0,
+) -> Iterator[T]:
+    """Judge the rows of each whose signs mostly agree, in a thread for each half's keys.
 
     The more keypoints there are, the longer the keys, so that the work for each stays the same.
     `slack` shortens them. For each choice of terms, that `share` asks whose signs are surest.
     """
     bits = max(_key_length(len(asked), len(stored)) - slack, _MIN_KEY_LENGTH)
-    own, stored = np.ascontiguousarray(sketched(asked)[:, :2]), np.ascontiguousarray(stored)
-    name, signs = _HALVES[half], stored[:, half].copy()
+    ours, theirs = (np.ascontiguousarray(words[:, :2]) for words in (sketched(asked), stored))
+
+    def by_half(half: int) -> list[T]:
+        terms = np.abs(asked[_HALVES[half]][:, 1:])
+        pairs = _alike_signs(terms, ours, theirs, half, bits, share)
+        return [judge(i, j) for i, j in pairs]
+
+    with ThreadPoolExecutor() as threads:
+        return chain(*threads.map(by_half, (0, 1)))
+
+
+def _alike_signs(
+    terms: NDArray[np.int8], asked: Signs, stored: Signs, half: int, bits: int, share: float
+) -> Iterator[tuple[Indices, Indices]]:
+    """Yield rows of each that share a key and most other signs. A pair may come again."""
+    signs = stored[:, half].copy()
     step = max(_AT_ONCE // ((1 + (len(stored) >> bits)) << _WEAK_TERMS), 1)
     for first in _FIRST_SIGNS:
-        rows, weak = _asking(asked[name][:, 1 + (first + np.arange(bits)) % _SIGN_COUNT], share)
-        asking = _keys(own[rows, half], first, bits)
-        parts = [slice(n, n + step) for n in range(0, len(rows), step)]
-        # Made twice, since all at once would take most of a study's memory.
-        first_pass, second_pass = (
-            (_unmirrored(_probes(asking[some], weak[some]), half, bits) for some in parts)
-            for _ in range(2)
-        )
+        rows, weak = _asking(terms.take((first + np.arange(bits)) % _SIGN_COUNT, axis=1), share)
+        asking = _keys(asked[rows, half], first, bits)
         keys = _unmirrored(_keys(signs, first, bits), half, bits)
-        order, ends, counts = _filed(keys, first_pass, bits)
-        filed = stored.take(order, axis=0)
-        for some, probes in zip(parts, second_pass, strict=True):
-            sizes = counts.take(probes)
-            i = np.repeat(rows[some], sizes.sum(axis=1))
-            j = np.repeat(ends.take(probes).ravel() - sizes.cumsum(), sizes.ravel())
-            j += np.arange(len(j))
-            even, odd = np.bitwise_count(own.take(i, axis=0) ^ filed.take(j, axis=0)).T
+        if len(rows) << _WEAK_TERMS < 1 << bits:  # few keys are asked for, so only those are filed
+            wanted = np.zeros(1 << bits, bool)
+            wanted[_unmirrored(_probes(asking, weak), half, bits)] = True
+            order = np.flatnonzero(wanted.take(keys))
+        else:
+            order = np.arange(len(keys))
+        keys = keys.take(order)
+        order = order.take(np.argsort(keys, kind="stable"))
+        counts, filed = np.bincount(keys, minlength=1 << bits), stored.take(order, axis=0)
+        runs = np.stack([counts, counts.cumsum()], axis=1, dtype=np.int32)
+        for some in (slice(n, n + step) for n in range(0, len(rows), step)):
+            probes = _unmirrored(_probes(asking[some], weak[some]), half, bits)
+            sizes, ends = runs.take(probes.ravel(), axis=0).T
+            reached = sizes.cumsum()
+            # Each probe's number, as often as its size. `np.repeat` takes twice as long.
+            probe = np.bincount(reached[:-1], minlength=reached[-1] + 1)[:-1].cumsum()
+            i = rows[some].take(probe >> _WEAK_TERMS)
+            j = (ends - reached).take(probe) + np.arange(len(probe))
+            even, odd = np.bitwise_count(asked.take(i, axis=0) ^ filed.take(j, axis=0)).T
             different = even + np.minimum(odd, _SIGN_COUNT - odd)
             near = np.flatnonzero(different <= _MAX_DIFFERENT_SIGNS)
             yield i[near], order[j[near]]
-
-
-def _filed(keys: Keys, probes: Iterator[Keys], bits: int) -> tuple[Indices, Indices, Indices]:
-    """Sort the rows that are asked for. Return them, and each key's end and count among them."""
-    wanted = np.zeros(1 << bits, bool)
-    for some in probes:
-        wanted[some] = True
-    rows = np.flatnonzero(wanted[keys])
-    keys = keys.take(rows)
-    counts = np.bincount(keys, minlength=1 << bits)
-    return rows.take(np.argsort(keys, kind="stable")), counts.cumsum(), counts
 
 
 def _key_length(asked: int, stored: int) -> int:
@@ -154,7 +166,7 @@ def _keys(signs: Signs, first: int, bits: int) -> Keys:
 
 def _asking(terms: NDArray[np.int8], share: float) -> tuple[Indices, NDArray[np.int16]]:
     """Return the rows whose keys are surest, and the places of their weakest terms."""
-    ranked = np.abs(terms, dtype=np.int16) << 5 | np.arange(terms.shape[1], dtype=np.int16)
+    ranked = terms.astype(np.int16) << 5 | np.arange(terms.shape[1], dtype=np.int16)
     ranked.sort()
     sureness = np.minimum(ranked[:, _WEAK_TERMS:] >> 5, _STRONG_TERM).sum(axis=1, dtype=np.int16)
     surest = np.argsort(-sureness, kind="stable")[: math.ceil(share * len(terms))]

@@ -60,7 +60,8 @@ def tiff_pages(path: Path, stream: BinaryIO) -> Iterator[list[StoredPage]]:
         imagej, ome = file.imagej_metadata or {}, ome_sizes(file.ome_metadata)
         pages = []
         for number, image in enumerate(images, 1):
-            tags = {name: image.tags.valueof(name) for name in _PITCH_TAGS}
+            present = {tag.name for tag in image.tags}  # asking for an absent name is slow
+            tags = {n: image.tags.valueof(n) if n in present else None for n in _PITCH_TAGS}
             size_px = int(image.imagewidth), int(image.imagelength)
             dpi, doubt = page_resolution(tags, size_px, imagej, ome)
             dpi_x, dpi_y = dpi or (None, None)

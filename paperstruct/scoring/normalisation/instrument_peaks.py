@@ -14,9 +14,11 @@ from numpy.typing import NDArray
 
 from paperstruct.arrays import Flags, Floats
 from paperstruct.features.signature import Marks, is_listed
+from paperstruct.features.spectrum.power import MAX_PER_MM
 from paperstruct.scoring.compiled import compiled
 
 REACHES_PER_MM = (0.03, 0.06, 0.15)  # chosen: from a steady peak to one that wanders between scans
+_BAND = 4 * MAX_PER_MM  # derived: longer than the spectrum is wide
 _SIGNIFICANT_SD = 1.75  # chosen: so four sources are the fewest that can show a peak
 # chosen: of the sources, so that a large collection does not flag every bias
 _MIN_SOURCE_SHARE = 0.05
@@ -33,8 +35,8 @@ _FEW_SOURCES = 12  # chosen: a larger collection has power to spare, and that 5%
 class PixelPeaks(NamedTuple):
     """Where the sheets of a collection have their likely marks, in the frame of the pixels."""
 
-    keys: NDArray[np.complex128]  # in order: a band of fy as high as the widest reach, and i fx
-    fy: Floats
+    keys: Floats  # in order: see `_keys`
+    points: Floats
     source_of: NDArray[np.intp]
     sources: int
 
@@ -43,10 +45,9 @@ class PixelPeaks(NamedTuple):
         """Index marks given as [sheet, side, mark]. `source_of` numbers each sheet's source."""
         likely = _is_likely(marks)
         points, owners = places(marks[likely]), source_of[np.nonzero(likely)[0]]
-        fx, fy = np.vstack([points, -points]).T
-        keys = np.floor(fy / REACHES_PER_MM[-1]) + 1j * fx
-        order = np.argsort(keys)
-        return cls(keys[order], fy[order], np.tile(owners, 2)[order], sources)
+        points = np.vstack([points, -points])
+        order = np.argsort(keys := _keys(points))
+        return cls(keys[order], points[order], np.tile(owners, 2)[order], sources)
 
     def flags(self, marks: Marks, own: int) -> Flags:
         """Flag a sheet's likely marks that are the instrument's, as [source left out, side, mark].
@@ -67,13 +68,26 @@ class PixelPeaks(NamedTuple):
 
     def shown(self, points: Floats, own: int) -> Flags:
         """Flag the sources but `own` with a mark there, as [point, reach, source and a blank]."""
-        reach, (fx, fy) = REACHES_PER_MM[-1], points.T
-        keys = np.floor(fy / reach)[:, None] + (-1, 0, 1) + 1j * fx[:, None]
-        starts, ends = np.searchsorted(self.keys, [keys - 1j * reach, keys + 1j * reach])
+        reach, keys = REACHES_PER_MM[-1], _keys(points)[:, None] + (-_BAND, 0, _BAND)
+        starts, ends = np.searchsorted(self.keys, [keys - reach, keys + reach])
         squares = np.full((len(points), self.sources + 1), np.inf)
         _nearest(self, points, starts, ends, squares)
         squares[:, own] = np.inf
         return squares[:, None] <= np.square(REACHES_PER_MM)[:, None]
+
+
+def _keys(points: Floats) -> Floats:
+    """Lay bands of fy, as high as the widest reach, end to end along fx."""
+    return np.asarray(np.floor(points[:, 1] / REACHES_PER_MM[-1]) * _BAND + points[:, 0])
+
+
+@compiled
+def _count(flags: Flags) -> int:
+    """Count as `sum` does, which would make Numba load SciPy's linear algebra."""
+    count = 0
+    for flag in flags:
+        count += flag
+    return count
 
 
 @compiled
@@ -87,7 +101,7 @@ def _nearest(
     for i in range(len(points)):
         for band in range(starts.shape[1]):
             for j in range(starts[i, band], ends[i, band]):
-                x, y = peaks.keys[j].imag - points[i, 0], peaks.fy[j] - points[i, 1]
+                x, y = peaks.points[j, 0] - points[i, 0], peaks.points[j, 1] - points[i, 1]
                 squares[i, peaks.source_of[j]] = min(squares[i, peaks.source_of[j]], x * x + y * y)
 
 
@@ -98,7 +112,7 @@ def _beyond_weaves(here: Flags, mirrored: Flags, radii: Floats, own: int, found:
     others = last - (own != last)
     for i in range(len(radii)):
         for r, reach in enumerate(REACHES_PER_MM):
-            shown, opposite = here[i, r].sum(), mirrored[i, r].sum()
+            shown, opposite = _count(here[i, r]), _count(mirrored[i, r])
             share = _COMMONEST_MARK_FACTOR * reach / max(radii[i], reach)
             if not _stands_out(shown, max(opposite - 1, 0), others - 1, share):
                 continue  # whichever source is left out
@@ -127,8 +141,10 @@ def _beyond_chance(
     last = here.shape[2] - 1
     for row, i in enumerate(points):
         for r in range(len(REACHES_PER_MM)):
-            shown, elsewhere = here[i, r].sum(), turned[row, :, r].sum(axis=1)
-            for source in np.flatnonzero(found[i, r]):
+            shown, elsewhere = _count(here[i, r]), [_count(turn[r]) for turn in turned[row]]
+            for source in range(last + 1):
+                if not found[i, r, source]:
+                    continue
                 sources, clear = last - (own != last) - (source != own and source != last), 0
                 limit = _clearly_fewer(shown - here[i, r, source], sources)
                 for turn in range(len(elsewhere)):
