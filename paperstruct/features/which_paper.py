@@ -85,11 +85,8 @@ def find_sheet(picture: Picture) -> Mask:
             sheet = sheet & piece.inside if marks.ended > marks.shared else sheet
         elif 2 * marks.ended > marks.shared:
             main, rivals = ground, [*rivals, piece]
-    if not (rivals or main.written):  # the grain may show a piece whose edge is too faint
-        for patch in patches(view, main):
-            around = main.inside & ~grown(patch.inside, 2 * EDGE_MM)
-            if _has_room(around) and across(patch, ground := view.part(around)).clearly_end:
-                main, rivals = ground, [*rivals, patch]
+    if not (rivals or main.written):
+        main, rivals = _pieces_by_grain(view, main, across)
     if rivals:
         papers = sorted([main, *rivals], key=lambda part: part.area_mm2)
         raise SeveralPapersError(picture.scan.name, [_region_on(part, picture) for part in papers])
@@ -154,6 +151,18 @@ def _pieces_on_blank(
     if not (lined and _has_room(around)) or (ground := view.part(around)).written:
         return main, []
     return ground, [piece for piece in map(view.part, lined) if _could_be_a_piece(piece, ground)]
+
+
+def _pieces_by_grain(view: Overview, main: Part, across: _Across) -> tuple[Part, list[Part]]:
+    """Return a blank part's ground, and a piece on it whose edge is too faint to follow."""
+    for patch in patches(view, main):
+        around = main.inside & ~grown(patch.inside, 2 * EDGE_MM)
+        if _has_room(around):
+            marks = across(patch, ground := view.part(around))
+            # Clipping and fine print change the grain too, but they hide marks on one side only.
+            if marks.clearly_end and 0 < marks.own < marks.ended:
+                return ground, [patch]
+    return main, []
 
 
 def _has_room(inside: Mask) -> bool:

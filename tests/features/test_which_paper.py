@@ -96,17 +96,22 @@ def test_a_fragment_and_its_backing_are_offered_as_regions(picture):
     assert share_in(PATCH, backing) < 0.02
 
 
-def with_rough_patch(paper):
-    return np.where(PATCH, BACKING.mean() + 2 * (paper - paper.mean()), BACKING)
+def with_smooth_patch(paper):
+    return np.where(PATCH, BACKING.mean() + 0.5 * (paper - paper.mean()), BACKING)
 
 
 def test_a_fragment_without_an_edge_is_offered_if_its_grain_differs():
-    fragment, backing = offered(with_rough_patch(FRAGMENT))
+    fragment, backing = offered(with_smooth_patch(FRAGMENT))
     assert share_in(PATCH, fragment) > 0.95 and share_in(PATCH, backing) < 0.02
 
 
-def test_rougher_grain_stops_nothing_where_the_marks_go_on():
-    assert weight_on(~PATCH, with_rough_patch(BACKING)) > 0.8
+def test_smoother_grain_stops_nothing_where_the_marks_go_on():
+    assert weight_on(~PATCH, with_smooth_patch(BACKING)) > 0.8
+
+
+def test_fine_print_that_hides_the_marks_is_no_other_paper():
+    grain = np.random.default_rng(0).normal(0, 3 * BACKING.std(), BACKING.shape)
+    assert weight_on(~PATCH, BACKING + grain * PATCH) > 0.8
 
 
 def test_a_smooth_second_layer_is_offered_but_a_light_tint_is_not():
