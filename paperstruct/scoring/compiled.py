@@ -140,6 +140,6 @@ def inlined(function: F) -> F:
     """Compile into each loop that calls it. Called from Python, it stays Python.
 
     Its arithmetic is done as it is written. With `fastmath`, the last bits of a score would depend
-    on what else the process had compiled.
+    on what else the process had compiled. It may make no array, and so counts no references.
     """
-    return register_jitable(forceinline=True, error_model="numpy")(function)
+    return register_jitable(forceinline=True, error_model="numpy", _nrt=False)(function)

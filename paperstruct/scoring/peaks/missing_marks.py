@@ -22,11 +22,9 @@ DetectionLimit = NDArray[np.uint8]
 _LOGISTIC_PER_SD = 1.7  # derived: a logistic curve this steep is within 0.01 of the normal CDF
 
 # Room for each mark's part in a sum. Without the sums, the processor takes several marks at once.
+_TERM_NAMES = "x", "y", "level", "shows", "in_reach", "missing", "pattern"
 TERMS = np.dtype(
-    [
-        (name, "f8", MAX_SCORED_MARKS)
-        for name in ("level", "shows", "in_reach", "missing", "pattern")
-    ]
+    [*((name, "f8", MAX_SCORED_MARKS) for name in _TERM_NAMES), ("corners", "u4", MAX_SCORED_MARKS)]
 )
 
 
@@ -58,9 +56,16 @@ class Absence(NamedTuple):
 def absence(own: ScoredSide, other: ScoredSide, expected: Expectation, model: Model) -> Absence:
     """Weigh the missing marks, by the other side's detection limit where each is expected."""
     marks, terms, noise = own.marks, own.terms, max(own.noise, other.noise)
-    for i in range(marks.count):  # in a loop of their own, these reads from memory overlap
-        at = moved(place(marks, i), expected.u, expected.v)
-        terms.level[i] = noise if at == 0 else detection_limit_at(other.ceiling, at)
+    if expected.u == expected.v == 0:
+        terms.level[:] = noise
+    else:  # `detection_limit_at` in three loops, of which only the second takes one mark at a time
+        for i in range(MAX_SCORED_MARKS):
+            at = moved(place(marks, i), expected.u, expected.v)
+            terms.x[i], terms.y[i], terms.level[i] = _cell_of(at)
+        for i in range(MAX_SCORED_MARKS):
+            terms.corners[i] = _corners(other.ceiling, terms.x[i], terms.y[i])
+        for i in range(MAX_SCORED_MARKS):
+            terms.level[i] += _between(terms.corners[i], terms.x[i], terms.y[i])
     for i in range(marks.count):
         volume, level = marks.log_volume[i], terms.level[i] + expected.loss
         paper = marks.probability[i] * (1 - marks.artefact[i])  # other scanners have other bands
@@ -82,15 +87,34 @@ def absence(own: ScoredSide, other: ScoredSide, expected: Expectation, model: Mo
     return Absence(math.log(likelihood), missing, pattern)
 
 
-@inlined
 def detection_limit_at(limits: DetectionLimit, at: complex) -> float:
     """Return the detection limit at a frequency, in log volume. Beyond the band it is infinite."""
+    x, y, lowest = _cell_of(at)
+    return lowest + _between(_corners(limits, x, y), x, y)
+
+
+@inlined
+def _cell_of(at: complex) -> tuple[float, float, float]:
+    """Return a frequency's column and row among the limits, and the lowest that it can have."""
     cell = times(at, math.copysign(1 / CELL_PER_MM, at.imag))
-    if not square(cell) < RADIUS_CELLS**2:
-        return math.inf
-    x, y = cell.real + RADIUS_CELLS, cell.imag
-    column, row = np.uint32(x), np.uint32(y)  # unsigned, so that no index is checked for its sign
-    x, y, right, above = x - column, y - row, np.uint32(column + 1), np.uint32(row + 1)
-    near = limits[row, column] * (1 - x) + limits[row, right] * x
-    far = limits[above, column] * (1 - x) + limits[above, right] * x
-    return float(MIN_LOG_VOLUME + LOG_STEP * (near * (1 - y) + far * y))
+    if square(cell) < RADIUS_CELLS**2:
+        return cell.real + RADIUS_CELLS, cell.imag, MIN_LOG_VOLUME
+    return 0.0, 0.0, math.inf
+
+
+@inlined
+def _corners(limits: DetectionLimit, x: float, y: float) -> np.uint32:
+    """Return the four cells around a place, as the bytes of one number."""
+    left, row = np.uint32(x), np.uint32(y)  # unsigned, so that no index is checked for its sign
+    right, above = np.uint32(left + 1), np.uint32(row + 1)
+    near = np.uint32(limits[row, left]) | np.uint32(limits[row, right]) << 8
+    far = np.uint32(limits[above, left]) | np.uint32(limits[above, right]) << 8
+    return np.uint32(near | far << 16)
+
+
+@inlined
+def _between(corners: np.uint32, x: float, y: float) -> float:
+    x, y = x - np.floor(x), y - np.floor(y)
+    near = (corners & 255) * (1 - x) + (corners >> 8 & 255) * x
+    far = (corners >> 16 & 255) * (1 - x) + (corners >> 24) * x
+    return float(LOG_STEP * (near * (1 - y) + far * y))
