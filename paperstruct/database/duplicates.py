@@ -12,9 +12,9 @@ from paperstruct.database.sketches import suspects
 from paperstruct.database.storage.writer import Writer
 from paperstruct.features.identity import relations
 from paperstruct.groups import connected
-from paperstruct.pools import Executor
+from paperstruct.pools import EVERY_CORE, Executor
 
-_SHEETS_WORTH_A_PROCESS = 100  # their search takes as long as a process takes to start
+_SHEETS_WORTH_A_PROCESS = 500  # their search would keep 100 MB from the work that follows
 
 
 @dataclass(frozen=True)
@@ -44,23 +44,24 @@ def same_pieces(
     """
     with opened(database) as db:
         entries = db.entries() if entries is None else entries
-        groups = connected(relations(db.identities(entries)))
-    return [sorted((entries[row] for row in group), key=_drawbacks) for group in groups]
+        if len(entries) < _SHEETS_WORTH_A_PROCESS:
+            return _pieces(db.path, db.reader.at, entries)
+        return EVERY_CORE.apart(partial(_pieces, db.path, db.reader.at, entries))
 
 
 def same_pieces_aside(
     database: Database, executor: Executor
 ) -> AbstractContextManager[Callable[[], list[list[Entry]]]]:
-    """Start on `same_pieces`, which uses one core, and give a function that waits for it."""
-    entries = database.entries()
-    if len(entries) < _SHEETS_WORTH_A_PROCESS:
-        return nullcontext(partial(same_pieces, database))
-    return executor.aside(partial(_same_pieces_in, database.path, database.reader.at, entries))
+    """Start on `same_pieces`, and give a function that waits for it. A large search ends first."""
+    if len(entries := database.entries()) < _SHEETS_WORTH_A_PROCESS:
+        return executor.aside(partial(_pieces, database.path, database.reader.at, entries))
+    return nullcontext(same_pieces(database).copy)
 
 
-def _same_pieces_in(path: Path, at: int | None, entries: Sequence[Entry]) -> list[list[Entry]]:
+def _pieces(path: Path, at: int | None, entries: Sequence[Entry]) -> list[list[Entry]]:
     with Database(path, revision=at) as database:
-        return same_pieces(database, entries)
+        groups = connected(relations(database.identities(entries)))
+    return [sorted((entries[row] for row in group), key=_drawbacks) for group in groups]
 
 
 def repeats(database: Database, entries: Sequence[Entry] | None = None) -> tuple[Repeat, ...]:

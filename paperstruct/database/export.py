@@ -225,9 +225,7 @@ def write_scores(
             raise DatabaseError(
                 f"{db.path}: holds {len(entries)} of the 2 sheets that a pair needs; add more"
             )
-        # Without collection scores, pairs are scored as they are written, which is after this.
-        beside = executor if chosen.has_collection_score else Executor(1)
-        with same_pieces_aside(db, beside) as pieces:
+        with same_pieces_aside(db, executor) as pieces:
             values, groups = _values(db, chosen, executor), pieces()
         value = "distance" if chosen.lower_is_alike else "score"
         extra = ["collection_score"] if chosen.has_collection_score else []

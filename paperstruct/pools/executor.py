@@ -62,9 +62,15 @@ class Executor:
 
     @contextmanager
     def aside(self, job: Callable[[], T]) -> Iterator[Callable[[], T]]:
-        """Start a job in a process here, if it may have a core. Give a function for its result."""
+        """Start a job in a thread, if it may have a core. Give a function for its result."""
+        with local_pool(1, threads=True) as pool:
+            yield pool.submit(job) if (self.workers or cores()) > 1 else job
+
+    def apart(self, job: Callable[[], T]) -> T:
+        """Do a job in a process of its own here, whose end gives all its memory back."""
         with local_pool(1) as pool:
-            yield self._hand_over(pool, job) if (self.workers or cores()) > 1 else job
+            result: T = self._hand_over(pool, job)()
+            return result
 
     def _run(self, jobs: Iterator[Job], count: int, threads: bool) -> Iterator[Any]:
         workers = min(self.workers or cores(), count)
