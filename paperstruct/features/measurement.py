@@ -54,5 +54,5 @@ def measure_sample(whole: Measurement, scan: Scan, settings: Settings) -> Classi
     paper, weight = window.block[rows, columns], window.block_weight[rows, columns]
     area = Region(block.x_mm + left_mm, block.y_mm + top_mm, width_mm, height_mm)
     sample = Cleaned(area, paper.shape, lambda *at: (paper[at], weight[at]), paper, weight, 0)
-    absent = () if whole.detected.caused_by(Cause.TINT).any() else (Cause.TINT,)
+    absent = (c for c in (Cause.TINT, Cause.LINE_GRID) if not whole.detected.caused_by(c).any())
     return measure(sample, scan, settings, *absent).found

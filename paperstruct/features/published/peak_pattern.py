@@ -68,8 +68,7 @@ def peak_pattern(dilated: Image, radius: int, centre_cut_per_mm: float) -> Image
 
 def despeckled(pattern: Image, centre_cut_per_mm: float) -> Image:
     """Subtract the pattern's mean. Noise gives every pattern that much, so any two share it."""
-    mean = cv2.mean(pattern, mask=in_band(centre_cut_per_mm).view(np.uint8))[0]
-    return np.asarray(np.maximum(pattern - mean, 0), np.float32)
+    return _excess(pattern, _mean_and_sd(pattern, centre_cut_per_mm)[0])
 
 
 def softened(pattern: Image) -> Image:
@@ -87,9 +86,20 @@ def in_band(centre_cut_per_mm: float) -> NDArray[np.bool_]:
 
 def above_threshold(pattern: Image, settings: Settings) -> Image:
     """Return the pattern's excess over its mean plus the threshold, in standard deviations."""
-    band = in_band(settings.centre_cut_per_mm).view(np.uint8)
-    mean, sd = (float(value.item()) for value in cv2.meanStdDev(pattern, mask=band))
-    return np.maximum((pattern - mean) / (sd or 1) - settings.profile_threshold_sd, 0)
+    mean, sd = _mean_and_sd(pattern, settings.centre_cut_per_mm)
+    return _excess(pattern, mean + settings.profile_threshold_sd * sd) / (sd or 1)
+
+
+def _mean_and_sd(pattern: Image, centre_cut_per_mm: float) -> tuple[float, float]:
+    """Within the band, beyond which a pattern is 0."""
+    count = np.count_nonzero(in_band(centre_cut_per_mm))
+    mean = cv2.sumElems(pattern)[0] / count
+    return mean, math.sqrt(max(cv2.norm(pattern) ** 2 / count - mean**2, 0))
+
+
+def _excess(pattern: Image, level: float) -> Image:
+    excess = pattern - np.float32(level)
+    return np.asarray(cv2.threshold(excess, 0, 0, cv2.THRESH_TOZERO, excess)[1], np.float32)
 
 
 def radial_profile(pattern: Image, samples: int = PROFILE_LENGTH) -> Image:
