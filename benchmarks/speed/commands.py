@@ -3,9 +3,12 @@
 import os
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import psutil
@@ -14,6 +17,7 @@ from paperstruct.bench.machine import describe_machine
 
 HERE = Path(__file__).resolve().parents[2]
 _SAMPLE_S = 0.05
+_SAMPLES_PER_SEARCH = 10  # for its workers, which takes processor time from them
 
 
 @dataclass(frozen=True)
@@ -33,16 +37,27 @@ def run(*arguments: object, code: Path = HERE, may_refuse: bool = False) -> Cost
     command = [sys.executable, "-P", "-m", "paperstruct", *map(str, arguments)]
     environment = {**os.environ, "PYTHONPATH": str(code)}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
-    start, peak, largest = time.perf_counter(), 0, 0
+    start, ended = time.perf_counter(), threading.Event()
     process = psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL)
-    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-        with suppress(psutil.NoSuchProcess):
-            family = [process, *process.children(recursive=True)]
-            sizes = [member.memory_info().rss for member in family]
-            peak, largest = max(peak, sum(sizes)), max(largest, *sizes)
-        time.sleep(_SAMPLE_S)
-    _, status, usage = ended
+    with ThreadPoolExecutor(1) as thread:
+        memory = thread.submit(_memory_mb, process, ended)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        ended.set()
     if status and not may_refuse:
         raise SystemExit(f"failed: {' '.join(command)}")
-    seconds, cpu_seconds = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-    return Cost(seconds, cpu_seconds, peak / 1e6, largest / 1e6)
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, *memory.result())
+
+
+def _memory_mb(process: psutil.Process, ended: threading.Event) -> tuple[float, float]:
+    """The peak of all its processes together, and of the largest."""
+    peak, largest, family = 0, 0, [process]
+    for sample in count():
+        with suppress(psutil.NoSuchProcess):
+            if not sample % _SAMPLES_PER_SEARCH:
+                family = [process, *process.children(recursive=True)]
+            sizes = [member.memory_info().rss for member in family]
+            peak, largest = max(peak, sum(sizes)), max(largest, *sizes)
+        if ended.wait(_SAMPLE_S):
+            break
+    return peak / 1e6, largest / 1e6
