@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from threadpoolctl import threadpool_limits
 
 import paperstruct
 from paperstruct.cli import main
@@ -29,6 +30,7 @@ FIRST += "survival", "docs", "whole_case", "studies", "real_paper"
 
 def pytest_configure(config):
     """Prepare for the processes that run the tests, and for those that they start in turn."""
+    threadpool_limits(1)  # as in a worker, since the last bits of a signature depend on it
     if not hasattr(config, "workerinput"):
         # The package under test, and not one that happens to lie in the current folder.
         os.environ.update(WORKER_ENVIRONMENT, PYTHONSAFEPATH="1")

@@ -90,7 +90,8 @@ def absence(own: ScoredSide, other: ScoredSide, expected: Expectation, model: Mo
 def detection_limit_at(limits: DetectionLimit, at: complex) -> float:
     """Return the detection limit at a frequency, in log volume. Beyond the band it is infinite."""
     x, y, lowest = _cell_of(at)
-    return lowest + _between(_corners(limits, x, y), x, y)
+    corners = limits[int(y) : int(y) + 2, int(x) : int(x) + 2].tobytes()
+    return lowest + _between(int.from_bytes(corners, "little"), x, y)
 
 
 @inlined
@@ -113,8 +114,8 @@ def _corners(limits: DetectionLimit, x: float, y: float) -> np.uint32:
 
 
 @inlined
-def _between(corners: np.uint32, x: float, y: float) -> float:
-    x, y = x - np.floor(x), y - np.floor(y)
+def _between(corners: int, x: float, y: float) -> float:
+    x, y = x - math.floor(x), y - math.floor(y)
     near = (corners & 255) * (1 - x) + (corners >> 8 & 255) * x
     far = (corners >> 16 & 255) * (1 - x) + (corners >> 24) * x
     return float(LOG_STEP * (near * (1 - y) + far * y))
