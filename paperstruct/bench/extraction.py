@@ -12,22 +12,33 @@ from paperstruct.features import DEFAULT_SETTINGS, make_signature
 from paperstruct.features.published import literal_steps, peak_pattern
 from paperstruct.features.spectrum.power import BLOCK_MM, power_spectrum
 from paperstruct.scan import MM_PER_INCH, Scan, scan_from_array
-from paperstruct.simulate import simulate_sheet
+from paperstruct.simulate import simulate_sheet, typescript
 
 _PUBLISHED_DPI = 2540  # 5000 x 5000 pixels in 5 cm
+_A4_MM, _PAGE_DPI = (210.0, 297.0), 600
 
 
 def fast_pattern(pixels: NDArray[Any], dpi: float) -> Image:
     """Compute the published peak pattern by the fast path, with no cleaning."""
     scan = scan_from_array(pixels, dpi=dpi)
-    spectrum = peak_pattern.log_power(power_spectrum(scan.pixels, scan.pitch_mm))
+    spectrum = peak_pattern.log_power(
+        power_spectrum(scan.pixels, (scan.pitch_x_mm, scan.pitch_y_mm))
+    )
     dilation, tophat = peak_pattern.radii(DEFAULT_SETTINGS, scan.size_mm)
     dilated = peak_pattern.dilate(spectrum, dilation)
     return peak_pattern.peak_pattern(dilated, tophat, DEFAULT_SETTINGS.centre_cut_per_mm)
 
 
 def time_simulated(rounds: int) -> Task:
-    return _time(simulate_sheet(0, dpi=_PUBLISHED_DPI)[0], _PUBLISHED_DPI, rounds)
+    """Time the published size and a typed page."""
+    pixels = simulate_sheet(0, dpi=_PUBLISHED_DPI)[0]
+    ink = typescript(_A4_MM, _PAGE_DPI)
+    page = simulate_sheet(0, size_mm=_A4_MM, dpi=_PAGE_DPI, angle_deg=0, ink=ink)[0]
+    whole_page = Way(
+        "whole signature of a typed A4 page, 600 dpi",
+        lambda: make_signature(scan_from_array(page, dpi=_PAGE_DPI)),
+    )
+    return _time(pixels, _PUBLISHED_DPI, rounds, whole_page)
 
 
 def time_scan(scan: Scan, rounds: int) -> Task:
@@ -42,7 +53,7 @@ def time_scan(scan: Scan, rounds: int) -> Task:
     return _time(middle, MM_PER_INCH / pitch_mm, rounds)
 
 
-def _time(pixels: NDArray[Any], dpi: float, rounds: int) -> Task:
+def _time(pixels: NDArray[Any], dpi: float, rounds: int, *more: Way) -> Task:
     def literal() -> NDArray[np.float64]:
         return literal_steps.peak_pattern(pixels, MM_PER_INCH / dpi)
 
@@ -52,6 +63,7 @@ def _time(pixels: NDArray[Any], dpi: float, rounds: int) -> Task:
         Way("float64 fft2, scikit-image", literal),
         Way("fast peak pattern", lambda: fast_pattern(pixels, dpi), 1, 1 - correlation),
         Way("whole signature", lambda: make_signature(scan_from_array(pixels, dpi=dpi))),
+        *more,
     ]
     return time_task(
         f"Peak pattern, {pixels.shape[1]} x {pixels.shape[0]} pixels",

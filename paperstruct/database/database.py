@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.database.entry import Entry, LogRecord, StoredSide
 from paperstruct.database.storage import codec, digests, schema
+from paperstruct.database.storage.connection import WAIT_S
 from paperstruct.database.storage.layouts import TODAY
 from paperstruct.database.storage.locate import find_scan
 from paperstruct.database.storage.reader import Reader
@@ -27,7 +28,7 @@ _SIDES_PER_READ = 400  # at most 40 MB, so that a writer never waits long
 Location = str | os.PathLike[str]
 
 
-class Database(Shown, AbstractContextManager["Database"], shows="path"):
+class Database(Shown, shows="path"):
     """A database, open for reading. Use it in a `with` block.
 
     It shows the sheets that were there when `entries` was first needed. It holds no lock between
@@ -39,6 +40,8 @@ class Database(Shown, AbstractContextManager["Database"], shows="path"):
         The file.
     revision
         An earlier `revision`, to see the sheets, names and signatures as they then stood.
+    wait_s
+        How long to wait for a database that another program is writing to, in seconds.
 
     Examples
     --------
@@ -48,11 +51,16 @@ class Database(Shown, AbstractContextManager["Database"], shows="path"):
     ('simulated-01/sheet1', 2)
     """
 
-    def __init__(self, path: Location, *, revision: int | None = None) -> None:
+    def __init__(
+        self, path: Location, *, revision: int | None = None, wait_s: float = WAIT_S
+    ) -> None:
         self.path = Path(path)
-        self.reader = Reader(self.path, at=revision)  # for this package's own use
+        self.reader = Reader(self.path, wait_s, at=revision)  # for this package's own use
         self.format_version, self.settings = self.reader.version, self.reader.settings
         self.reader.execute("PRAGMA query_only = ON")
+
+    def __enter__(self) -> Self:
+        return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()

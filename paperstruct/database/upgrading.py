@@ -15,7 +15,7 @@ from paperstruct.database.entry import Entry, StoredSide
 from paperstruct.database.ingest.batches import Pending, hand_over, in_batches
 from paperstruct.database.ingest.worker import ScanJob, work_again
 from paperstruct.database.storage import schema
-from paperstruct.database.storage.connection import stored_path
+from paperstruct.database.storage.connection import WAIT_S, stored_path
 from paperstruct.database.storage.rows import Measurement, StoredSheet
 from paperstruct.database.storage.writer import Writer
 from paperstruct.display import Shown
@@ -69,6 +69,7 @@ def upgrade(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
+    wait_s: float = WAIT_S,
 ) -> UpgradeReport:
     """Make each older signature anew, from the same bytes with the same resolution and region.
 
@@ -79,7 +80,7 @@ def upgrade(
     ----------
     database
         The file.
-    workers, scheduler, progress
+    workers, scheduler, progress, wait_s
         As for `add_scans`.
 
     Returns
@@ -89,7 +90,7 @@ def upgrade(
     """
     path, run, copies = Path(database), uuid4().hex, defaultdict(list)
     renewed, kept = list[Entry](), list[KeptSheet]()
-    with Writer(path) as db, Executor(workers, scheduler).processes() as pool:
+    with Writer(path, wait_s) as db, Executor(workers, scheduler).processes() as pool:
         db.require_known_recipe()
         with db.transaction():
             entries = db.entries()

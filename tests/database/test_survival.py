@@ -242,13 +242,12 @@ def test_two_writers_store_each_scan_once(scans, unbroken, db):
     assert contents(db) == unbroken
 
 
-def test_a_writer_that_cannot_get_in_is_told(scans, unbroken, monkeypatch):
-    monkeypatch.setattr("paperstruct.database.storage.connection.WAIT_S", 0.1)
+def test_a_writer_that_cannot_get_in_is_told(scans, unbroken):
     db = scans.with_suffix(".db")
     with closing(sqlite3.connect(db, isolation_level=None)) as rival:
         rival.execute("BEGIN IMMEDIATE")
         with pytest.raises(DatabaseError, match="busy"):
-            add_scans(db, scans)
+            add_scans(db, scans, wait_s=0.1)
         assert contents(db) == unbroken
 
 

@@ -98,6 +98,7 @@ def test_gaussian_is_the_ratio_of_student_predictive_densities():
     )
     data = rows(same, different)
     assert ev.Gaussian.fit(*data).apply(x) == pytest.approx(np.log10(top / bottom), abs=1e-4)
+    assert ev.Gaussian.fit(*data, moderated=False).apply(5) > ev.Gaussian.fit(*data).apply(5) + 1
 
 
 @every_method
@@ -215,7 +216,7 @@ def test_separated_classes_give_no_false_precision():
     assert high[0] < -0.3 and low[2] > 1.5
     bottom, top = fitted.lower_log10_lr, fitted.upper_log10_lr
     assert fitted.interval_text(-25) == f"{bottom:.2f} or less to {top:.2f} or more"
-    assert fitted.interval_text(-50) == f"{low[2]:.2f} to {top:.2f} or more"
+    assert fitted.interval_text(-50, str) == f"{low[2]} to {top} or more"
 
 
 @pytest.mark.parametrize("method", ["logistic", "gaussian"])

@@ -18,6 +18,7 @@ from paperstruct.database.entry import Entry, LogRecord, StoredSide
 from paperstruct.database.ingest.batches import COMMIT_SHEETS
 from paperstruct.database.ingest.report import STORING, AddReport
 from paperstruct.database.ingest.rules import UPDATE, Rules, Verdict
+from paperstruct.database.storage.connection import WAIT_S
 from paperstruct.database.storage.rows import Naming, StoredSheet
 from paperstruct.database.storage.writer import Writer
 from paperstruct.errors import DatabaseError
@@ -33,6 +34,7 @@ def merge(
     update: str | None = None,
     restore: bool = False,
     progress: Progress = silent,
+    wait_s: float = WAIT_S,
 ) -> AddReport:
     """Copy the sheets of another database, without their scans.
 
@@ -48,7 +50,7 @@ def merge(
         That both must have. They must have the same in any case.
     update
         A reason to take the other's names, labels and signatures for scans that both hold.
-    restore, progress
+    restore, progress, wait_s
         As for `add_scans`.
 
     Returns
@@ -65,7 +67,7 @@ def merge(
             raise DatabaseError(f"{theirs.path}: holds no sheets; name another database")
         if settings:
             settings.require_same(theirs.settings, f"{path} and {theirs.path}")
-        with Writer(path, create=theirs.settings) as db:
+        with Writer(path, wait_s, create=theirs.settings) as db:
             db.settings.require_same(theirs.settings, f"{path} and {theirs.path}")
             run, total = _Merge(db, theirs, update, restore), sum(len(e.sides) for e in entries)
             progress(Count("merging scans", 0, total))

@@ -101,7 +101,7 @@ class Rules:
             if count := db.execute(query, RECIPE)[0][0]:
                 have = "1 sheet has" if count == 1 else f"{count} sheets have"
                 self.notes.append(f"{db.path}: {have} older signatures; run upgrade on it")
-        with Database(db.path) as database:
+        with Database(db.path, wait_s=db.wait_s) as database:
             repeats = repeats_of_new(db, database, sheets, among_them=among_new) if sheets else ()
         return AddReport(tuple(self.outcomes), sheets, tuple(self.notes), repeats)
 

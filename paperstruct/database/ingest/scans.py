@@ -16,7 +16,7 @@ from paperstruct.database.ingest.merging import merge
 from paperstruct.database.ingest.report import AddReport, Outcome
 from paperstruct.database.ingest.scan_rules import Offer, ScanRules
 from paperstruct.database.ingest.worker import ScanJob, work
-from paperstruct.database.storage.connection import is_database
+from paperstruct.database.storage.connection import WAIT_S, is_database
 from paperstruct.database.storage.rows import Measurement, Naming
 from paperstruct.database.storage.writer import Writer
 from paperstruct.errors import DatabaseError, PaperstructError, ScanError, SettingsError
@@ -47,6 +47,7 @@ def add_scans(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
+    wait_s: float = WAIT_S,
 ) -> AddReport:
     """Add scans to a database. Only what is new is read, so the call can be repeated.
 
@@ -79,6 +80,8 @@ def add_scans(
         paths.
     progress
         Is given a line of text at each step.
+    wait_s
+        How long to wait for a database that another program is writing to, in seconds.
 
     Returns
     -------
@@ -109,14 +112,14 @@ def add_scans(
     def add_files() -> AddReport:
         whole = find_sheets(scans, dpi=dpi)
         if duplex:
-            found = split_duplex(whole, scans, executor, _stored_pairs(path))
+            found = split_duplex(whole, scans, executor, _stored_pairs(path, wait_s))
         else:
             found = split_pages(whole, scans, duplex=False)
         if not found.sheets:
             return _unread(found, scans)
         with (
             executor.processes() as pool,
-            Writer(path, create=settings or DEFAULT_SETTINGS) as db,
+            Writer(path, wait_s, create=settings or DEFAULT_SETTINGS) as db,
         ):
             if settings and settings != db.settings:
                 raise SettingsError(
@@ -129,7 +132,9 @@ def add_scans(
                 _add_offers(run, offers, pool, progress)
             return _unread(found, scans) + run.report(among_new=True)
 
-    add_other = partial(merge, settings=settings, update=update, restore=restore, progress=progress)
+    add_other = partial(
+        merge, settings=settings, update=update, restore=restore, progress=progress, wait_s=wait_s
+    )
     report, steps = AddReport(()), [*others, *scans[:1]] or [path]  # all scans are one step
     for name in steps:
         try:
@@ -170,10 +175,10 @@ def _add_offers(run: ScanRules, offers: Sequence[Offer], pool: Pool, progress: P
         progress(Count("adding scans", done, total))
 
 
-def _stored_pairs(path: Path) -> set[Pair]:
+def _stored_pairs(path: Path, wait_s: float) -> set[Pair]:
     if not path.is_file():
         return set()
-    with Database(path) as database:
+    with Database(path, wait_s=wait_s) as database:
         sheets = [entry.files.sides for entry in database.entries()]
     return {(sides[0].file, sides[0].page, sides[-1].page) for sides in sheets}
 

@@ -36,13 +36,13 @@ def is_database(path: Path) -> bool:
 class Connection:
     """Use it in a `with` block. With `in_memory`, the file is only named in messages."""
 
-    def __init__(self, path: Path, *, in_memory: bool = False) -> None:
-        self.path, self.closed = path, False
+    def __init__(self, path: Path, wait_s: float = WAIT_S, *, in_memory: bool = False) -> None:
+        self.path, self.wait_s, self.closed = path, wait_s, False
         # Even a reader asks to write: after a crash, whoever comes first must undo the broken
         # write. The name is a plain path, because SQLite's URIs cannot name a share's host.
         name = ":memory:" if in_memory else path.absolute()
         with self._explained():
-            self.sqlite = sqlite3.connect(name, timeout=WAIT_S, isolation_level=None)
+            self.sqlite = sqlite3.connect(name, timeout=wait_s, isolation_level=None)
         self.sqlite.row_factory = sqlite3.Row
 
     def __enter__(self) -> Self:

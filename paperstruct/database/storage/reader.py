@@ -11,7 +11,7 @@ from sqlite3 import Row
 from paperstruct.database.entry import Entry, StoredSide
 from paperstruct.database.storage import codec, history, rows, schema
 from paperstruct.database.storage.codec import checksum
-from paperstruct.database.storage.connection import FOREIGN, Connection
+from paperstruct.database.storage.connection import FOREIGN, WAIT_S, Connection
 from paperstruct.database.storage.layouts import form_of
 from paperstruct.database.storage.rows import Measurement, Naming, StoredSheet
 from paperstruct.errors import SettingsError
@@ -35,14 +35,19 @@ class Reader(Connection):
     """
 
     def __init__(
-        self, path: Path, *, at: int | None = None, create: Settings | None = None
+        self,
+        path: Path,
+        wait_s: float = WAIT_S,
+        *,
+        at: int | None = None,
+        create: Settings | None = None,
     ) -> None:
         self.path, self.at = path, at
         if path.is_dir():
             raise self.refusal("is a folder; name the database file first")
         if create is None and not path.exists():
             raise self.refusal("no such database; check the name, or make it with add")
-        super().__init__(path)
+        super().__init__(path, wait_s)
         try:
             for pragma in _PRAGMAS:
                 self.execute(f"PRAGMA {pragma}")

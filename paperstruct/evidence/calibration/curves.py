@@ -96,11 +96,20 @@ class Gaussian(Curve):
     @classmethod
     @documented
     def fit(
-        cls, scores: ArrayLike, same_source: ArrayLike, *, weights: ArrayLike | None = None
+        cls,
+        scores: ArrayLike,
+        same_source: ArrayLike,
+        *,
+        weights: ArrayLike | None = None,
+        moderated: bool = True,
     ) -> Self:
-        """Fit each class's Student-t predictive density, whose tails allow for few data.
+        """Fit a Gaussian to each class.
 
-        That is Bedworth's Gaussian moderation.
+        Parameters
+        ----------
+        moderated
+            Whether to use the Student-t predictive density, whose tails allow for few data. That
+            is Bedworth's Gaussian moderation.
         """
         from scipy import stats
 
@@ -118,7 +127,10 @@ class Gaussian(Curve):
                     f"a Gaussian needs two or more independent {name}-source scores that differ: "
                     "use the 'logistic' method"
                 )
-            log_density = stats.t.logpdf(x, n - 1, mean, sd * np.sqrt((n + 1) / (n - 1)))
+            if moderated:
+                log_density = stats.t.logpdf(x, n - 1, mean, sd * np.sqrt((n + 1) / (n - 1)))
+            else:
+                log_density = stats.norm.logpdf(x, mean, sd)
             masses.append(np.exp(np.maximum(log_density + np.log(_cells(x)), _MIN_LOG_DENSITY)))
         return cls.through(knots, _rising_log10_ratio(*masses))
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,8 +33,18 @@ VERSION = 1
 # Refits are made together up to this many rows in all, which stay in the processor's cache.
 _BATCH_ROWS = 30_000
 
-#: A rising map from score to log10 LR, with `fit` and `apply`.
-Calibrator = Logistic | Pav | Kde | Gaussian
+
+class Calibrator(Protocol):
+    """A rising map from score to log10 LR. A class's weights sum to its independent count."""
+
+    @classmethod
+    def fit(
+        cls, scores: ArrayLike, same_source: ArrayLike, *, weights: ArrayLike | None = None
+    ) -> Self: ...
+
+    def apply(self, scores: ArrayLike) -> Floats: ...
+
+
 METHODS: Mapping[str, type[Calibrator]] = {
     "logistic": Logistic,
     "pav": Pav,
@@ -129,12 +139,21 @@ class Calibration(Brief, shows="method lower_log10_lr upper_log10_lr support.sou
         self._required_band()
         return BAND_NOTES[str(self.band_kind)]
 
-    def interval_text(self, score: float) -> str:
-        """Word one score's interval in log10 LRs, marking its open ends."""
+    @documented
+    def interval_text(self, score: float, show: Callable[[float], str] = "{:.2f}".format) -> str:
+        """Word one score's interval, marking its open ends.
+
+        Parameters
+        ----------
+        score
+            A single one.
+        show
+            Writes a log10 LR.
+        """
         low, high = map(float, self.interval(score))
         below = " or less" if low <= self.lower_log10_lr else ""
         above = " or more" if high >= self.upper_log10_lr else ""
-        return f"{low:.2f}{below} to {high:.2f}{above}"
+        return f"{show(low)}{below} to {show(high)}{above}"
 
     def _similarities(self, scores: Any) -> Floats:
         if self.columns and hasattr(scores, "keys"):

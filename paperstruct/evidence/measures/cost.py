@@ -146,16 +146,26 @@ def misleading_rates(log10_lrs: ArrayLike, same_source: ArrayLike) -> tuple[floa
 
 
 @documented
-def discriminating_power(log10_lrs: ArrayLike, same_source: ArrayLike) -> tuple[float, float]:
+def discriminating_power(
+    log10_lrs: ArrayLike, same_source: ArrayLike, *, lr: float = 100.0
+) -> tuple[float, float]:
     """Return how often an LR is both right and strong.
+
+    Parameters
+    ----------
+    lr
+        What counts as strong, as a plain ratio.
 
     Returns
     -------
     same, different
-        float: The share of same-source LRs above 100, and of different-source LRs below 1/100.
+        float: The share of same-source LRs above `lr`, and of different-source LRs below 1 / `lr`.
     """
     values, same = labelled(log10_lrs, same_source)
-    return float(np.mean(values[same] > 2)), float(np.mean(values[~same] < -2))
+    if not lr >= 1:
+        raise EvidenceError(f"lr must be at least 1, not {lr}")
+    edge = math.log10(lr)
+    return float(np.mean(values[same] > edge)), float(np.mean(values[~same] < -edge))
 
 
 def softplus(nats: Floats) -> Floats:
