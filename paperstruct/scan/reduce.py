@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from paperstruct.arrays import Image
 from paperstruct.filters import half_floats
 from paperstruct.scan.resolution import Dpi
-from paperstruct.scan.stored import BAND_SAMPLES, LUMA, NARROW_SCALES, Block, Decoded
+from paperstruct.scan.stored import BAND_SAMPLES, LUMA, NARROW_SCALES, WHITE_LEVEL, Block, Decoded
 from paperstruct.scan.usability import MIN_GREY_LEVELS
 
 # 500 dpi holds 9.8 cycles/mm, well above the finest wire marks at about 5.5.
@@ -156,7 +156,7 @@ def _white_of_16_bits(page: Decoded, peak: float) -> int:
         return next(white for white in NARROW_SCALES if page.stated_peak <= white)
     # Where zero is white, a sheet that is lighter than 75% all over needs only 14 bits.
     scales = NARROW_SCALES[:-1] if page.zero_is_white else NARROW_SCALES
-    return next((white for white in scales if 255 < peak <= white), _WHITE_16_BITS)
+    return next((white for white in scales if WHITE_LEVEL < peak <= white), _WHITE_16_BITS)
 
 
 def _to_unit_range(means: Image, page: Decoded, peak: float) -> Image:
@@ -165,7 +165,9 @@ def _to_unit_range(means: Image, page: Decoded, peak: float) -> Image:
         # Floats and wide integers hold 0-1, 0-255 or 0-65535 by custom, and filters overshoot.
         # The range is widened to fit, since clipping would lose marks.
         low, high = min(0.0, float(means.min())), float(means.max())
-        white = next((white for white in (1, 255, _WHITE_16_BITS) if high < 2 * white), high)
+        white = next(
+            (white for white in (1, WHITE_LEVEL, _WHITE_16_BITS) if high < 2 * white), high
+        )
         white = _white_of_16_bits(page, peak) if white == _WHITE_16_BITS else white
         means -= low
         means /= max(white, high) - low

@@ -17,6 +17,7 @@ MAX_PIXELS = 1_000_000_000
 MAX_UNPACKED_BYTES = 4_000_000_000
 # Work on this many samples at a time stays in the processor's cache.
 BAND_SAMPLES = 1 << 20
+WHITE_LEVEL = 255  # in 8 bits
 # White in the 10, 12 and 14 bits that cameras and scanners often leave at the low end of 16.
 NARROW_SCALES = (1023, 4095, 16383)
 # ITU-R BT.601, as in JPEG, so that a colour scan and its grey copy agree.

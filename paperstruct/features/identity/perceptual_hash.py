@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from paperstruct.scan.stored import WHITE_LEVEL
+
 Coefficients = NDArray[np.floating]
 
 _PREFIX = "pixels "
@@ -18,7 +20,6 @@ _PREFIX = "pixels "
 # Half waves across the scan. Longer ones are the lamp's, and shorter ones drown in pixel noise.
 _ORDERS = np.arange(5, 11)
 # Waves are measured in grey levels of 255: pixel noise of one level's SD gives each an SD of 1.
-_WHITE_LEVEL = 255
 # A decoder moves them by under 1, and saving as JPEG by 2 or 3. No two scans of 240 of real paper
 # came nearer than 9, and another sheet's flocs show even under the very same print.
 _MAX_GAP_LEVELS = 4.0
@@ -33,7 +34,7 @@ def fingerprint(pixels: Coefficients) -> str:
     They hold the paper's cloudy formation, which no two sheets share. `pixels` run from 0 to 1.
     """
     down, across = (_cosines(length) for length in pixels.shape)
-    waves = down.astype(pixels.dtype) @ pixels @ across.T * _WHITE_LEVEL
+    waves = down.astype(pixels.dtype) @ pixels @ across.T * WHITE_LEVEL
     return f"{_PREFIX}{pixels.size} {' '.join(f'{wave:.1f}' for wave in waves.flat)}"
 
 

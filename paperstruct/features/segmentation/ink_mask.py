@@ -17,11 +17,11 @@ from paperstruct.features.segmentation.picture import DARK_PAPER, Picture, cropp
 from paperstruct.filters import quantiles
 from paperstruct.scan import Scan
 from paperstruct.scan.model import Region
+from paperstruct.scan.stored import WHITE_LEVEL
 
-_GREY_LEVEL = 1 / 255  # derived: of white in 8 bits
 _INK_SD = 4.0  # chosen: paper's own brightness strays this far in 1 pixel of 15,000
 _HOLE_SD = 6.0  # chosen: thin spots are paper, and must not count as holes
-HIGHLIGHT = 252 * _GREY_LEVEL  # chosen: scanners flatten the last levels below white
+HIGHLIGHT = 252 / WHITE_LEVEL  # chosen: scanners flatten the last levels below white
 _MIN_TYPICAL_SHARE = 0.1  # chosen: of the sheet, to judge the rest by
 _HALO_MM = 0.15  # chosen: how far optics, scatter and JPEG spread a stroke
 _LOCAL_MM = 0.4  # chosen: a local mean this wide removes formation, which the mask would smear
@@ -74,7 +74,7 @@ def clean(picture: Picture, sheet: Mask | None = None) -> Cleaned:
     if typical.sum() < _MIN_TYPICAL_SHARE * sheet.sum():
         typical = sheet
     brightness = float(np.exp(level[typical].mean()))
-    least_sd = _GREY_LEVEL / max(brightness, DARK_PAPER)
+    least_sd = 1 / WHITE_LEVEL / max(brightness, DARK_PAPER)
     usual, grid = local_mean(level * sheet, sheet.astype(np.float32), 1.5), picture.grid
     bits, moments = _bare_paper(pixels, picture.scan.pitch_mm, usual, sheet, typical, least_sd)
     share, total, squares = moments
