@@ -186,11 +186,9 @@ def _under(part: Part, main: Part) -> bool:
 
 def _could_be_a_piece(part: Part, ground: Part) -> bool:
     """Whether it is large enough, and is neither a hole nor solid ink."""
-    contrast, clipped = (
-        abs(part.brightness - ground.brightness),
-        part.brightness > np.log(HIGHLIGHT),
-    )
-    hole = not part.cloudy and (clipped or contrast > _MIN_HOLE_CONTRAST)
+    contrast = abs(part.brightness - ground.brightness)
+    clear = part.brightness > np.log(HIGHLIGHT) and not part.written
+    hole = not part.cloudy and (clear or contrast > _MIN_HOLE_CONTRAST)
     return part.area_mm2 > MIN_PIECE_MM2 and not hole
 
 

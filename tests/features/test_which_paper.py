@@ -120,6 +120,12 @@ def test_a_smooth_second_layer_is_offered_but_a_light_tint_is_not():
     assert weight_on(~PATCH, BACKING * np.where(PATCH, 0.85, 1)) > 0.8
 
 
+def test_a_screened_fragment_on_nearly_white_paper_is_no_hole():
+    white = 251 + (laid_on(BACKING) - BACKING.mean()) / 2
+    fragment, _ = offered(white * (1 - 0.4 * PATCH * DOTS))
+    assert share_in(PATCH, fragment) > 0.95
+
+
 def test_a_fragment_in_a_corner_of_the_picture_is_offered():
     corner = torn(8, 8, 26)
     fragment, _ = offered(np.where(corner, 0.8 * FRAGMENT, BACKING))
