@@ -50,4 +50,5 @@ def command(questioned: Path, known: Path, reporter: Reporter, clean: bool, **gi
     conclusion = comparisons.conclusion(result)
     reporter.tell(result, comparisons.account(result), conclusion=conclusion, notes=notes)
     basis = given["database"] or given["calibration"]
-    end_with([f"{basis} gives no likelihood ratio: {why}" for why in result.objections])
+    reasons = (why.removeprefix(f"{basis}: ") for why in result.objections)
+    end_with([f"{basis} gives no likelihood ratio: {why}" for why in reasons])

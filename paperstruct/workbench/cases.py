@@ -30,11 +30,11 @@ class CaseSide:
 @dataclass
 class CaseSheet:
     name: str
-    pack: str  # the known paper that it is of. A questioned sheet has none
+    pack: str  # the known paper that it is of, or in the inbox its folder. Else it is empty
     sides: list[CaseSide]  # front first
     id: str = field(default_factory=lambda: secrets.token_hex(4))
 
-    def files(self, folder: Folder, source: str = "questioned") -> SheetFiles:
+    def files(self, folder: Folder) -> SheetFiles:
         sides = (
             SideFile(
                 folder.inside(side.file),
@@ -46,7 +46,7 @@ class CaseSheet:
             )
             for index, side in enumerate(self.sides)
         )
-        return SheetFiles(self.pack or source, self.name, tuple(sides))
+        return SheetFiles(self.pack or "questioned", self.name, tuple(sides))
 
 
 @dataclass

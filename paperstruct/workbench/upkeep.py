@@ -17,10 +17,10 @@ from paperstruct.workbench.jobs import Outcome
 _TAG_CHARS = 8  # of a scan's hash, so that a scanner's img001 can be filed again next week
 
 
-def file_scans(inbox: CaseFile, source: str, labels: dict[str, str], progress: Progress) -> Outcome:
+def file_scans(inbox: CaseFile, labels: dict[str, str], progress: Progress) -> Outcome:
     """Add the inbox's sheets to the collection, with copies. Those that fail stay in the inbox."""
     folder, manifest = inbox.folder, inbox.folder.cache("inbox.csv")
-    offered = [sheet.files(folder, source) for sheet in inbox.sheets]
+    offered = [sheet.files(folder) for sheet in inbox.sheets]
     tags = (file_sha256(files.sides[0].file)[:_TAG_CHARS] for files in offered)
     named = [replace(f, sheet=f"{f.sheet}-{tag}") for f, tag in zip(offered, tags, strict=True)]
     write_manifest(manifest, named, overwrite=True)

@@ -11,6 +11,7 @@ _IN_PLACE_OF = {
     r"give its --dpi": "give its resolution",
     r"point to one with --region": "draw a region on one",
     r" with \(1\) --region .*? draws them": "",
+    r"a table: a manifest .*": "tables are read only by the add command",
     # What is left is a remedy that only the command line has.
     r"[;,] [^;]*?(?<!\S)(--[a-z]|paperstruct [a-z])[^;]*": "",
     r"\. To renew them: .*": ".",

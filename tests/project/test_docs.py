@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -30,6 +31,15 @@ def test_the_tutorial_and_the_python_examples_run(cli, tmp_path, monkeypatch):
     for text in ("support for H1", "support for H2", "stands apart", "Reproduced"):
         assert text in said
     exec(blocks("docs/api.md", "python"), {"__name__": "notebook"})
+
+
+@pytest.mark.usefixtures("quick_signatures", "blank_figures")
+def test_the_readme_alone_leads_to_a_likelihood_ratio(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(ROOT / "scans", tmp_path / "scans").parent)
+    lines = re.findall(r"^\.venv/bin/paperstruct (.*)", blocks("README.md", "sh"), re.M)
+    said = [cli(*line.split()).stdout for line in lines]
+    assert re.match(r"Likelihood ratio .* support for H1", said[-1])
+    assert Path("case.html").exists()
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from served import Served
 import paperstruct
 from paperstruct.hashing import file_sha256
 from paperstruct.scan import find_sheets
-from paperstruct.simulate import simulate_sheet
+from paperstruct.simulate import simulate_sheet, write_collection
 
 pytestmark = [
     pytest.mark.browser,
@@ -168,6 +168,24 @@ def test_a_duplex_contract_is_arranged_cancelled_and_asked_again(page, tmp_path)
     expect(page.locator("#results")).to_be_empty()
     press(page, "The odd page")
     expect(page.locator("h1")).to_contain_text("contract pages 3 and 6 stands apart")
+
+
+def test_a_folder_of_sources_is_filed_as_several(page, lab):
+    write_collection(lab.folder / "old", sources=2, sheets=2, size_mm=30, dpi=300, seed=7)
+    for name in ("01", "02"):
+        (lab.folder / f"old/simulated-{name}").rename(lab.folder / f"old/mill {name}")
+    follow(page, "Collection")
+    follow(page, "File new scans")
+    for button in ("Take all out", "File each folder as a source"):
+        follow(page, "Pick from the folder")
+        page.get_by_role("checkbox", name="All of old").check()
+        press(page, "Add")
+        expect(page.get_by_role("article").last).to_contain_text("mill 02/sheet2")
+        press(page, button)
+        expect(page.get_by_role("article")).to_have_count(0)
+    with paperstruct.Database(lab.folder / "reference.db") as database:
+        filed = [entry.source for entry in database.entries() if "mill" in entry.source]
+    assert filed == ["mill 01", "mill 01", "mill 02", "mill 02"]
 
 
 def test_the_collection_is_filed_searched_audited_and_relabelled(page, lab, tmp_path):

@@ -113,6 +113,7 @@ def test_sides_are_separated_and_joined_with_their_own_settings(tmp_path):
             " two, scan that one alone.",
         ),
         ("a.tif: was removed (torn); --restore adds it again", "a.tif: was removed (torn)."),
+        ("a table: a manifest is not read; name it", "Tables are read only by the add command."),
         ("a--b.tif: is cut short; copy it again", "a--b.tif: is cut short; copy it again."),
     ],
 )

@@ -74,7 +74,7 @@ def score_samples(
     enough = collection.repeated_sources(known.rows) if questioned.rows else 0
     if enough < MIN_SOURCES:
         raise EvidenceError(
-            f"too few sources: only {enough} have two sheets that can be compared;"
+            f"too few sources have two sheets that can be compared ({enough});"
             f" add {MIN_SOURCES - enough} more, or better 20"
         )
     start, among = time.perf_counter(), None

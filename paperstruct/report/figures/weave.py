@@ -21,7 +21,7 @@ def repeat(title: str, weave: Weave, turn: Turn = UNTURNED) -> Chart:
 
 def as_scanned(title: str, weave: Weave, turn: Turn = UNTURNED) -> Chart:
     """Chart a square of the same size, with nothing filtered out."""
-    return _square(title, weave.as_scanned(turn), "only its peaks are at hand")
+    return _square(title, weave.as_scanned(turn), "its scan was not read for this report")
 
 
 def of_comparison(result: CaseComparison, pair: int = 0) -> Rows:

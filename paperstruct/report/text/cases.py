@@ -41,12 +41,16 @@ def case_verdict(result: Case) -> str:
     counts = {
         f"for the same {source} (H1)": ways.count("H1"),
         f"for another {source} (H2)": ways.count("H2"),
-        "for neither": ways.count("either"),
+        "with support for neither": ways.count("either"),
         "without a likelihood ratio": len(result.results) - len(lrs),
     }
     lines = [f"{total}: {', '.join(f'{n} {words}' for words, n in counts.items() if n)}."]
     if unsure := sum(map(likelihood_ratio.either_way, lrs)):
         lines.append(f"For {unsure} of them the interval reaches from H2 to H1.")
+    if "H1" in ways:
+        weighed = ((w.lr, name) for name, w in result.weighings if w.lr)
+        highest, name = max(weighed, key=lambda pair: pair[0].log10_lr)
+        lines.append(f"The highest ratio is {likelihood_ratio.cells(highest)[0]}: {name}.")
     unjudged = [name for name, _ in (*result.not_judged, *result.remarks.failed)]
     return " ".join(lines + exclusions.incomplete(unjudged))
 

@@ -9,7 +9,7 @@ from paperstruct.report.text import exclusions, formatting
 from paperstruct.report.text.formatting import NOT_A_PROBABILITY, collection_name, ratio
 from paperstruct.scoring import Method
 
-HEADER = "likelihood ratio", "in words", "interval", "from score"
+HEADER = "likelihood ratio", "in words", "interval", "score behind it"
 
 Weighings = Sequence[tuple[str, Weighing]]  # each with the name of what was weighed
 
@@ -111,8 +111,8 @@ def cautions(weighings: Weighings) -> list[str]:
         )
     if any(lr.at_bound for lr in lrs):
         lines.append("A bound is not an estimate, but the most that this collection can support.")
-    if any(lr.in_gap and not (lr.at_bound or lr.other_face) for lr in lrs):
-        lines.append("No reference pair scored like this, so the ratio rests on the fitted curve.")
+    if any(lr.in_gap and not lr.other_face and (either_way(lr) or not lr.at_bound) for lr in lrs):
+        lines.append("No reference pair scored like this, which leaves the ratio uncertain.")
     if older := [lr.interval_name for lr in lrs if "interval" not in lr.interval_name]:
         lines.append(f"The {older[0]} is not a confidence interval.")
     return lines + (exclusions.faults(next(iter(calibrations(weighings)))) if lrs else [])

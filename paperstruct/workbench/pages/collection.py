@@ -103,10 +103,13 @@ def remove() -> Response:
 
 @pages.post("/file")
 def file() -> Response:
-    inbox, source = CaseFile.open(folder(), INBOX), required("source", "the source")
+    inbox = CaseFile.open(folder(), INBOX)
     if not inbox.sheets:
         raise WorkbenchError("there is nothing to file; add some scans first")
-    jobs().start("filing", "Filing the scans", partial(upkeep.file_scans, inbox, source, labels()))
+    for sheet in inbox.sheets:
+        if not (text("by_folder") and sheet.pack):
+            sheet.pack = required("source", "the source")
+    jobs().start("filing", "Filing the scans", partial(upkeep.file_scans, inbox, labels()))
     return back()
 
 

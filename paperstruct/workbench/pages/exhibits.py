@@ -63,7 +63,7 @@ def browse(name: str) -> str:
 def pick(name: str) -> Response:
     if not (paths := [folder().inside(path) for path in request.form.getlist("path")]):
         raise WorkbenchError("nothing is ticked; tick a scan or a folder")
-    return _add(name, paths, (text("pack") or None) if text("known") else "")
+    return _add(name, paths, (text("pack") or None) if text("known") or name == INBOX else "")
 
 
 @pages.post("/upload")
@@ -91,6 +91,14 @@ def look(name: str) -> Response:
 def pair_pages(name: str) -> Response:
     with editing(name) as case:
         case.pair_pages(request.form["file"], Order.__members__.get(text("order")))
+    return _changed(case)
+
+
+@pages.post("/empty")
+def empty(name: str) -> Response:
+    with editing(name) as case:
+        case.sheets.clear()
+    tell("All sheets are taken out. Their scans stay in the folder.")
     return _changed(case)
 
 
