@@ -11,6 +11,7 @@ import numpy as np
 
 from paperstruct.arrays import Flags, Floats, Frequencies
 from paperstruct.features.artefacts.phase_coherence import Waves, waves_at
+from paperstruct.features.signature import MAX_MARKS
 from paperstruct.features.spectrum.power import MAX_PER_MM, RADIUS, STEP_PER_MM, BinSum
 from paperstruct.features.spectrum.window import MASK_DEPTH, Window
 from paperstruct.filters import local_maxima
@@ -22,7 +23,7 @@ _MAX_SEEDS_FOR_ONE_SUM = 30  # derived: under 1 peak in 100 finds one of their s
 
 
 def waves_of_mask(window: Window, centre_cut_per_mm: float) -> Frequencies:
-    """The waves of periodic print that was dark enough to be masked."""
+    """The longest waves of periodic print that was dark enough to be masked."""
     if window.mask_power is None:
         return np.zeros(0, complex)
     upper = window.mask_power[: RADIUS + 1]
@@ -31,6 +32,7 @@ def waves_of_mask(window: Window, centre_cut_per_mm: float) -> Frequencies:
     rows, columns = local_maxima(upper, tall, 2)
     at = np.asarray(columns - RADIUS + 1j * (RADIUS - rows), np.complex128) * STEP_PER_MM
     at = at[(abs(at) > centre_cut_per_mm) & (abs(at) < MAX_PER_MM)]
+    at = at[np.argsort(abs(at), kind="stable")[:MAX_MARKS]]
     of_mask = replace(window, block=window.block_weight - window.block_weight.mean())
     return waves_at(at, np.zeros(len(at)), of_mask).at
 
