@@ -109,6 +109,12 @@ def test_smoother_grain_stops_nothing_where_the_marks_go_on():
     assert weight_on(~PATCH, with_smooth_patch(BACKING)) > 0.8
 
 
+def test_a_patch_that_is_lit_up_to_white_is_no_other_paper_beside_a_cameras_waves():
+    lit = BACKING + 60 + 22 * blurred(PATCH, 3)
+    waves = 1.5 * np.cos(2 * np.pi * (1.1 * X + 1.7 * Y)) + 1.5 * np.cos(2 * np.pi * (2.4 * X - Y))
+    assert weight_on(~PATCH, np.minimum(lit, 255) + waves) > 0.7
+
+
 def test_fine_print_that_hides_the_marks_is_no_other_paper():
     grain = np.random.default_rng(0).normal(0, 3 * BACKING.std(), BACKING.shape)
     assert weight_on(~PATCH, BACKING + grain * PATCH) > 0.8

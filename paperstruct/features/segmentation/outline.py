@@ -7,6 +7,7 @@ import numpy as np
 
 from paperstruct.arrays import Image, Mask
 from paperstruct.features.segmentation.edge_lines import MIN_PIECE_MM2
+from paperstruct.features.segmentation.ink_mask import HIGHLIGHT
 from paperstruct.features.segmentation.picture import BY_MM, MIN_WRITTEN_SHARE, Picture, means_by_mm
 from paperstruct.features.segmentation.shapes import components, grown, shrunk
 from paperstruct.scan.usability import MIN_SIDE_MM
@@ -105,8 +106,8 @@ def patches(view: Overview, ground: Part) -> list[Part]:
     """Return the places on a part that are much smoother or rougher than the rest of it."""
     texture = cv2.medianBlur(view.texture, 5)
     ratio = texture / np.median(texture[ground.inside])
-    found = []
-    for unlike in (ratio < 1 / _MAX_TEXTURE_RATIO, ratio > _MAX_TEXTURE_RATIO):
+    flattened, found = view.level > np.log(HIGHLIGHT), []
+    for unlike in ((ratio < 1 / _MAX_TEXTURE_RATIO) & ~flattened, ratio > _MAX_TEXTURE_RATIO):
         roomy = grown(shrunk(unlike & ground.inside, MIN_SIDE_MM // 2 + 1), MIN_SIDE_MM // 2)
         found += components(roomy, MIN_PIECE_MM2)
     return [view.part(inside) for inside in found]
