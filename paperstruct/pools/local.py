@@ -67,7 +67,10 @@ class Workers:
         self._closed = False
 
     def run(self, job: Job) -> Any:
-        process = self._process()
+        try:
+            process = self._process()
+        except OSError as error:
+            raise WorkerDiedError(f"as it started: {error.strerror}") from error
         assert process.stdin and process.stdout
         try:
             pickle.dump(job, process.stdin)

@@ -86,7 +86,8 @@ def test_an_lr_has_two_significant_figures(log10_lr, text):
     ],
 )
 @pytest.mark.usefixtures("blank_figures")
-def test_other_conditions_get_no_lr(cli, lab, tmp_path, extra, remedy):
+def test_other_conditions_get_no_lr(cli, lab, tmp_path, monkeypatch, extra, remedy):
+    monkeypatch.chdir(lab)
     pair = (os.path.relpath(scan(lab, 1, sheet)) for sheet in (1, 2))
     extra += ("--report", tmp_path / "r.html")
     result = cli("compare", *pair, "--calibration", lab / "lab.json", "--json", *extra)

@@ -8,7 +8,6 @@ import zipfile
 from functools import partial
 from pathlib import Path
 
-import bagit
 import pytest
 import tifffile
 from paper import DPI
@@ -129,7 +128,13 @@ def test_an_exclusion_follows_a_relabel_into_today():
     assert replay(made, database="lab.db", today=True).today.not_excluded == ("secret-a",)
 
 
-def test_a_bundle_is_a_bag_that_replays_alone_and_discloses_nothing(tmp_path, monkeypatch):
+def test_a_bundle_is_a_valid_bag(tmp_path):
+    bagit = pytest.importorskip("bagit", exc_type=ImportError)  # its only wheel needs pkg_resources
+    shutil.unpack_archive("r.zip", tmp_path / "bag")
+    bagit.Bag(str(tmp_path / "bag")).validate()
+
+
+def test_a_bundle_replays_alone_and_discloses_nothing(tmp_path, monkeypatch):
     files = members()
     report = files.pop("data/report.html").decode()
     assert "see notes.txt" in report
@@ -138,7 +143,6 @@ def test_a_bundle_is_a_bag_that_replays_alone_and_discloses_nothing(tmp_path, mo
     assert "private" not in report
 
     shutil.unpack_archive("r.zip", tmp_path / "bag")
-    bagit.Bag(str(tmp_path / "bag")).validate()
     with Database(tmp_path / "bag/data/collection.db") as extract:
         assert (len(extract.entries()), extract.log()) == (10, ())  # without the case's own source
     Path("r.zip").rename(tmp_path / "alone.zip")

@@ -20,7 +20,7 @@ from paperstruct.database.ingest import batches
 from paperstruct.errors import DatabaseError
 from paperstruct.features import RECIPE
 from paperstruct.pools import cluster as cluster_module
-from paperstruct.pools.local import local_pool
+from paperstruct.pools.local import WorkerDiedError, local_pool
 from paperstruct.simulate import write_collection
 
 pytestmark = pytest.mark.usefixtures("quick_signatures")
@@ -227,11 +227,18 @@ def test_a_worker_that_dies_fails_one_file(scans, unbroken, db):
         wait_until(lambda: any(map(is_worker, parent.children())))
         parent.children()[0].kill()
         output, errors = command.communicate()
+    assert output, errors
     report = json.loads(output)
     assert (command.returncode, report["added"], report["failed"]) == (1, SCANS - 1, 1)
     assert f"{report['failures'][0]['file']}: the worker that read it died" in errors
     assert add_scans(db, scans).added == 1
     assert contents(db) == unbroken
+
+
+def test_a_worker_that_cannot_start_fails_its_job_with_the_cause(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "no-python"))
+    with local_pool(1) as pool, pytest.raises(WorkerDiedError, match=r"died \(as it started: \w"):
+        pool.submit(int)()
 
 
 def test_two_writers_store_each_scan_once(scans, unbroken, db):
