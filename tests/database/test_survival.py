@@ -244,6 +244,7 @@ def test_a_worker_that_cannot_start_fails_its_job_with_the_cause(tmp_path, monke
 def test_two_writers_store_each_scan_once(scans, unbroken, db):
     writers = [start("-m", "paperstruct", "add", db, scans, "--json") for _ in range(2)]
     reports = [json.loads(writer.communicate()[0]) for writer in writers]
+    assert [report["failures"] for report in reports] == [[], []]
     assert [writer.returncode for writer in writers] == [0, 0]
     assert sum(report["added"] for report in reports) == SCANS
     assert contents(db) == unbroken
