@@ -1,7 +1,9 @@
-"""Sheets of a database that are one piece of paper, and the one that stands for each piece."""
+"""Sheets of a database that are one piece of paper, and the one that stands for each piece.
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+`add` seeks each new sheet's twins and keeps the links, so that a study need not seek them again.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,9 +14,11 @@ from paperstruct.database.sketches import suspects
 from paperstruct.database.storage.writer import Writer
 from paperstruct.features.identity import relations
 from paperstruct.groups import connected
-from paperstruct.pools import EVERY_CORE, Executor
+from paperstruct.pools import EVERY_CORE
 
 _SHEETS_WORTH_A_PROCESS = 500  # their search would keep 100 MB from the work that follows
+
+Link = tuple[int, int]  # two places in a list of entries
 
 
 @dataclass(frozen=True)
@@ -44,32 +48,42 @@ def same_pieces(
     """
     with opened(database) as db:
         entries = db.entries() if entries is None else entries
-        if len(entries) < _SHEETS_WORTH_A_PROCESS:
-            return _pieces(db.path, db.reader.at, entries)
-        return EVERY_CORE.apart(partial(_pieces, db.path, db.reader.at, entries))
+        links = _kept_links(db, entries)
+        if links is None and len(entries) < _SHEETS_WORTH_A_PROCESS:
+            links = list(relations(db.identities(entries)))
+        elif links is None:
+            links = EVERY_CORE.apart(partial(_sought_links, db.path, db.reader.at, entries))
+    return [sorted((entries[row] for row in group), key=_drawbacks) for group in connected(links)]
 
 
-def same_pieces_aside(
-    database: Database, executor: Executor
-) -> AbstractContextManager[Callable[[], list[list[Entry]]]]:
-    """Start on `same_pieces`, and give a function that waits for it. A large search ends first."""
-    if len(entries := database.entries()) < _SHEETS_WORTH_A_PROCESS:
-        return executor.aside(partial(_pieces, database.path, database.reader.at, entries))
-    return nullcontext(same_pieces(database).copy)
-
-
-def _pieces(path: Path, at: int | None, entries: Sequence[Entry]) -> list[list[Entry]]:
+def _sought_links(path: Path, at: int | None, entries: Sequence[Entry]) -> list[Link]:
     with Database(path, revision=at) as database:
-        groups = connected(relations(database.identities(entries)))
-    return [sorted((entries[row] for row in group), key=_drawbacks) for group in groups]
+        return list(relations(database.identities(entries)))
+
+
+def _kept_links(database: Database, entries: Sequence[Entry]) -> list[Link] | None:
+    """Return None if some sheet's twins were never sought. Each that was is linked to itself."""
+    rows, db = {_newest_side(entry): row for row, entry in enumerate(entries)}, database.reader
+    kept = db.execute("SELECT side_id, twin_id FROM pieces") if db.version > 2 else []
+    links = [(rows[a], rows[b]) for a, b in kept if a in rows and b in rows]
+    twins = [(i, j) for i, j in links if i != j]
+    return twins if len(links) - len(twins) == len(entries) else None
+
+
+def keep_links(db: Writer, links: Iterable[tuple[Entry, Entry]]) -> None:
+    with db.changing():
+        for link in links:
+            db.execute("INSERT OR IGNORE INTO pieces VALUES (?, ?)", *map(_newest_side, link))
+
+
+def _newest_side(entry: Entry) -> int:
+    """Return a number that changes whenever one of the sheet's signatures does."""
+    return max(side.row for side in entry.sides)
 
 
 def repeats(database: Database, entries: Sequence[Entry] | None = None) -> tuple[Repeat, ...]:
     """Return the sheets that must be left out, so that each piece counts once."""
-    return repeats_in(same_pieces(database, entries))
-
-
-def repeats_in(pieces: Sequence[Sequence[Entry]]) -> tuple[Repeat, ...]:
+    pieces = same_pieces(database, entries)
     return tuple(Repeat(entry, best) for best, *others in pieces for entry in others)
 
 
@@ -79,9 +93,12 @@ def repeats_of_new(
     """Return each of `new` that is one piece with an older sheet, or with one `among_them`."""
     fresh = database.identities(new)
     older = suspects(db, database, new, fresh)
-    twins = {j: new[i] for i, j in reversed(relations(fresh))} if among_them else {}
-    twins |= {i: older[j] for i, j in reversed(relations(fresh, database.identities(older)))}
-    return tuple(Repeat(new[row], twins[row]) for row in sorted(twins))
+    links = [(new[i], older[j]) for i, j in relations(fresh, database.identities(older))]
+    if among_them:
+        links += [(new[j], new[i]) for i, j in relations(fresh)]
+        keep_links(db, [*links, *zip(new, new, strict=True)])
+    twins = dict(reversed(links))
+    return tuple(Repeat(entry, twins[entry]) for entry in new if entry in twins)
 
 
 def _drawbacks(entry: Entry) -> tuple[bool, int, float]:

@@ -11,7 +11,7 @@ from typing import Any, TextIO
 import numpy as np
 
 from paperstruct.database.database import Database, DatabaseLike, opened
-from paperstruct.database.duplicates import same_pieces_aside
+from paperstruct.database.duplicates import same_pieces
 from paperstruct.database.entry import Entry
 from paperstruct.display import Shown
 from paperstruct.errors import DatabaseError
@@ -225,8 +225,7 @@ def write_scores(
             raise DatabaseError(
                 f"{db.path}: holds {len(entries)} of the 2 sheets that a pair needs; add more"
             )
-        with same_pieces_aside(db, executor) as pieces:
-            values, groups = _values(db, chosen, executor), pieces()
+        groups, values = same_pieces(db), _values(db, chosen, executor)
         value = "distance" if chosen.lower_is_alike else "score"
         extra = ["collection_score"] if chosen.has_collection_score else []
         header = *_PAIR_COLUMNS, value, *_FLAG_COLUMNS, *extra, *_PIECE_COLUMNS

@@ -1,59 +1,71 @@
 """A sketch of each stored side, by which `add` finds the few sheets that a new one may repeat.
 
-It holds the fingerprint and two bits of each keypoint's terms, a fifth of their size. Sketches are
-a cache: one that is missing or damaged is made from the signature.
+It holds the fingerprint's direction and two bits of each keypoint's terms, a fifth of their size.
+Sketches are a cache: one that is missing or damaged is made from the signature.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from paperstruct.arrays import Floats
 from paperstruct.database.database import Database
 from paperstruct.database.entry import Entry
 from paperstruct.database.storage.codec import checksum
 from paperstruct.database.storage.writer import Writer
 from paperstruct.features.identity import ScanIdentity, SheetIdentity
 from paperstruct.features.identity.matching import rough_matches, sketched
-from paperstruct.features.identity.perceptual_hash import alike_pairs
+from paperstruct.features.identity.perceptual_hash import DIRECTION_BYTES, directions, may_be_alike
+from paperstruct.scoring.matrix import blocks
 
 _SUSPECTS_PER_SIDE = 50  # chosen: among 20,000 sides, chance seldom puts so many before a twin
-_SHEETS_PER_COMMIT = 500
+_SIDES_AT_ONCE = 2000  # 6 MB, which the processor's cache holds
 
 
 def suspects(
     db: Writer, database: Database, new: Sequence[Entry], identities: Sequence[SheetIdentity]
 ) -> tuple[Entry, ...]:
     """Return the other sheets that may be one piece with any of `new`, whose sketches are kept."""
-    own = _store(db, new, identities)
-    query = "SELECT id, sheet_id, crc32, data FROM sides LEFT JOIN sketches ON id = side_id"
+    own, asked = _store(db, new, identities), [side for sheet in identities for side in sheet.sides]
     with db.transaction():
-        sides = [side for side in db.execute(query) if side["id"] not in own]
-        sheet_of = {side["id"]: side["sheet_id"] for side in sides}
-        sketches = {
+        sides = db.execute("SELECT id, sheet_id FROM sides ORDER BY id")
+    sheet_of = {row: sheet for row, sheet in sides if row not in own}
+    if len(rows := list(sheet_of)) > _SUSPECTS_PER_SIDE * len(asked):
+        parts = blocks(len(rows), max(_SIDES_AT_ONCE, _SUSPECTS_PER_SIDE * len(asked)))
+        read = (_sketches(db, database, rows[part], sheet_of) for part in parts)
+        likeness = np.hstack([_likeness(asked, sketches, len(parts)) for sketches in read])
+        least = np.sort(np.nan_to_num(likeness, posinf=0))[:, -_SUSPECTS_PER_SIDE - 1, None]
+        rows = [rows[n] for n in np.flatnonzero((likeness > least).any(axis=0))]
+    with db.transaction():
+        return db.entries({sheet_of[row] for row in rows})
+
+
+def _sketches(
+    db: Writer, database: Database, rows: Sequence[int], sheet_of: Mapping[int, int]
+) -> list[bytes]:
+    query = "SELECT side_id, crc32, data FROM sketches WHERE side_id BETWEEN ? AND ?"
+    with db.transaction():
+        found = {
             row: data
-            for row, _, crc32, data in sides
+            for row, crc32, data in db.execute(query, rows[0], rows[-1])
             if isinstance(data, bytes) and checksum(data) == crc32
         }
-        lacking = db.entries(sheet_of[row] for row in sheet_of.keys() - sketches.keys())
-    for start in range(0, len(lacking), _SHEETS_PER_COMMIT):
-        some = lacking[start : start + _SHEETS_PER_COMMIT]
-        sketches |= _store(db, some, database.identities(some))
-    rows, asked = list(sheet_of), [side for sheet in identities for side in sheet.sides]
-    if len(rows) > _SUSPECTS_PER_SIDE * len(asked):
-        rows = [rows[n] for n in _likeliest(asked, [sketches[row] for row in rows])]
-    with db.transaction():
-        return db.entries(sheet_of[row] for row in rows)
+        lacking = db.entries(sheet_of[row] for row in rows if row not in found)
+    if lacking:
+        found |= _store(db, lacking, database.identities(lacking))
+    return [found.get(row, bytes(DIRECTION_BYTES)) for row in rows]  # or it has gone meanwhile
 
 
 def _store(
     db: Writer, entries: Sequence[Entry], identities: Sequence[SheetIdentity]
 ) -> dict[int, bytes]:
+    known = [side for sheet in identities for side in sheet.sides]
+    rows = [side.row for entry in entries for side in entry.sides]
+    prints = directions([side.fingerprint for side in known]).astype("<f4")
     sketches = {
-        side.row: f"{known.fingerprint}\n".encode()
-        + sketched(known.landmarks).astype("<u4").tobytes()
-        for entry, sheet in zip(entries, identities, strict=True)
-        for side, known in zip(entry.sides, sheet.sides, strict=True)
+        row: direction.tobytes() + sketched(side.landmarks).astype("<u4").tobytes()
+        for row, direction, side in zip(rows, prints, known, strict=True)
     }
     statement = "REPLACE INTO sketches SELECT id, ?, ? FROM sides WHERE id = ?"
     with db.changing():  # another command may have removed a side meanwhile
@@ -62,21 +74,19 @@ def _store(
     return sketches
 
 
-def _likeliest(asked: Sequence[ScanIdentity], sketches: Sequence[bytes]) -> set[int]:
-    """Return the sketches of the same pixels, and those with the keypoints most like a side's."""
-    prints = [data[: data.index(b"\n")].decode() for data in sketches]
-    found = {j for _, j in alike_pairs([side.fingerprint for side in asked], prints)}
-    words = [memoryview(data)[len(text) + 1 :] for data, text in zip(sketches, prints, strict=True)]
+def _likeness(asked: Sequence[ScanIdentity], sketches: Sequence[bytes], parts: int) -> Floats:
+    """Rate each pair by its best keypoints, as [asked, sketch]. Alike pixels rate infinite."""
+    prints = np.frombuffer(b"".join(data[:DIRECTION_BYTES] for data in sketches), "<f4")
+    ours = directions([side.fingerprint for side in asked])
+    best = np.where(may_be_alike(ours, prints.reshape(len(sketches), -1)), np.inf, 0)
+    words = [memoryview(data)[DIRECTION_BYTES:] for data in sketches]
     stored = np.frombuffer(b"".join(words), "<u4").reshape(-1, 4)
     asker = _owners([len(side.landmarks) for side in asked])
     owner = _owners([len(data) // (4 * stored.itemsize) for data in words])
-    best = np.zeros((len(asked), len(sketches)))
-    for i, j, likeness in rough_matches(np.concatenate([s.landmarks for s in asked]), stored):
+    keypoints = np.concatenate([side.landmarks for side in asked])
+    for i, j, likeness in rough_matches(keypoints, stored, parts):
         np.maximum.at(best, (asker[i], owner[j]), likeness)
-    for side in best:
-        first = np.argsort(-side, kind="stable")[:_SUSPECTS_PER_SIDE]
-        found.update(first[side[first] > 0].tolist())
-    return found
+    return best
 
 
 def _owners(counts: Sequence[int]) -> NDArray[np.int32]:

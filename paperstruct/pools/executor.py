@@ -4,7 +4,7 @@ import pickle
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, TypeVar
@@ -59,12 +59,6 @@ class Executor:
         """Open the cluster or the worker processes, for jobs that may fail one by one."""
         workers = self.workers or cores()
         return cluster_pool(self.scheduler) if self.scheduler else local_pool(workers)
-
-    @contextmanager
-    def aside(self, job: Callable[[], T]) -> Iterator[Callable[[], T]]:
-        """Start a job in a thread, if it may have a core. Give a function for its result."""
-        with local_pool(1, threads=True) as pool:
-            yield pool.submit(job) if (self.workers or cores()) > 1 else job
 
     def apart(self, job: Callable[[], T]) -> T:
         """Do a job in a process of its own here, whose end gives all its memory back."""

@@ -13,7 +13,7 @@ from paper import DPI, eight_bits, front, millimetres, sheet_of
 
 from paperstruct import calibrate_database, compare
 from paperstruct.casework.score_tables.evaluation import read_columns
-from paperstruct.database import Database, add_scans, write_scores
+from paperstruct.database import Database, add_scans, same_pieces, write_scores
 from paperstruct.errors import EvidenceError
 from paperstruct.features import Settings
 from paperstruct.features.identity import matching, registration
@@ -74,7 +74,7 @@ def test_a_large_collection_is_not_compared_pair_by_pair(monkeypatch):
     assert same_piece_pairs(sheets) == [(7, 600)]
     assert len(laid) <= 6 * len(sheets)
     every = np.concatenate([sheet.sides[0].landmarks for sheet in sheets])
-    alike = matching.rough_matches(every, matching.sketched(every))
+    alike = matching.rough_matches(every, matching.sketched(every), 1)
     assert sum(len(rows) for rows, _, _ in alike) < len(every) ** 2 / 100
 
 
@@ -111,6 +111,33 @@ def test_add_reads_few_sheets_and_mends_its_sketches(tmp_path, monkeypatch):
         scan = write_scan(folder / f"pack{stock}/again.tif", again, DPI)
         (repeat,) = add_scans(db, scan, workers=1).repeats
         assert repeat.of.name == f"pack{stock}/one"
+
+
+def test_studies_take_the_pieces_that_add_found_and_seek_the_others(tmp_path, monkeypatch):
+    db, merged, pixels = tmp_path / "a.db", tmp_path / "b.db", front(0, size_mm=30)
+
+    def add(name, pixels, **options):
+        add_scans(db, write_scan(tmp_path / "pack" / f"{name}.tif", pixels, DPI), **options)
+
+    def pieces(database):
+        return [sorted(entry.sheet for entry in piece) for piece in same_pieces(database)]
+
+    def kept_pieces(database):
+        with monkeypatch.context() as patch:
+            patch.setattr(Database, "identities", None)
+            return pieces(database)
+
+    add("one", pixels)
+    add("other", front(1, size_mm=30))
+    add("twin", np.rot90(pixels)[9:, 5:])
+    add_scans(merged, db)
+    assert kept_pieces(db) == pieces(merged) == [["one", "twin"]]
+    with Database(db) as before:
+        revision = before.revision
+    add("twin", front(2, size_mm=30), update="the wrong sheet was scanned")
+    assert kept_pieces(db) == []
+    with Database(db, revision=revision) as before:
+        assert kept_pieces(before) == [["one", "twin"]]
 
 
 def test_a_collection_counts_each_piece_once_and_knows_it_in_a_case(cli, tmp_path):

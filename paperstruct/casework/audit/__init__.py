@@ -12,7 +12,7 @@ from paperstruct.casework.audit.findings import Finding, FindingWriter
 from paperstruct.casework.audit.instrument import instrument_peaks
 from paperstruct.casework.audit.misfiling import Filing
 from paperstruct.database import Database, DatabaseLike, Entry, Repeat, StoredSide, opened
-from paperstruct.database.duplicates import repeats_in, same_pieces_aside
+from paperstruct.database.duplicates import repeats
 from paperstruct.display import Shown
 from paperstruct.errors import ScanError
 from paperstruct.pools import Executor
@@ -74,14 +74,14 @@ def audit(
         Its `findings` come in the order in which their remedies can be run.
     """
     method, executor = get_method(DEFAULT_METHOD), Executor(workers, scheduler, progress)
-    with opened(database) as db, same_pieces_aside(db, executor) as pieces:
-        everything = db.entries()
+    with opened(database) as db:
+        everything, again = db.entries(), repeats(db)
         entries = [entry for entry in everything if not entry.problems]
         stack, sources = db.stack(method.part, entries), [entry.source for entry in entries]
         scores = collection_scores(method, stack, sources, executor).normalised
         lost = _missing_scans(db, Executor(workers, progress=progress)) if scans else ()
         return Audit(
-            findings_of(db, entries, stack, scores, repeats_in(pieces())) + lost,
+            findings_of(db, entries, stack, scores, again) + lost,
             len(everything),
             len({entry.source for entry in everything}),
             tuple(entry.name for entry in everything if entry.problems),

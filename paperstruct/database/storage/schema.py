@@ -44,7 +44,10 @@ _TABLES = (
 _PART_TABLE = """CREATE TABLE IF NOT EXISTS {} (
         side_id INTEGER PRIMARY KEY REFERENCES sides ON DELETE CASCADE,
         crc32 INTEGER NOT NULL, data BLOB NOT NULL)"""
-_SIDE_TABLES = tuple(map(_PART_TABLE.format, (*codec.PARTS, "sketches")))
+_SIDE_TABLES = (
+    *map(_PART_TABLE.format, (*codec.PARTS, "sketches")),
+    "CREATE TABLE IF NOT EXISTS pieces (side_id, twin_id, PRIMARY KEY (side_id, twin_id))",
+)
 
 
 def is_blank(db: Connection) -> bool:

@@ -47,8 +47,8 @@ def sketched(keypoints: Keypoints) -> Sketched:
     return np.asarray(np.stack(words, axis=1) >> 1)
 
 
-def rough_matches(asked: Keypoints, stored: Sketched) -> Iterator[Matches]:
-    """Yield rows of each that may look alike, with a number that grows with their likeness."""
+def rough_matches(asked: Keypoints, stored: Sketched, parts: int) -> Iterator[Matches]:
+    """Yield rows of each that may look alike, and how much. `stored` is one of so many `parts`."""
 
     def likeness(i: Indices, j: Indices) -> Matches:
         words = np.asarray(stored.take(j, axis=0) << 1, "<u4")
@@ -59,7 +59,8 @@ def rough_matches(asked: Keypoints, stored: Sketched) -> Iterator[Matches]:
         norms = np.sqrt(64.0 + 8.0 * np.bitwise_count(words[:, 2:]).sum(axis=1))
         return i, j, _similarity(asked.take(i), guessed) / norms
 
-    return _judged(asked, stored, likeness)
+    bits = _key_length(len(asked) * len(stored) * parts)
+    return _judged(asked, sketched(asked), stored, likeness, bits, share=1)
 
 
 def matches(a: Keypoints, b: Keypoints) -> tuple[Indices, Indices]:
@@ -92,24 +93,25 @@ def _hashed_matches(a: Keypoints, b: Keypoints) -> Iterator[tuple[Indices, Indic
         return i[kept], j[kept]
 
     # Within one array either keypoint of a pair can find the other, so each need try less hard.
-    share, slack = (0.5, 0) if a is b else (1, 1)
-    return _judged(a, sketched(b), alike, share, slack)
+    pairs, ours = len(a) * len(b), sketched(a)
+    if a is b:
+        return _judged(a, ours, ours, alike, _key_length(pairs), share=0.5)
+    return _judged(a, ours, sketched(b), alike, _key_length(pairs // 4), share=1)
 
 
 def _judged(
     asked: Keypoints,
+    sketch: Sketched,
     stored: Sketched,
     judge: Callable[[Indices, Indices], T],
-    share: float = 1,
-    slack: int = 0,
+    bits: int,
+    share: float,
 ) -> Iterator[T]:
     """Judge the rows of each whose signs mostly agree, in a thread for each half's keys.
 
-    The more keypoints there are, the longer the keys, so that the work for each stays the same.
-    `slack` shortens them. For each choice of terms, that `share` asks whose signs are surest.
+    The keys have so many `bits`. For each choice of terms, that `share` asks whose signs are sure.
     """
-    bits = max(_key_length(len(asked), len(stored)) - slack, _MIN_KEY_LENGTH)
-    ours, theirs = (np.ascontiguousarray(words[:, :2]) for words in (sketched(asked), stored))
+    ours, theirs = (np.ascontiguousarray(words[:, :2]) for words in (sketch, stored))
 
     def by_half(half: int) -> list[T]:
         terms = np.abs(asked[_HALVES[half]][:, 1:])
@@ -154,8 +156,9 @@ def _alike_signs(
             yield i[near], order[j[near]]
 
 
-def _key_length(asked: int, stored: int) -> int:
-    return math.isqrt(asked * stored).bit_length()
+def _key_length(pairs: int) -> int:
+    """The more keypoints there are, the longer the keys, so that each one's work stays the same."""
+    return max(math.isqrt(pairs).bit_length(), _MIN_KEY_LENGTH)
 
 
 def _keys(signs: Signs, first: int, bits: int) -> Keys:

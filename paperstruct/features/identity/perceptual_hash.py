@@ -19,6 +19,7 @@ _PREFIX = "pixels "
 
 # Half waves across the scan. Longer ones are the lamp's, and shorter ones drown in pixel noise.
 _ORDERS = np.arange(5, 11)
+DIRECTION_BYTES = 4 * len(_ORDERS) ** 2
 # Waves are measured in grey levels of 255: pixel noise of one level's SD gives each an SD of 1.
 # A decoder moves them by under 1, and saving as JPEG by 2 or 3. No two scans of 240 of real paper
 # came nearer than 9, and another sheet's flocs show even under the very same print.
@@ -55,15 +56,20 @@ def alike_pairs(
     a: Sequence[str], b: Sequence[str], wanted: Callable[[int, int], bool] = lambda i, j: True
 ) -> Iterator[tuple[int, int]]:
     """Yield each `wanted` (i, j) for which `a[i]` and `b[j]` are of one scan, however turned."""
-    ours, theirs = _directions(a), _directions(b)
+    ours, theirs = directions(a), directions(b)
     for start in range(0, len(a), _ROWS_AT_ONCE):
-        near = ours[start : start + _ROWS_AT_ONCE] @ theirs.T > math.sqrt(1 - _MAX_GAP_SHARE**2)
+        near = may_be_alike(ours[start : start + _ROWS_AT_ONCE], theirs)
         for i, j in np.argwhere(near).tolist():
             if wanted(start + i, j) and same_pixels(a[start + i], b[j], turned=True):
                 yield start + i, j
 
 
-def _directions(fingerprints: Sequence[str]) -> Coefficients:
+def may_be_alike(ours: Coefficients, theirs: Coefficients) -> NDArray[np.bool_]:
+    """Which pairs of `directions` could be of one scan."""
+    return np.asarray(ours @ theirs.T > math.sqrt(1 - _MAX_GAP_SHARE**2))
+
+
+def directions(fingerprints: Sequence[str]) -> Coefficients:
     """Return the sizes of the waves as unit vectors, in an order that no turn or mirror alters."""
     sizes = np.zeros((len(fingerprints), len(_ORDERS), len(_ORDERS)), np.float32)
     if rows := [row for row, text in enumerate(fingerprints) if text.startswith(_PREFIX)]:
