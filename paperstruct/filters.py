@@ -1,5 +1,8 @@
 """Plain operations on images. For most, the obvious call to NumPy or OpenCV is much slower."""
 
+from functools import reduce
+from typing import Any
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +16,25 @@ def blurred(image: Image, sigma: float) -> Image:
     return np.asarray(cv2.GaussianBlur(image, (size, size), sigma), np.float32)
 
 
+def dilated_rows(image: Image, disk: NDArray[Any], rows: Indices) -> Image:
+    """Return some rows of an image's dilation, without working out the others."""
+    widths, found = disk.sum(axis=1), []
+    for width in set(widths.tolist()):
+        near = rows + np.flatnonzero(widths == width)[:, None] - len(disk) // 2
+        highest = reduce(np.maximum, (image.take(some, axis=0, mode="clip") for some in near))
+        found.append(cv2.dilate(highest, np.ones((1, width), np.uint8)))
+    return np.asarray(reduce(np.maximum, found))
+
+
 def quantiles(values: Image, *shares: float) -> list[float]:
     """Return the values that lie nearest to these quantiles. `np.quantile` takes longer."""
     ordered = np.sort(values, axis=None)
     return [float(ordered[round(share * (values.size - 1))]) for share in shares]
+
+
+def median(values: NDArray[Any]) -> float:
+    """Return the middle value. `np.median` takes longer."""
+    return quantiles(values, 0.5)[0]
 
 
 def nearest(image: Image, places: NDArray[np.complex128]) -> Image:

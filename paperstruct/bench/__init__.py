@@ -12,7 +12,7 @@ from paperstruct.bench import comparison, extraction
 from paperstruct.bench.machine import describe_machine, peak_memory_mb
 from paperstruct.bench.timing import Task, Timing
 from paperstruct.casework.validation import Validation, validate
-from paperstruct.database import DatabaseLike, opened
+from paperstruct.database.database import DatabaseLike, opened
 from paperstruct.display import Shown
 from paperstruct.errors import ScanError, SettingsError
 from paperstruct.features import Sheet, make_signature, read_sheet

@@ -12,7 +12,7 @@ from paperstruct.casework.exhibits.exhibit import Exhibit
 from paperstruct.casework.exhibits.reading import Listing, Remarks, load_exhibits
 from paperstruct.casework.likelihood_ratio import Weighing
 from paperstruct.casework.versions import MethodVersions
-from paperstruct.database import opened
+from paperstruct.database.database import opened
 from paperstruct.features import DEFAULT_SETTINGS, Region, Settings
 from paperstruct.pools import Executor
 from paperstruct.scoring import Method

@@ -21,7 +21,7 @@ from paperstruct.casework.calibration.trials import (
     unscored_pairs,
 )
 from paperstruct.casework.versions import MethodVersions
-from paperstruct.database import DatabaseLike, opened
+from paperstruct.database.database import DatabaseLike, opened
 from paperstruct.display import Brief, Shown
 from paperstruct.errors import EvidenceError
 from paperstruct.evidence import MIN_SOURCES

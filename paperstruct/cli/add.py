@@ -41,12 +41,17 @@ def command(database: Path, paths: tuple[Path, ...], clean: bool | None, **given
 
     Example: paperstruct add reference.db scans
     """
-    from paperstruct.database import add_scans
-    from paperstruct.features import Settings
+    from paperstruct.pools.local import cores, started_early
 
-    with noting_backup(database), status() as progress:
-        settings = None if clean is None else Settings(clean=clean)
-        report = add_scans(database, paths, settings=settings, progress=progress, **given)
+    much_work = any(path.is_dir() for path in paths) and not given["scheduler"]
+    workers = (given["workers"] or cores()) if much_work else 0
+    with started_early(workers, "paperstruct.database.ingest.worker"):
+        from paperstruct.database import add_scans
+        from paperstruct.features import Settings
+
+        with noting_backup(database), status() as progress:
+            settings = None if clean is None else Settings(clean=clean)
+            report = add_scans(database, paths, settings=settings, progress=progress, **given)
     tell(databases.added(report), report)
     warn(*databases.add_warnings(report))
     if report.failed:

@@ -51,7 +51,7 @@ def command(source: Path, out: Path, **given: Any) -> None:
     the bounds count sources instead of rows, each LR gets an interval, and the fit is
     cross-validated by source.
     """
-    from paperstruct.database import is_database
+    from paperstruct.database.storage.connection import is_database
 
     from_database = is_database(source)
     context = click.get_current_context()

@@ -23,6 +23,7 @@ from paperstruct.scoring import DEFAULT_METHOD, Method, MethodLike, Scores, get_
 from paperstruct.scoring.matrix import Stacks, later_scores
 from paperstruct.scoring.normalisation import collection_scores
 from paperstruct.tables import column_name, csv_kind, write_csv
+from paperstruct.tables.write import Inert, inert
 
 Target = str | os.PathLike[str] | TextIO
 
@@ -229,9 +230,8 @@ def write_scores(
         value = "distance" if chosen.lower_is_alike else "score"
         extra = ["collection_score"] if chosen.has_collection_score else []
         header = *_PAIR_COLUMNS, value, *_FLAG_COLUMNS, *extra, *_PIECE_COLUMNS
-        write_csv(
-            target, header, _lines(entries, groups, values), kind=_SCORES, overwrite=overwrite
-        )
+        lines = Inert(_lines(entries, groups, values))
+        write_csv(target, header, lines, kind=_SCORES, overwrite=overwrite)
         count, flagged = len(entries), sum(bool(entry.problems) for entry in entries)
         within = sum(math.comb(sum(not e.problems for e in group), 2) for group in groups)
         return ScoresReport(
@@ -271,13 +271,14 @@ def _lines(
     best = {entry: group[0] for group in groups for entry in group}
     piece = np.array([best.get(entry, entry).sides[0].row for entry in entries])
     repeated = piece != [entry.sides[0].row for entry in entries]
-    sources, sheets = np.array([(entry.source, entry.sheet) for entry in entries], object).T
+    sources, sheets = np.array([(inert(e.source), inert(e.sheet)) for e in entries], object).T
+    source_of = np.array([entry.source for entry in entries], object)
     flags = np.array([(bool(e.problems), e.simulated, e.obsolete) for e in entries]).T
     for row, (score, *more) in enumerate(values):
         later = slice(row + 1, None)
         flagged, simulated, outdated = flags[:, row, None] | flags[:, later]
         one, again = piece[later] == piece[row], repeated[row] | repeated[later]
-        same, comparable = sources[later] == sources[row], ~(flagged | one)
+        same, comparable = source_of[later] == source_of[row], ~(flagged | one)
         columns = sources[later], sheets[later], same, score, comparable, simulated, outdated
         cells = (c.astype(int) if c.dtype == bool else c for c in (*columns, *more, one, again))
         yield from zip(repeat(sources[row]), repeat(sheets[row]), *(c.tolist() for c in cells))

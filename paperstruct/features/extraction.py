@@ -60,6 +60,7 @@ def extract(
     """
     picture = Picture.of(scan, region)
     bare = clean(picture, find_sheet(picture) if settings.clean and region is None else None)
+    known_by = fingerprint(_well_exposed(scan.pixels, bare.brightness))
     paper = bare if settings.clean else untouched(scan, region)
     measured = measure(paper, scan, settings)
     window, found = measured.detected.window, measured.found
@@ -75,7 +76,7 @@ def extract(
         recipe=RECIPE,
         settings=settings,
         origin=Origin(scan.name, side, dpi_x, dpi_y, scan.pitch_origin, region, simulated),
-        fingerprint=fingerprint(_well_exposed(scan.pixels, bare.brightness)),
+        fingerprint=known_by,
         quality=Quality(sheet_mm2, window.area_mm2, firm_peaks, found.problems, found.depth),
         peaks=found.peaks,
         marks=found.marks,

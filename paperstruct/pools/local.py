@@ -37,9 +37,10 @@ WORKER_ENVIRONMENT = {
 _START = f"""
 import signal
 signal.signal(signal.SIGINT, signal.SIG_IGN)
-from {__name__} import serve
-serve()
+import {{}}, {__name__}
+{__name__}.serve()
 """
+_waiting: list[subprocess.Popen[bytes]] = []  # for a pool to take them over
 
 
 class WorkerDiedError(Exception):
@@ -99,14 +100,32 @@ class Workers:
                 return process
             if process:
                 _reap(process)
-            path = os.pathsep.join(p for p in sys.path if isinstance(p, str))  # as `import` does
-            process = self._processes[threading.get_ident()] = subprocess.Popen(
-                [sys.executable, "-P", "-c", _START],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env={**os.environ, **WORKER_ENVIRONMENT, "PYTHONPATH": path},
-            )
+            process = _waiting.pop() if _waiting else _started()
+            self._processes[threading.get_ident()] = process
             return process
+
+
+def _started(module: str = __name__) -> subprocess.Popen[bytes]:
+    path = os.pathsep.join(p for p in sys.path if isinstance(p, str))  # as `import` does
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", _START.format(module)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env={**os.environ, **WORKER_ENVIRONMENT, "PYTHONPATH": path},
+    )
+
+
+@contextmanager
+def started_early(count: int, module: str) -> Iterator[None]:
+    """Let the next pool's workers import a module while this process imports its own."""
+    with suppress(OSError):  # the pool will try again
+        _waiting.extend(_started(module) for _ in range(count))
+    try:
+        yield
+    finally:
+        while _waiting:
+            _waiting[-1].kill()
+            _reap(_waiting.pop())
 
 
 def _reap(process: subprocess.Popen[bytes]) -> None:

@@ -92,7 +92,7 @@ class Region:
     height_mm: float
 
     def __post_init__(self) -> None:
-        finite = all(map(math.isfinite, asdict(self).values()))
+        finite = all(map(math.isfinite, vars(self).values()))
         if not finite or min(self.x_mm, self.y_mm) < 0 or min(self.width_mm, self.height_mm) <= 0:
             raise SettingsError("a region needs X and Y from 0, and a positive width and height")
 

@@ -6,7 +6,8 @@ import io
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache, partial
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
@@ -17,6 +18,10 @@ _NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf)", re.IGNOR
 # What drives a terminal, breaks a line or reorders text. Joiners and wide spaces belong to names.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _BLOCK_BYTES = 1 << 20
+
+
+class Inert(chain[Sequence[object]]):
+    """Rows whose texts went through `inert` before they were repeated, as a score table's are."""
 
 
 def csv_kind(name: str, has_header: Callable[[list[str]], bool]) -> OutputKind:
@@ -62,12 +67,13 @@ def _fill(header: Sequence[str], rows: Iterable[Sequence[object]], stream: Binar
 
 def _write_rows(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     writer = csv.writer(stream)
-    writer.writerow(map(_inert, header))
-    writer.writerows([_inert(c) if isinstance(c, str) else c for c in row] for row in rows)
+    writer.writerow(map(inert, header))
+    if not isinstance(rows, Inert):
+        rows = ([inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    writer.writerows(rows)
 
 
-@lru_cache(maxsize=1 << 16)  # a score table repeats each name thousands of times
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     text = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 

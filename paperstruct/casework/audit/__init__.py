@@ -11,7 +11,8 @@ import numpy as np
 from paperstruct.casework.audit.findings import Finding, FindingWriter
 from paperstruct.casework.audit.instrument import instrument_peaks
 from paperstruct.casework.audit.misfiling import Filing
-from paperstruct.database import Database, DatabaseLike, Entry, Repeat, StoredSide, opened
+from paperstruct.database import Entry, Repeat, StoredSide
+from paperstruct.database.database import Database, DatabaseLike, opened
 from paperstruct.database.duplicates import repeats
 from paperstruct.display import Shown
 from paperstruct.errors import ScanError

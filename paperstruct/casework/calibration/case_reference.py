@@ -14,7 +14,7 @@ from paperstruct.casework.calibration.population import MAX_SHEETS, Collection, 
 from paperstruct.casework.calibration.samples import Cut, Samples, take_samples
 from paperstruct.casework.calibration.trials import Scored, score_samples
 from paperstruct.casework.exhibits.exhibit import Exhibit
-from paperstruct.database import Database, DatabaseLike, opened
+from paperstruct.database.database import Database, DatabaseLike, opened
 from paperstruct.errors import DatabaseError, EvidenceError, ScanError, SettingsError, some_of
 from paperstruct.evidence import MIN_SOURCES, VerbalScale
 from paperstruct.features import Settings, Sheet

@@ -19,7 +19,7 @@ from paperstruct.casework.calibration.trials import (
     score_samples,
     trials_of,
 )
-from paperstruct.database import DatabaseLike, opened
+from paperstruct.database.database import DatabaseLike, opened
 from paperstruct.errors import SettingsError
 from paperstruct.evidence import VerbalScale, fit_calibration
 from paperstruct.evidence.calibration.file import CALIBRATION

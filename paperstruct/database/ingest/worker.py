@@ -10,7 +10,8 @@ from paperstruct.database.storage.locate import find_scan
 from paperstruct.database.storage.rows import Measurement as Measurement
 from paperstruct.errors import PaperstructError, is_out_of_memory
 from paperstruct.features import RECIPE, Settings, make_signature
-from paperstruct.hashing import FileStamp, file_sha256, stamped_sha256
+from paperstruct.hashing import FileStamp, stamped_sha256
+from paperstruct.hashing import file_sha256 as file_sha256
 from paperstruct.scan import SideFile, read_side
 from paperstruct.scan.names import why_absent
 from paperstruct.version import __version__

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from paperstruct.arrays import Floats
 from paperstruct.features.artefacts.detected import Detected
+from paperstruct.features.artefacts.harmonics import longest
 from paperstruct.features.artefacts.rules import Rule, apply_rules
 from paperstruct.features.signature import MARK, MAX_MARKS, Cause, Marks, Peak
 from paperstruct.features.spectrum.peak_detection import (
@@ -45,15 +46,15 @@ def classify_peaks(detected: Detected, rules: Sequence[Rule]) -> ClassifiedPeaks
     scored = order[~erased[order]][:MAX_MARKS]
     if problems and printed.any():  # it must not count against the sheet's other side
         scored = scored[:0]
-    tint = detected.mask_waves if rules and not printed.any() else found["at"][printed]
-    # The longest waves are the ones that show through the sheet.
-    longest = tint[np.argsort(abs(tint), kind="stable")[:MAX_MARKS]]
+    waves = detected.mask_waves if rules and not printed.any() else longest(found["at"][printed])
+    tint = np.zeros(MAX_MARKS, np.complex64)
+    tint[: len(waves)] = waves
     power = found["power"][firm & (causes == Cause.PAPER)].sum()
     return ClassifiedPeaks(
         peaks=peaks,
         marks=_marks(found[scored], doubt[scored], detected),
         ceiling=detected.detection_limit,
-        tint=np.pad(longest, (0, MAX_MARKS - len(longest))).astype(np.complex64),
+        tint=tint,
         depth=math.sqrt(2 * power / window.mask_gain),
         problems=problems,
     )

@@ -54,8 +54,8 @@ class Detected:
 
     def caused_by(self, *causes: Cause) -> Flags:
         """Find what a rule for these causes has found. Those for PAPER only cast doubt."""
-        chances = [self.chances[cause] for cause in causes if cause in self.chances]
-        return np.asarray(np.max([np.zeros(len(self.found)), *chances], axis=0) > 0.5)
+        found = (self.chances[cause] > 0.5 for cause in causes if cause in self.chances)
+        return sum(found, np.zeros(len(self.found), bool))
 
     @property
     def unexplained(self) -> Flags:

@@ -22,6 +22,11 @@ _MAX_HARMONICS = 150  # derived: among the sums of so many, few peaks find two b
 _MAX_SEEDS_FOR_ONE_SUM = 30  # derived: under 1 peak in 100 finds one of their sums by chance
 
 
+def longest(waves: Frequencies) -> Frequencies:
+    """Keep the waves of print that are likeliest to show through the sheet."""
+    return waves[np.argsort(abs(waves), kind="stable")[:MAX_MARKS]]
+
+
 def waves_of_mask(window: Window, centre_cut_per_mm: float) -> Frequencies:
     """The longest waves of periodic print that was dark enough to be masked."""
     if window.mask_power is None:
@@ -31,8 +36,8 @@ def waves_of_mask(window: Window, centre_cut_per_mm: float) -> Frequencies:
     tall = upper > np.maximum(_OVER_FLOOR * floor, MASK_DEPTH**2 * window.mask_gain)
     rows, columns = local_maxima(upper, tall, 2)
     at = np.asarray(columns - RADIUS + 1j * (RADIUS - rows), np.complex128) * STEP_PER_MM
-    at = at[(abs(at) > centre_cut_per_mm) & (abs(at) < MAX_PER_MM)]
-    at = at[np.argsort(abs(at), kind="stable")[:MAX_MARKS]]
+    if not len(at := longest(at[(abs(at) > centre_cut_per_mm) & (abs(at) < MAX_PER_MM)])):
+        return at
     of_mask = replace(window, block=window.block_weight - window.block_weight.mean())
     return waves_at(at, np.zeros(len(at)), of_mask).at
 

@@ -42,8 +42,8 @@ def without(
     log_floor, kept = np.asarray(cv2.log(floor), np.float32), spectrum.copy()
     near_axis = slice(max(RADIUS - reach, 0), RADIUS + reach + 1)
     for image, base in ((kept, log_floor), (kept.T, log_floor.T)):
-        excess = np.pad(
-            image[near_axis] - base[near_axis], ((0, 0), (_RIDGE_STEPS,) * 2), "reflect"
+        excess = cv2.copyMakeBorder(
+            image[near_axis] - base[near_axis], 0, 0, *(_RIDGE_STEPS,) * 2, cv2.BORDER_REFLECT_101
         )
         around = np.lib.stride_tricks.sliding_window_view(excess, 2 * _RIDGE_STEPS + 1, axis=1)
         image[near_axis] -= np.maximum(np.sort(around)[..., _RIDGE_STEPS], 0)

@@ -8,6 +8,7 @@ import numpy as np
 from paperstruct.arrays import Image, Mask
 from paperstruct.features.segmentation.picture import means_by_mm
 from paperstruct.features.segmentation.shapes import components, grown, hull, shrunk
+from paperstruct.filters import median
 
 MIN_PIECE_MM2 = 120  # derived: what is left of a piece of 15 mm inside its outline
 _MIN_SLOPE = 0.03  # derived: Sobel's RMS slope over 3 mm, at a step of 2.5%
@@ -27,7 +28,7 @@ def outlined_pieces(cells: Image, among: Mask) -> Iterator[Mask]:
     xx, yy, xy = (cv2.blur(means_by_mm(product), (3, 3)) for product in (dx * dx, dy * dy, dx * dy))
     one_way, power = np.hypot(xx - yy, 2 * xy), xx + yy  # from the structure tensor
     # A line must add as much power as the paper's own slopes have.
-    least = max(float(np.median(power[among])), _MIN_SLOPE**2)
+    least = max(median(power[among]), _MIN_SLOPE**2)
     taken = np.zeros_like(among)
     for contrast in _CONTRASTS:
         lines = one_way > contrast * least

@@ -10,6 +10,7 @@ from paperstruct.features.segmentation.edge_lines import MIN_PIECE_MM2
 from paperstruct.features.segmentation.ink_mask import HIGHLIGHT
 from paperstruct.features.segmentation.picture import BY_MM, MIN_WRITTEN_SHARE, Picture, means_by_mm
 from paperstruct.features.segmentation.shapes import components, grown, shrunk
+from paperstruct.filters import median, quantiles
 from paperstruct.scan.usability import MIN_SIDE_MM
 
 MIN_STEP = 0.04  # chosen: the least change of log brightness, over 2 mm, that is an outline...
@@ -43,7 +44,7 @@ class Overview:
         texture = means_by_mm(np.abs(cells - over_mm))
         clouds = means_by_mm(np.abs(over_mm - cv2.blur(cells, (13, 13))))
         depth = picture.level - cells
-        ink = depth > max(_INK_OVER_FORMATION * np.median(depth[BY_MM]), _MIN_INK_DEPTH)
+        ink = depth > max(_INK_OVER_FORMATION * median(depth[BY_MM]), _MIN_INK_DEPTH)
         return cls(
             level=np.asarray(cv2.medianBlur(np.ascontiguousarray(picture.level[BY_MM]), 3)),
             texture=texture,
@@ -57,9 +58,9 @@ class Overview:
         return Part(
             inside,
             area_mm2=int(inside.sum()),
-            brightness=float(np.median(self.level[inside])),
-            texture=float(np.quantile(self.texture[inside], 0.25)),
-            cloudy_ratio=float(np.median(self.cloudy_ratio[inside])),
+            brightness=median(self.level[inside]),
+            texture=quantiles(self.texture[inside], 0.25)[0],
+            cloudy_ratio=median(self.cloudy_ratio[inside]),
             written=bool(self.ink[inner].sum() > MIN_WRITTEN_SHARE * inner.sum()),
         )
 
@@ -96,7 +97,7 @@ def divide(view: Overview) -> list[Part]:
     if not view.textured.any():
         return []
     change = cv2.morphologyEx(view.level, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    usual = float(np.median(change[view.textured]))
+    usual = median(change[view.textured])
     steps = np.asarray(change >= max(MIN_STEP, _STEP_OVER_FORMATION * usual))
     inner = view.textured & ~steps & ~_mount(steps)
     return [view.part(inside) for inside in components(inner, _MIN_PART_MM2)]
@@ -105,7 +106,7 @@ def divide(view: Overview) -> list[Part]:
 def patches(view: Overview, ground: Part) -> list[Part]:
     """Return the places on a part that are much smoother or rougher than the rest of it."""
     texture = cv2.medianBlur(view.texture, 5)
-    ratio = texture / np.median(texture[ground.inside])
+    ratio = texture / median(texture[ground.inside])
     flattened, found = view.level > np.log(HIGHLIGHT), []
     for unlike in ((ratio < 1 / _MAX_TEXTURE_RATIO) & ~flattened, ratio > _MAX_TEXTURE_RATIO):
         roomy = grown(shrunk(unlike & ground.inside, MIN_SIDE_MM // 2 + 1), MIN_SIDE_MM // 2)

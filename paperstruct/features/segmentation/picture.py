@@ -8,6 +8,7 @@ import numpy as np
 from paperstruct.arrays import Image, Mask
 from paperstruct.errors import ScanError
 from paperstruct.features.segmentation.cells import CELL_MM, Cells
+from paperstruct.filters import median
 from paperstruct.scan import Scan
 from paperstruct.scan.model import Region
 from paperstruct.scan.usability import MIN_SIDE_MM
@@ -63,7 +64,7 @@ class Picture:
 
 
 def log_brightness(brightness: Image) -> Image:
-    light = cv2.max(brightness, _BLACK)  # type: ignore[call-overload]
+    light = brightness.clip(_BLACK, np.inf)
     return np.asarray(cv2.log(light, light), np.float32)  # five times as fast as NumPy's
 
 
@@ -76,7 +77,7 @@ def _is_negative(means: Image) -> bool:
     """Whether far more places are brighter than their surroundings than are darker."""
     sample = np.ascontiguousarray(means[BY_MM])
     relief = sample - cv2.medianBlur(sample, 5)
-    stroke = max(_STROKE_OVER_FORMATION * float(np.median(abs(relief))), _MIN_STROKE_CONTRAST)
+    stroke = max(_STROKE_OVER_FORMATION * median(abs(relief)), _MIN_STROKE_CONTRAST)
     return bool((relief > stroke).mean() > 2 * (relief < -stroke).mean() + MIN_WRITTEN_SHARE)
 
 

@@ -12,7 +12,7 @@ def grown(mask: Mask, by_mm: int) -> Mask:
 
 def shrunk(mask: Mask, by_mm: int) -> Mask:
     """Erode a mask, also from the picture's frame."""
-    return ~grown(np.pad(~mask, 1, constant_values=True), by_mm)[1:-1, 1:-1]
+    return cv2.erode(mask.astype(np.uint8), np.ones((2 * by_mm + 1,) * 2), borderValue=(0,)) > 0
 
 
 def hull(mask: Mask) -> Mask:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from paperstruct.arrays import Floats, Frequencies, Image
 from paperstruct.features.spectrum.power import MAX_PER_MM, RADIUS, STEP_PER_MM
-from paperstruct.filters import blurred, quantiles
+from paperstruct.filters import blurred, dilated_rows, quantiles
 
 # The upper half plane, indexed [fy, fx] with fy rising from 0 and fx = 0 in the middle.
 CELL_PER_MM = 2 * STEP_PER_MM  # chosen: about the width of a mark of real paper
@@ -36,8 +36,9 @@ def detection_limit_of(flat: Image, level: float, resolution_per_mm: float) -> N
     smooth = blurred(upper, blur / step)
     low, high = quantiles(smooth[::5, ::5], 0.16, 0.84)
     # The highest within a cell's width, so that no peak falls between two cells.
-    highest = cv2.dilate(smooth, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * cell + 1,) * 2))
-    cells = highest[middle::-cell, middle % cell :: cell][: SHAPE[0], : SHAPE[1]]
+    disk = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * cell + 1,) * 2)
+    highest = dilated_rows(smooth, disk, middle - cell * np.arange(SHAPE[0]))
+    cells = highest[:, middle % cell :: cell]
     excess = (np.maximum(cells - level, 0) + _NOISE_SD * (high - low) / 2) / level
     return encoded(np.log(excess * (resolution_per_mm**2 + 2 * np.pi * blur**2) + 1e-30))
 

@@ -54,20 +54,21 @@ def find_candidates(
     # A peak is described by the width that fits it best, and is as firm as any width finds it.
     found = found[np.argsort(-found["snr"], kind="stable")]
     near = separation(found["at"], found["at"]) < max(_MIN_APART_PER_MM, 1.3 * resolution_per_mm)
-    kept = np.ones(len(found), bool)
-    for index in np.flatnonzero(near.sum(axis=1) > 1):
-        if kept[index]:
-            found["firmness"][index] = found["firmness"][near[index] & kept].max()
-            kept[index + 1 :] &= ~near[index, index + 1 :]
+    kept, firmness = [True] * len(found), found["firmness"]
+    for best, other in np.transpose(np.divmod(np.flatnonzero(near), len(found) or 1)).tolist():
+        if other > best and kept[best] and kept[other]:
+            kept[other], firmness[best] = False, max(firmness[best], firmness[other])
     found = found[kept]
     return found[np.argsort(-found["firmness"], kind="stable")[:_MAX_CANDIDATES]]
 
 
 def separation(a: NDArray[np.complex128], b: NDArray[np.complex128]) -> NDArray[np.float64]:
     """Return the distance from each of `a` to each of `b`, or to its opposite if that is nearer."""
-    squares = (abs(a) ** 2)[:, None] + abs(b) ** 2
-    squares -= 2 * abs(np.stack([a.real, a.imag], axis=1) @ np.stack([b.real, b.imag]))
-    return np.asarray(np.sqrt(abs(squares)))
+    ours, theirs = (np.ascontiguousarray(z, complex).view(float).reshape(-1, 2) for z in (a, b))
+    squares = abs(ours @ (2 * theirs.T))
+    squares -= (abs(a) ** 2)[:, None]
+    squares -= abs(b) ** 2
+    return np.asarray(np.sqrt(np.abs(squares, squares), squares))
 
 
 def spreads(flat: Image, at: Frequencies, resolution_per_mm: float) -> Floats:

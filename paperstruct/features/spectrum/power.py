@@ -77,9 +77,13 @@ class BinSum:
             cv2.accumulateSquare(cv2.subtract(real, times_i), up)
             cv2.accumulateSquare(cv2.add(real, times_i, times_i), down)
 
+    def quadrants(self) -> list[Image]:
+        """Return the power as [fx, fy], both from 0 on: with fy up the image, and with it down."""
+        return [part[:, ::2] + part[:, 1::2] for part in self._squares]
+
     def right_half(self) -> Image:
         """Return the power as [fy, fx], with fx from 0 on and fy = 0 in the middle row."""
-        up, down = (cv2.transpose(part[:, ::2] + part[:, 1::2]) for part in self._squares)
+        up, down = map(cv2.transpose, self.quadrants())
         return np.vstack([up[:0:-1], down], dtype=np.float32)
 
 
@@ -95,22 +99,31 @@ class PowerSum(BinSum):
         super().__init__((nx, ny), (min(across, nx // 2) + 1, min(down, ny // 2) + 1))
 
     def spectrum(self) -> Image:
-        (scale_x, scale_y), radius = self._scale, self._radius
-        right = cv2.warpAffine(
-            self.right_half(),
-            np.array([[scale_x, 0, 0], [0, scale_y, self._bins[1] - 1 - radius * scale_y]]),
-            (radius + 1, 2 * radius + 1),
-            flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE,
-        )
+        up, down = map(self._on_grid, self.quadrants())
+        whole, radius = np.empty((2 * self._radius + 1,) * 2, np.float32), self._radius
+        cv2.flip(cv2.transpose(up), 0, whole[: radius + 1, radius:])
+        cv2.transpose(down, whole[radius:, radius:])
+        cv2.flip(whole[:, radius + 1 :], -1, whole[:, :radius])
+        return whole
+
+    def _on_grid(self, quadrant: Image) -> Image:
+        """Interpolate. Aligning the bins' edges moves a peak by under a thirtieth of a step."""
+        fy, fx = 1 / self._scale[0], 1 / self._scale[1]
+        grid = cv2.resize(quadrant, None, fx=fx, fy=fy, interpolation=cv2.INTER_CUBIC)
         # A cubic keeps the peaks' heights, but overshoots at zeros.
-        cv2.threshold(right, 0, 0, cv2.THRESH_TOZERO, right)
-        return np.hstack([cv2.flip(right[:, 1:], -1), right], dtype=np.float32)
+        cv2.threshold(grid, 0, 0, cv2.THRESH_TOZERO, grid)
+        return np.asarray(grid, np.float32)[: self._radius + 1, : self._radius + 1]
 
 
 def _fft_length(pitch_mm: float, oversample: int) -> int:
-    """Return a quick transform length whose bins are at least as close as the grid's steps."""
-    return cv2.getOptimalDFTSize(math.ceil(oversample * BLOCK_MM / pitch_mm - 1e-6))
+    """Return a quick transform length whose bins are the grid's steps, or else clearly closer.
+
+    OpenCV would not interpolate between two grids that have the same number of samples.
+    """
+    exact = oversample * BLOCK_MM / pitch_mm
+    if abs(cv2.getOptimalDFTSize(round(exact)) - exact) < 0.01:
+        return round(exact)
+    return cv2.getOptimalDFTSize(math.ceil(exact * (1 + 1 / RADIUS)))
 
 
 def _transforms(

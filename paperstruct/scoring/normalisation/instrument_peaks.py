@@ -10,15 +10,15 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from paperstruct.arrays import Flags, Floats
+from paperstruct.arrays import Flags, Floats, Indices
 from paperstruct.features.signature import Marks, is_listed
 from paperstruct.features.spectrum.power import MAX_PER_MM
 from paperstruct.scoring.compiled import compiled
 
 REACHES_PER_MM = (0.03, 0.06, 0.15)  # chosen: from a steady peak to one that wanders between scans
-_BAND = 4 * MAX_PER_MM  # derived: longer than the spectrum is wide
+# derived: cells as wide as the longest reach, across a square that holds any turned spectrum
+_CELLS = 2 * math.ceil(2 * MAX_PER_MM / REACHES_PER_MM[-1])
 _SIGNIFICANT_SD = 1.75  # chosen: so four sources are the fewest that can show a peak
 # chosen: of the sources, so that a large collection does not flag every bias
 _MIN_SOURCE_SHARE = 0.05
@@ -35,19 +35,20 @@ _FEW_SOURCES = 12  # chosen: a larger collection has power to spare, and that 5%
 class PixelPeaks(NamedTuple):
     """Where the sheets of a collection have their likely marks, in the frame of the pixels."""
 
-    keys: Floats  # in order: see `_keys`
+    starts: Indices  # of each cell's points
     points: Floats
-    source_of: NDArray[np.intp]
+    source_of: Indices
     sources: int
 
     @classmethod
-    def of(cls, marks: Marks, source_of: NDArray[np.intp], sources: int) -> "PixelPeaks":
+    def of(cls, marks: Marks, source_of: Indices, sources: int) -> "PixelPeaks":
         """Index marks given as [sheet, side, mark]. `source_of` numbers each sheet's source."""
         likely = _is_likely(marks)
         points, owners = places(marks[likely]), source_of[np.nonzero(likely)[0]]
         points = np.vstack([points, -points])
-        order = np.argsort(keys := _keys(points))
-        return cls(keys[order], points[order], np.tile(owners, 2)[order], sources)
+        order = np.argsort(cells := _cells(points))
+        starts = np.searchsorted(cells[order], np.arange(_CELLS**2))
+        return cls(starts, points[order], np.tile(owners, 2)[order], sources)
 
     def flags(self, marks: Marks, own: int) -> Flags:
         """Flag a sheet's likely marks that are the instrument's, as [source left out, side, mark].
@@ -68,17 +69,16 @@ class PixelPeaks(NamedTuple):
 
     def shown(self, points: Floats, own: int) -> Flags:
         """Flag the sources but `own` with a mark there, as [point, reach, source and a blank]."""
-        reach, keys = REACHES_PER_MM[-1], _keys(points)[:, None] + (-_BAND, 0, _BAND)
-        starts, ends = np.searchsorted(self.keys, [keys - reach, keys + reach])
         squares = np.full((len(points), self.sources + 1), np.inf)
-        _nearest(self, points, starts, ends, squares)
+        _nearest(self, points, _cells(points), squares)
         squares[:, own] = np.inf
         return squares[:, None] <= np.square(REACHES_PER_MM)[:, None]
 
 
-def _keys(points: Floats) -> Floats:
-    """Lay bands of fy, as high as the widest reach, end to end along fx."""
-    return np.asarray(np.floor(points[:, 1] / REACHES_PER_MM[-1]) * _BAND + points[:, 0])
+def _cells(points: Floats) -> Indices:
+    """Number the cells row by row."""
+    places = np.floor(points / REACHES_PER_MM[-1] + _CELLS / 2).clip(2, _CELLS - 3)
+    return np.asarray(places @ (1, _CELLS), np.intp)
 
 
 @compiled
@@ -91,16 +91,10 @@ def _count(flags: Flags) -> int:
 
 
 @compiled
-def _nearest(
-    peaks: PixelPeaks,
-    points: Floats,
-    starts: NDArray[np.intp],
-    ends: NDArray[np.intp],
-    squares: Floats,
-) -> None:
+def _nearest(peaks: PixelPeaks, points: Floats, cells: Indices, squares: Floats) -> None:
     for i in range(len(points)):
-        for band in range(starts.shape[1]):
-            for j in range(starts[i, band], ends[i, band]):
+        for cell in (cells[i] - _CELLS, cells[i], cells[i] + _CELLS):
+            for j in range(peaks.starts[cell - 1], peaks.starts[cell + 2]):
                 x, y = peaks.points[j, 0] - points[i, 0], peaks.points[j, 1] - points[i, 1]
                 squares[i, peaks.source_of[j]] = min(squares[i, peaks.source_of[j]], x * x + y * y)
 
@@ -135,7 +129,7 @@ def _stands_out(shown: int, mirrored: int, sources: int, commonest_share: float)
 
 @compiled
 def _beyond_chance(
-    here: Flags, turned: Flags, points: NDArray[np.intp], own: int, found: Flags, flags: Flags
+    here: Flags, turned: Flags, points: Indices, own: int, found: Flags, flags: Flags
 ) -> None:
     """Flag what was found at `points`, if more sources show it than show its turned copies."""
     last = here.shape[2] - 1
