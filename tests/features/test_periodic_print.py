@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -127,9 +128,11 @@ def test_grey_print_seen_only_through_the_sheet_is_known_by_keeping_step(design,
         sides = simulate_sheet(stock, number, dpi=300, paper="sparse")
         return sheet_of(printed_on(sides, design, ink, stock, 300)[1])
 
-    a, b = back(1, 0, ink), back(2, 0, ink)
-    assert compare_sheets(a, b).score < 0
-    assert compare_sheets(a, back(1, 1, 0)).score > 1
+    printed = [back(stock, 0, ink) for stock in range(1, 6)]
+    scores = [compare_sheets(a, b).score for a, b in combinations(printed, 2)]
+    assert scores[0] < 0
+    assert max(scores) < 1
+    assert compare_sheets(printed[0], back(1, 1, 0)).score > 1
 
 
 def test_the_copies_that_a_dark_prints_mask_makes_of_the_marks_are_not_missed():

@@ -261,7 +261,7 @@ def test_pages_takes_any_method_with_its_link(cli, save):
     command = "pages", "case", "--method", "rms", "--json"
     assert "--link-at" in cli(*command).stderr
     distances = paperstruct.compare_pages("case", method="rms", link_at=0).scores + 99 * np.eye(4)
-    link = "--link-at", distances.min() + 1e-3
+    link = "--link-at", np.unique(distances)[:2].mean()
     found = json.loads(cli(*command, *link, "--report", "r.html").stdout)
     nearest = [found["pages"][i] for i in sorted(divmod(distances.argmin(), 4))]
     assert (found["groups"][0], len(found["groups"])) == (nearest, 3)

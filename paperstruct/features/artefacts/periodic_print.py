@@ -93,6 +93,10 @@ def _lattice(detected: Detected, known: Flags, harmonics: Frequencies) -> Flags:
     tolerance = window.resolution_per_mm / 4 + np.minimum(2 * found["sd"], STEP_PER_MM)
     while True:
         seeds = np.append(harmonics, detected.waves(known & firm).at)
+        # A wavy line gives a row of waves, whose step need not be a wave itself.
+        steps = seeds[:, None] - np.append(seeds, -seeds)
+        steps = steps[abs(steps) > 2 * window.resolution_per_mm]
+        seeds = np.append(seeds, steps[abs(steps).argmin()] if len(steps) else [])
         before, known = known, known | spanned(found["at"], tolerance, seeds, window)
         if not (known & firm & ~before).any():
             return known
