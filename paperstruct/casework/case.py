@@ -200,7 +200,14 @@ def work_case(
             try:
                 _require_comparable(exhibit, source)
                 found = compare_items(
-                    exhibit, source, reference, "polar", Remarks(), own_piece, lookalikes, agrees
+                    exhibit,
+                    source,
+                    reference,
+                    "polar",
+                    Remarks(),
+                    own_piece=own_piece,
+                    lookalikes=lookalikes,
+                    scale_is_borne_out=agrees,
                 )
             except InsufficientPaperError as error:
                 results.append(CaseResult(exhibit.name, source.name, None, str(error)))

@@ -270,6 +270,7 @@ def compare_items(
     basis: CaseCalibration | CaseReference | None,
     search: Search,
     remarks: Remarks,
+    *,
     own_piece: set[Exhibit] | None = None,
     lookalikes: Lookalikes | None = None,
     scale_is_borne_out: bool = False,

@@ -165,9 +165,8 @@ def _to_unit_range(means: Image, page: Decoded, peak: float) -> Image:
         # Floats and wide integers hold 0-1, 0-255 or 0-65535 by custom, and filters overshoot.
         # The range is widened to fit, since clipping would lose marks.
         low, high = min(0.0, float(means.min())), float(means.max())
-        white = next(
-            (white for white in (1, WHITE_LEVEL, _WHITE_16_BITS) if high < 2 * white), high
-        )
+        customary = (white for white in (1, WHITE_LEVEL, _WHITE_16_BITS) if high < 2 * white)
+        white = next(customary, high)
         white = _white_of_16_bits(page, peak) if white == _WHITE_16_BITS else white
         means -= low
         means /= max(white, high) - low

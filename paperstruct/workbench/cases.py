@@ -4,7 +4,7 @@ import json
 import secrets
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from paperstruct.errors import WorkbenchError
 from paperstruct.output import Output, json_kind, write_outputs
@@ -116,12 +116,14 @@ class CaseFile:
         for side in (side for files in whole.sheets for side in files.sides):
             self.folder.inside(side.file)
         found, held = split_pages(whole, paths, duplex=False), self._sides()
+        homes = {sheet.pack: PurePosixPath(sheet.sides[0].file).parent for sheet in self.sheets}
         for files in found.sheets:
             sides = [CaseSide(self.folder.relative(s.file), s.page) for s in files.sides]
+            home = PurePosixPath(sides[0].file).parent
+            # An earlier folder of the same name may well hold other paper.
+            own = files.source if homes.get(files.source, home) == home else str(home)
             if not any((a.file, a.page) == (b.file, b.page) for a in sides for b in held):
-                self.sheets.append(
-                    CaseSheet(files.sheet, files.source if pack is None else pack, sides)
-                )
+                self.sheets.append(CaseSheet(files.sheet, own if pack is None else pack, sides))
         if len(self.sheets) > MAX_SHEETS:
             raise WorkbenchError(f"a case takes at most {MAX_SHEETS} sheets; add fewer")
         return found

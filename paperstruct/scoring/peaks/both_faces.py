@@ -65,9 +65,8 @@ def _mirrored(i: int, ours: Frequencies, theirs: Frequencies) -> bool:
             for b in theirs:
                 if _as_long(a, b) and not _at_one_place(a, b) and a != ours[i]:
                     pairs += _sine(a * b / turn) < 4 * _SAME_WAVE_SHARE
-        if pairs >= _MIN_MATCHED_WAVES - 1 or _sine(turn) < _MAX_SKEW_RAD + SAME_PLACE_PER_MM / abs(
-            twin
-        ):
+        plain = _sine(turn) < _MAX_SKEW_RAD + SAME_PLACE_PER_MM / abs(twin)
+        if plain or pairs >= _MIN_MATCHED_WAVES - 1:
             return True
     return False
 

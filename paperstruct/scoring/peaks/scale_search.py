@@ -81,9 +81,8 @@ def _factors(mix_ups_only: bool) -> tuple[Floats, Floats]:
     mix_ups = sorted({a / b for a, b in permutations(_SETTINGS_DPI, 2)})
     steps = np.arange(_MIN_LOG_SCALE, 0 if mix_ups_only else _MAX_LOG_SCALE, _LOG_SCALE_STEP)
     factors = np.concatenate([mix_ups, np.exp(steps), np.exp(-steps)])
-    return factors, _MIN_SCORE + _EXTRA_SCORE_AT_ODD_SCALE * (
-        np.arange(len(factors)) >= len(mix_ups)
-    )
+    odd = np.arange(len(factors)) >= len(mix_ups)
+    return factors, _MIN_SCORE + _EXTRA_SCORE_AT_ODD_SCALE * odd
 
 
 def rescaled(sheet: Stack, factors: Floats, centre_cut_per_mm: float) -> Stack:
