@@ -16,7 +16,7 @@ from paperstruct.features.artefacts.harmonics import harmonics_of, spanned
 from paperstruct.features.artefacts.phase_coherence import tile_power
 from paperstruct.features.artefacts.side_lobes import TOLERANCE_PER_MM
 from paperstruct.features.signature import Cause
-from paperstruct.features.spectrum.peak_detection import separation
+from paperstruct.features.spectrum.peak_detection import Candidates, separation
 from paperstruct.features.spectrum.power import STEP_PER_MM
 
 _MIN_HARMONIC_SHARE = 0.0005  # chosen: of the paper's variance; a fabric's hold under half of this
@@ -39,19 +39,27 @@ def is_halftone(detected: Detected) -> Flags:
 
     A fabric's marks are seldom that square: yarn counts differ, and paper shrinks unequally.
     """
-    found, firm = detected.found, detected.firm
-    error = TOLERANCE_PER_MM / 2 + 2 * np.sqrt(found["sd"][:, None] ** 2 + found["sd"] ** 2)
-    alike = found["power"][:, None] > _MIN_SCREEN_PARTNER_SHARE * found["power"]
-    askew, radii = separation(1j * found["at"], found["at"]), abs(found["at"])
+    found = detected.found
 
-    def grid(tolerance: Floats) -> Flags:
-        square = (askew < tolerance) & alike.T
-        return np.asarray(square.any(axis=1) & (square & alike)[np.ix_(firm, firm)].any())
+    def grid(bend: float) -> Flags:
+        square, alike = _at_right_angles(found[detected.firm], bend)
+        if not (square & alike & alike.T).any():
+            return np.zeros(len(found), bool)
+        square, alike = _at_right_angles(found, bend)
+        return np.asarray((square & alike.T).any(axis=1))
 
     # A lens bends a display's grid. A fabric can be as nearly square, but has longer waves too.
-    bent = grid(np.maximum(error, _MAX_LENS_DISTORTION * radii))
-    is_display = bent.any() and radii[np.argmax(found["power"] * bent)] > _MIN_DISPLAY_PER_MM
-    return bent if is_display else grid(error)
+    if not (bent := grid(_MAX_LENS_DISTORTION)).any():
+        return bent
+    is_display = abs(found["at"][np.argmax(found["power"] * bent)]) > _MIN_DISPLAY_PER_MM
+    return bent if is_display else grid(0)
+
+
+def _at_right_angles(found: Candidates, bend: float) -> tuple[Flags, Flags]:
+    """Which pairs are, at equal spacings, and in which the first is not far the weaker."""
+    error = TOLERANCE_PER_MM / 2 + 2 * np.sqrt(found["sd"][:, None] ** 2 + found["sd"] ** 2)
+    square = separation(1j * found["at"], found["at"]) < np.maximum(error, bend * abs(found["at"]))
+    return square, found["power"][:, None] > _MIN_SCREEN_PARTNER_SHARE * found["power"]
 
 
 def is_coloured(detected: Detected) -> Flags:

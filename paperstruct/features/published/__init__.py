@@ -28,8 +28,8 @@ def published_features(
 ) -> PublishedFeatures:
     """Take the published steps. Cleaning first cuts down those `peaks` that are not the paper's."""
     oversample = len(floor) // 2 // RADIUS
-    power, floor = (image[::oversample, ::oversample].copy() for image in (window.power, floor))
-    kept = spectrum = steps.log_power(power)
+    power, floor = (image[::oversample, ::oversample] for image in (window.power, floor))
+    kept = spectrum = steps.log_power(power.copy())
     if settings.clean:
         foreign = np.array([complex(p.fx, p.fy) for p in peaks if p.cause != Cause.PAPER], complex)
         kept = steps.without(spectrum, floor, foreign, window.resolution_per_mm)

@@ -39,18 +39,18 @@ def without(
 ) -> Image:
     """Remove the scanner's ridges along the axes from a log spectrum, and cut `peaks` down."""
     reach = round(1 + 2 * resolution_per_mm / STEP_PER_MM)
-    log_floor, kept = np.asarray(cv2.log(floor), np.float32), spectrum.copy()
-    near_axis = slice(max(RADIUS - reach, 0), RADIUS + reach + 1)
-    for image, base in ((kept, log_floor), (kept.T, log_floor.T)):
-        excess = cv2.copyMakeBorder(
-            image[near_axis] - base[near_axis], 0, 0, *(_RIDGE_STEPS,) * 2, cv2.BORDER_REFLECT_101
-        )
-        around = np.lib.stride_tricks.sliding_window_view(excess, 2 * _RIDGE_STEPS + 1, axis=1)
+    near_axis, kept = slice(max(RADIUS - reach, 0), RADIUS + reach + 1), spectrum.copy()
+    for image, base in ((kept, floor), (kept.T, floor.T)):
+        excess, ends = image[near_axis] - np.log(base[near_axis]), (_RIDGE_STEPS,) * 2
+        padded = cv2.copyMakeBorder(excess, 0, 0, *ends, cv2.BORDER_REFLECT_101)
+        around = np.lib.stride_tricks.sliding_window_view(padded, 2 * _RIDGE_STEPS + 1, axis=1)
         image[near_axis] -= np.maximum(np.sort(around)[..., _RIDGE_STEPS], 0)
     spots = np.zeros(spectrum.shape, np.uint8)
     for at in np.concatenate([peaks, -peaks]) / STEP_PER_MM:
         cv2.circle(spots, (RADIUS + round(at.real), RADIUS - round(at.imag)), reach, (1,), -1)
-    return np.minimum(kept, log_floor, out=kept, where=spots.view(bool))
+    inside = np.divmod(np.flatnonzero(spots.view(bool)), len(spots))
+    kept[inside] = np.minimum(kept[inside], np.log(floor[inside]))
+    return kept
 
 
 def dilate(spectrum: Image, radius: int) -> Image:
@@ -63,7 +63,7 @@ def peak_pattern(dilated: Image, radius: int, centre_cut_per_mm: float) -> Image
     Zeroing the centre first would leave a rim around it, which every pair of patterns would share.
     """
     upper = cv2.morphologyEx(dilated[: RADIUS + 2 * radius + 1], cv2.MORPH_TOPHAT, _disk(radius))
-    return whole_pattern(upper[: RADIUS + 1]) * in_band(centre_cut_per_mm)
+    return whole_pattern(upper[: RADIUS + 1] * in_band(centre_cut_per_mm)[: RADIUS + 1])
 
 
 def despeckled(pattern: Image, centre_cut_per_mm: float) -> Image:

@@ -55,8 +55,9 @@ def find_candidates(
     found = found[np.argsort(-found["snr"], kind="stable")]
     near = separation(found["at"], found["at"]) < max(_MIN_APART_PER_MM, 1.3 * resolution_per_mm)
     kept, firmness = [True] * len(found), found["firmness"]
-    for best, other in np.transpose(np.divmod(np.flatnonzero(near), len(found) or 1)).tolist():
-        if other > best and kept[best] and kept[other]:
+    pairs = np.transpose(np.divmod(np.flatnonzero(near), len(found) or 1))
+    for best, other in pairs[pairs[:, 0] < pairs[:, 1]].tolist():
+        if kept[best] and kept[other]:
             kept[other], firmness[best] = False, max(firmness[best], firmness[other])
     found = found[kept]
     return found[np.argsort(-found["firmness"], kind="stable")[:_MAX_CANDIDATES]]
