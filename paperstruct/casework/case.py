@@ -186,7 +186,7 @@ def work_case(
     by_name, default = defaultdict(list), get_method(DEFAULT_METHOD)
     for exhibit in known:
         by_name[exhibit.files.source].append(exhibit)
-    sources = [KnownSource.of(name, sheets, method) for name, sheets in by_name.items()]
+    sources = [KnownSource.of(*pack, method, executor.workers) for pack in by_name.items()]
     usable = [exhibit.sheet for source in sources for exhibit in source.sheets]
     every_known = Stack.of(usable, default.part) if usable else None
     results: list[CaseResult] = []

@@ -259,7 +259,7 @@ def compare(
     item, *items = (exhibit.require_read() for exhibit in (*first, *told_apart(others)))
     if len(items) == 1:
         require_sufficient(items[0].sheet)
-    source = KnownSource.of(_source_name(known, others), items, chosen)
+    source = KnownSource.of(_source_name(known, others), items, chosen, workers)
     with procedure.reference([item, *items]) as reference:
         return compare_items(item, source, reference or calibration, search, remarks)
 
@@ -293,6 +293,7 @@ def compare_items(
         source.not_compared,
         one_piece,
         scale_is_borne_out,
+        source.workers,
     )
     other_search = ["it is for the polar rotation search; leave out --search"]
     weighing = weigh_evidence(evidence, basis, other_search if search != "polar" else ())

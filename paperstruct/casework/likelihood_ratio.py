@@ -115,6 +115,7 @@ class Evidence:
     not_compared: Sequence[Exhibit] = ()  # known sheets that show too little
     one_piece: bool = False
     scale_is_borne_out: bool = False  # the questioned sheet agrees with other paper as stated
+    workers: int | None = None
 
     def sheets_of(self, stock: Sequence[int]) -> list[Exhibit]:
         return [self.known[row] for row in stock]
@@ -123,7 +124,8 @@ class Evidence:
         from paperstruct.scoring.peaks.scale_search import other_scale  # loads Numba
 
         stocks = [[i.sheet for i in self.sheets_of(s[:_MAX_SCALE_SHEETS])] for s in self.stocks]
-        return other_scale(self.questioned.sheet, stocks, mix_ups_only=self.scale_is_borne_out)
+        sheet, few = self.questioned.sheet, self.scale_is_borne_out
+        return other_scale(sheet, stocks, mix_ups_only=few, workers=self.workers)
 
 
 def weigh_evidence(

@@ -219,6 +219,7 @@ def check_pages(
             scores[row, main].tolist(),
             (tuple(range(len(main))),) if main[0] in groups[0] else tuple(zip(range(len(main)))),
             scale_is_borne_out=any(row in group and len(group) > 1 for group in groups),
+            workers=executor.workers,
         )
         weighing = weigh_evidence(evidence, reference) if reference or outside else None
         findings[row] = PageFinding(

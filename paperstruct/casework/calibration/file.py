@@ -196,7 +196,11 @@ def _pieces(stored: Mapping[str, Any]) -> Sequence[ScanIdentity]:
 
 
 def _packed(**arrays: Any) -> str:
-    np.savez_compressed(file := io.BytesIO(), **arrays)
+    """Write what `np.savez_compressed` does, which takes five times as long."""
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as npz:
+        for name, array in arrays.items():
+            with npz.open(f"{name}.npy", "w") as member:
+                np.save(member, array)
     return base64.b64encode(file.getbuffer()).decode()
 
 

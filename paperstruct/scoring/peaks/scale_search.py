@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import permutations
 
 import cv2
@@ -21,6 +21,7 @@ from paperstruct.features.spectrum.detection_limit import (
     UNSEEN,
 )
 from paperstruct.features.spectrum.power import MAX_PER_MM
+from paperstruct.pools import Executor, cores
 from paperstruct.scoring.method import PEAK_PARTS, Stack
 from paperstruct.scoring.model import MODEL
 from paperstruct.scoring.peaks.sheet_score import PreparedSheets, all_pairs
@@ -46,7 +47,11 @@ class OtherScale:
 
 
 def other_scale(
-    questioned: Sheet, stocks: Sequence[Sequence[Sheet]], *, mix_ups_only: bool = False
+    questioned: Sheet,
+    stocks: Sequence[Sequence[Sheet]],
+    *,
+    mix_ups_only: bool = False,
+    workers: int | None = None,
 ) -> OtherScale | None:
     """Find the scale at which a sheet agrees well with a known stock, if none does as stated.
 
@@ -63,14 +68,16 @@ def other_scale(
     if stated >= _MIN_SCORE:
         return None
     factors, asked = _factors(mix_ups_only)
-    found = scores(factors.tolist())
+    shares = np.array_split(factors, min(workers or cores(), len(factors)))
+    jobs = [partial(scores, share.tolist()) for share in shares]
+    found = np.hstack([*Executor(workers).results("trying scales", jobs, len(jobs), threads=True)])
     best = int(np.argmax(found - asked))
     if found[best] < max(asked[best], stated + _MIN_SCORE_GAIN):
         return None
     return OtherScale(float(factors[best]), float(found[best]))
 
 
-@lru_cache(maxsize=2)  # a case sets one sheet against each source in turn
+@lru_cache(maxsize=cores() + 1)  # a case sets one sheet against each source in turn
 def _prepared(sides: tuple[Signature, ...], factors: tuple[float, ...]) -> PreparedSheets:
     own, centre_cut = Stack.of([Sheet("", sides)], PEAK_PARTS), sides[0].settings.centre_cut_per_mm
     return PreparedSheets.of(rescaled(own, np.array(factors), centre_cut), MODEL)
