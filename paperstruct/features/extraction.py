@@ -14,13 +14,7 @@ from paperstruct.features.published import published_features
 from paperstruct.features.segmentation.ink_mask import clean, untouched
 from paperstruct.features.segmentation.picture import DARK_PAPER, Picture
 from paperstruct.features.settings import DEFAULT_SETTINGS, RECIPE, Settings
-from paperstruct.features.signature import (
-    Cause,
-    Origin,
-    Quality,
-    Sheet,
-    Signature,
-)
+from paperstruct.features.signature import Cause, Origin, Quality, Sheet, Signature
 from paperstruct.features.which_paper import find_sheet
 from paperstruct.scan import MM_PER_INCH, Scan, SheetFiles, read_side
 from paperstruct.scan.model import Region

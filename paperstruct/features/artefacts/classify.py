@@ -12,11 +12,7 @@ from paperstruct.features.artefacts.detected import Detected
 from paperstruct.features.artefacts.harmonics import longest
 from paperstruct.features.artefacts.rules import Rule, apply_rules
 from paperstruct.features.signature import MARK, MAX_MARKS, Cause, Marks, Peak
-from paperstruct.features.spectrum.peak_detection import (
-    FIRM_LOG_ODDS,
-    Candidates,
-    spreads,
-)
+from paperstruct.features.spectrum.peak_detection import FIRM_LOG_ODDS, Candidates, spreads
 
 _MIN_AREA_MM2 = 50.0  # chosen: half of the smallest published sample
 

@@ -25,12 +25,7 @@ from paperstruct.scoring.peaks.alignment import (
     start,
 )
 from paperstruct.scoring.peaks.arithmetic import log_sum, square, times
-from paperstruct.scoring.peaks.distortion import (
-    PRIORS,
-    SEARCH_ALPHA_SD,
-    plausibility,
-    priors,
-)
+from paperstruct.scoring.peaks.distortion import PRIORS, SEARCH_ALPHA_SD, plausibility, priors
 from paperstruct.scoring.peaks.marks import MAX_SCORED_MARKS, SideMarks
 from paperstruct.scoring.peaks.missing_marks import TERMS, Expectation, ScoredSide, absence
 
