@@ -10,7 +10,7 @@ from paperstruct.arrays import Image
 from paperstruct.bench.timing import Task, Way, time_task
 from paperstruct.features import DEFAULT_SETTINGS, make_signature
 from paperstruct.features.published import literal_steps, peak_pattern
-from paperstruct.features.spectrum.power import BLOCK_MM, power_spectrum
+from paperstruct.features.spectrum.power import BLOCK_MM, PowerSum
 from paperstruct.scan import MM_PER_INCH, Scan, scan_from_array
 from paperstruct.simulate import simulate_sheet, typescript
 
@@ -19,11 +19,10 @@ _A4_MM, _PAGE_DPI = (210.0, 297.0), 600
 
 
 def fast_pattern(pixels: NDArray[Any], dpi: float) -> Image:
-    """Compute the published peak pattern by the fast path, with no cleaning."""
+    """Compute the published peak pattern of up to 5 cm by the fast path, with no cleaning."""
     scan = scan_from_array(pixels, dpi=dpi)
-    spectrum = peak_pattern.log_power(
-        power_spectrum(scan.pixels, (scan.pitch_x_mm, scan.pitch_y_mm))
-    )
+    (power := PowerSum(scan.pitch_mm)).add(scan.pixels)
+    spectrum = peak_pattern.log_power(power.spectrum())
     dilation, tophat = peak_pattern.radii(DEFAULT_SETTINGS, scan.size_mm)
     dilated = peak_pattern.dilate(spectrum, dilation)
     return peak_pattern.peak_pattern(dilated, tophat, DEFAULT_SETTINGS.centre_cut_per_mm)

@@ -37,7 +37,7 @@ def command(database: Path, paths: tuple[Path, ...], clean: bool | None, **given
     A folder holds SOURCE/SHEET_SIDE.ext. A manifest has the columns file, source, sheet and side.
     A path that is another database is merged in, without its scans, and is not changed.
     Run it again at any time: only what is new is read. Exits with 1 if a file failed.
-    With --copy-to, a scanner's inbox may be emptied afterwards, and its names may come again.
+    With --copy-to, a scanner's inbox may be emptied afterwards, and its file names used again.
 
     Example: paperstruct add reference.db scans
     """
@@ -51,7 +51,11 @@ def command(database: Path, paths: tuple[Path, ...], clean: bool | None, **given
 
         with noting_backup(database), status() as progress:
             settings = None if clean is None else Settings(clean=clean)
-            report = add_scans(database, paths, settings=settings, progress=progress, **given)
+            try:
+                report = add_scans(database, paths, settings=settings, progress=progress, **given)
+            except KeyboardInterrupt:
+                warn("What was stored so far is kept. Run the command again to go on.")
+                raise
     tell(databases.added(report), report)
     warn(*databases.add_warnings(report))
     if report.failed:

@@ -16,7 +16,7 @@ from paperstruct.report.text import databases
 @overwrite_option
 @json_option
 def command(database: Path, out: Path, **given: Any) -> None:
-    """Score every pair of sheets in a database, weak ones too.
+    """Score every pair of sheets in a database, even of those with too few marks.
 
     Example: paperstruct scores reference.db --out scores.csv --method 2d
     """

@@ -162,7 +162,8 @@ def test_ctrl_c_ends_the_workers_and_prints_no_traceback(scans, db):
         workers = psutil.Process(command.pid).children()
         os.killpg(command.pid, signal.SIGINT)
         _, errors = command.communicate()
-    assert (command.returncode, errors.strip()) == (1, "Aborted!")
+    kept = "What was stored so far is kept. Run the command again to go on."
+    assert (command.returncode, errors.strip()) == (1, f"{kept}\n\nAborted!")
     assert workers and all(map(has_ended, workers))
 
 

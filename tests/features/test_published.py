@@ -9,7 +9,7 @@ from paper import DPI, eight_bits, front, millimetres, signature_of
 from paperstruct.errors import ScanError, SettingsError, UnusableScanError
 from paperstruct.features import Region, Settings, make_signature
 from paperstruct.features.published import literal_steps, peak_pattern
-from paperstruct.features.spectrum.power import RADIUS, SIZE, power_spectrum
+from paperstruct.features.spectrum.power import RADIUS, SIZE, PowerSum
 from paperstruct.scan import MM_PER_INCH, scan_from_array
 from paperstruct.simulate import make_stock
 
@@ -29,9 +29,21 @@ def equation_1(pattern, radii=range(RADIUS + 1)):
 
 def test_the_spectrum_is_that_of_a_full_float64_transform():
     pixels = front(0, dpi=508).astype(np.float32)
-    fast = power_spectrum(pixels, (0.05, 0.05))
-    literal = literal_steps.power_spectrum(pixels, 0.05)
+    (power := PowerSum((0.05, 0.05))).add(pixels)
+    fast, literal = power.spectrum(), literal_steps.power_spectrum(pixels, 0.05)
     assert np.abs(np.sqrt(fast) - np.sqrt(literal)).max() < 1e-4 * np.sqrt(literal.max())
+
+
+@pytest.mark.parametrize("dpi", [300, 400, 507.7, 507.999, 508, 509, 600, 720])
+def test_a_wave_lies_at_its_frequency_at_any_resolution(dpi):
+    pitch_mm, at = MM_PER_INCH / dpi, (4.0, -3.5)
+    y, x = np.indices((int(50 / pitch_mm),) * 2) * pitch_mm
+    power = PowerSum((pitch_mm, pitch_mm), oversample=2)
+    power.add(np.cos(2 * np.pi * (at[0] * x - at[1] * y), dtype=np.float32))
+    row, column = 2 * RADIUS + 350, 2 * RADIUS + 400
+    around = power.spectrum()[row - 2 : row + 3, column - 2 : column + 3]
+    off = [np.average(range(-2, 3), weights=around.sum(axis)) for axis in (0, 1)]
+    assert np.abs(off).max() < 0.05
 
 
 @pytest.mark.parametrize(

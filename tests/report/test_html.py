@@ -90,7 +90,7 @@ def test_noise_is_seldom_drawn_as_a_weave(tmp_path):
     assert sum(weave_of(pixels).marks().any() for pixels in noise) <= 1
     write_scan(tmp_path / "noise.tif", noise[86], DPI)
     found = paperstruct.inspect(tmp_path / "noise.tif")
-    (panel,) = (ax for ax in inspection_figure(found).axes if "own repeat" in ax.get_title())
+    (panel,) = (ax for ax in inspection_figure(found).axes if "averaged" in ax.get_title())
     assert not panel.images and "no marks to draw" in panel.texts[0].get_text()
 
 
@@ -203,7 +203,7 @@ def test_a_bound_reads_as_a_bound_with_the_collection_that_would_pass_it():
     calibration = Mock(findings=())
     weighed = [("x", SimpleNamespace(lr=lr, stocks=(), calibration=calibration))]
     assert "A bound is not an estimate" in likelihood_ratio.cautions(weighed)[0]
-    advice = "A ratio beyond 100 would take about 16 sources; this collection has 12."
+    advice = "A ratio above 100 would take about 16 sources; this collection has 12."
     assert advice in likelihood_ratio.details(weighed, get_method("peaks"))
     assert likelihood_ratio.interval(lr) == "The 95% interval runs from 23 to the bound of 59."
     whole = replace(lr, interval=(lr.log10_lr,) * 2)
@@ -221,7 +221,7 @@ def test_a_bound_reads_as_a_bound_with_the_collection_that_would_pass_it():
         (
             ratio(80, 30, 300),
             "from 30 to 300 (moderately strong support for H1).",
-            "30 to 300 (2 verbal bands)",
+            "30 to 300 (words uncertain)",
         ),
         (
             ratio(1.5, 1 / 3, 5),

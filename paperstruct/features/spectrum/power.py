@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import product
 
 import cv2
 import numpy as np
@@ -40,20 +39,6 @@ def block_starts(pixels: int, pitch_mm: float) -> tuple[list[int], int]:
     return [round(start) for start in np.linspace(0, pixels - length, count)], length
 
 
-def power_spectrum(image: Image, pitch_mm: tuple[float, float], *, oversample: int = 1) -> Image:
-    """Return the power spectrum of `image` (pitch in x and y), summed over its blocks.
-
-    The result is indexed [fy, fx] with zero frequency in the middle, in steps of
-    `STEP_PER_MM / oversample` out to `MAX_PER_MM`.
-    """
-    xs, width = block_starts(image.shape[1], pitch_mm[0])
-    ys, height = block_starts(image.shape[0], pitch_mm[1])
-    total = PowerSum(pitch_mm, oversample)
-    for y, x in product(ys, xs):
-        total.add(image[y : y + height, x : x + width])
-    return total.spectrum()
-
-
 class BinSum:
     """The power of blocks, added as they come. `lengths` are the transforms', in x and y.
 
@@ -88,7 +73,7 @@ class BinSum:
 
 
 class PowerSum(BinSum):
-    """The same on the physical grid. See `power_spectrum`."""
+    """The same as [fy, fx] about the middle, in steps of `STEP_PER_MM / oversample`."""
 
     def __init__(self, pitch_mm: tuple[float, float], oversample: int = 1) -> None:
         nx, ny = (_fft_length(pitch, oversample) for pitch in pitch_mm)

@@ -55,7 +55,7 @@ def overlay(result: CaseComparison, pair: int = 0) -> Rows:
     turned = np.asarray(cv2.warpAffine(flipped, matrix, (SIZE, SIZE)), np.float32)
     own, theirs = ((1.6 * layer - 0.4).clip(0, 1) for layer in (turned, known.pattern))
     both = np.dstack([255 * (1 - a * own) * (1 - b * theirs) for a, b in _OVERLAY_INKS])
-    title = "questioned" if turn == UNTURNED else "questioned, turned into line"
+    title = "questioned" if turn == UNTURNED else "questioned, turned into alignment"
     patterns = [
         spectrum(title, spectrum_picture(turned)),
         spectrum("known", spectrum_picture(known.pattern)),

@@ -67,7 +67,7 @@ def stages(analysis: Analysis) -> Rows:
     above: Sequence[Chart] = (
         area("scan, with all that is masked in orange", analysis.preview),
         weave.as_scanned("a part of it, as scanned", marks),
-        weave.repeat("its own repeat, averaged\n(an illustration, which adds no evidence)", marks),
+        weave.repeat("its marks, averaged\n(an illustration, which adds no evidence)", marks),
     )
     below = (
         spectrum("log power spectrum", spectrum_picture(analysis.spectrum)),

@@ -21,7 +21,7 @@ def repeat(title: str, weave: Weave, turn: Turn = UNTURNED) -> Chart:
 
 def as_scanned(title: str, weave: Weave, turn: Turn = UNTURNED) -> Chart:
     """Chart a square of the same size, with nothing filtered out."""
-    return _square(title, weave.as_scanned(turn), "its scan was not read for this report")
+    return _square(title, weave.as_scanned(turn), "only its marks are stored, not its scan")
 
 
 def of_comparison(result: CaseComparison, pair: int = 0) -> Rows:
@@ -41,7 +41,7 @@ def of_comparison(result: CaseComparison, pair: int = 0) -> Rows:
             panels.append(("Most alike in the collection", name, marks, Turn.of(fit).then(turn)))
     return (
         [as_scanned(f"{role}\n{name}", marks, turn) for role, name, marks, turn in panels],
-        [repeat("its own repeat, averaged", marks, turn) for _, _, marks, turn in panels],
+        [repeat("its marks, averaged", marks, turn) for _, _, marks, turn in panels],
     )
 
 

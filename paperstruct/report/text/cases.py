@@ -46,7 +46,7 @@ def case_verdict(result: Case) -> str:
     }
     lines = [f"{total}: {', '.join(f'{n} {words}' for words, n in counts.items() if n)}."]
     if unsure := sum(map(likelihood_ratio.either_way, lrs)):
-        lines.append(f"For {unsure} of them the interval reaches from H2 to H1.")
+        lines.append(f"For {unsure} of them the interval includes 1, and so allows either.")
     if "H1" in ways:
         weighed = ((w.lr, name) for name, w in result.weighings if w.lr)
         highest, name = max(weighed, key=lambda pair: pair[0].log10_lr)

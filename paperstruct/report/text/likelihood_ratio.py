@@ -77,7 +77,7 @@ def cells(lr: LikelihoodRatio) -> tuple[str, str, str]:
     if either_way(lr):
         reach += " (from H2 to H1)"
     elif lr.verbal_bands > 1:
-        reach += f" ({lr.verbal_bands} verbal bands)"
+        reach += " (words uncertain)"
     return _figure(lr), _support(lr.verbal, lr.log10_lr), reach
 
 
@@ -125,7 +125,7 @@ def details(weighings: Weighings, method: Method) -> list[str]:
     lines = []
     if any(len(stock.sheets) > 1 for _, weighing in weighings for stock in weighing.stocks):
         lines.append(
-            "The score behind a ratio is a mean over a stock: known sheets with like marks."
+            "The score behind a ratio is averaged over known sheets with like marks, a stock."
         )
     if method.has_collection_score:
         lines.append(
@@ -142,9 +142,9 @@ def details(weighings: Weighings, method: Method) -> list[str]:
     most = {need.log10_lr > 0: need for need in sorted(needs, key=lambda need: need.sources)}
     for for_h1, need in most.items():
         lines.append(
-            f"A ratio beyond {ratio(need.log10_lr)} would take about {need.sources:,} sources"
-            f"{'' if for_h1 else ' with several sheets each'}; this collection has"
-            f" {need.sources_now:,}."
+            f"A ratio {'above' if for_h1 else 'below'} {ratio(need.log10_lr)} would take about"
+            f" {need.sources:,} sources{'' if for_h1 else ' with several sheets each'}; this"
+            f" collection has {need.sources_now:,}."
         )
     return [*lines, used[0].calibration.interval_note]
 

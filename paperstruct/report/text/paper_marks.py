@@ -104,7 +104,7 @@ def commonness(result: "CaseComparison") -> list[str]:
         line += f", and its design, with other spacings, by {len(others.same_design)}"
     if result.scorer.name == others.closest.comparison.method:
         higher = sum(value >= result.score for value in others.scores.values())
-        line += f". The known paper's best score is reached by {higher or 'none'} of them"
+        line += f". Of them, {higher or 'none'} scored as high as the known paper"
     return [f"{line}."]
 
 
