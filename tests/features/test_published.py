@@ -46,6 +46,14 @@ def test_a_wave_lies_at_its_frequency_at_any_resolution(dpi):
     assert np.abs(off).max() < 0.05
 
 
+def test_beyond_what_coarse_pixels_hold_the_spectrum_stays_level():
+    (power := PowerSum((0.1, 0.125))).add(front(0)[:400, :500].astype(np.float32))
+    spectrum = power.spectrum()
+    assert (spectrum[:80] == spectrum[80]).all()
+    assert (spectrum[:, -30:] == spectrum[:, -31, None]).all()
+    assert spectrum[80, -31] > 0
+
+
 @pytest.mark.parametrize(
     ("dpi", "size_mm", "least"), [(508, 50, 0.999), (2540, 50, 0.97), (600, 20, 0.8)]
 )

@@ -92,12 +92,15 @@ class PowerSum(BinSum):
         return whole
 
     def _on_grid(self, quadrant: Image) -> Image:
-        """Interpolate. Aligning the bins' edges moves a peak by under a thirtieth of a step."""
+        """Interpolate. Aligning the bins' edges moves a peak by under a twentieth of a step."""
         fy, fx = 1 / self._scale[0], 1 / self._scale[1]
         grid = cv2.resize(quadrant, None, fx=fx, fy=fy, interpolation=cv2.INTER_CUBIC)
         # A cubic keeps the peaks' heights, but overshoots at zeros.
         cv2.threshold(grid, 0, 0, cv2.THRESH_TOZERO, grid)
-        return np.asarray(grid, np.float32)[: self._radius + 1, : self._radius + 1]
+        size = self._radius + 1
+        if min(grid.shape) < size:  # the pixels are too coarse for the band's edge
+            grid = np.pad(grid, (0, size), "edge")
+        return np.asarray(grid, np.float32)[:size, :size]
 
 
 def _fft_length(pitch_mm: float, oversample: int) -> int:
