@@ -29,9 +29,8 @@ def suspects(
     """Return the other sheets that may be one piece with any of `new`, whose sketches are kept."""
     own, asked = _store(db, new, identities), [side for sheet in identities for side in sheet.sides]
     with db.transaction():
-        sides = db.execute("SELECT id, sheet_id FROM sides ORDER BY id")
-    sheet_of = {row: sheet for row, sheet in sides if row not in own}
-    if len(rows := list(sheet_of)) > _SUSPECTS_PER_SIDE * len(asked):
+        sheet_of = {s["id"]: s["sheet_id"] for s in db.execute("SELECT id, sheet_id FROM sides")}
+    if len(rows := sorted(sheet_of.keys() - own)) > _SUSPECTS_PER_SIDE * len(asked):
         parts = blocks(len(rows), max(_SIDES_AT_ONCE, _SUSPECTS_PER_SIDE * len(asked)))
         read = (_sketches(db, database, rows[part], sheet_of) for part in parts)
         likeness = np.hstack([_likeness(asked, sketches, len(parts)) for sketches in read])

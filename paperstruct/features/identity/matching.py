@@ -8,7 +8,7 @@ for several choices of terms.
 import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
+from itertools import chain, product
 from typing import TypeVar
 
 import numpy as np
@@ -107,53 +107,57 @@ def _judged(
     bits: int,
     share: float,
 ) -> Iterator[T]:
-    """Judge the rows of each whose signs mostly agree, in a thread for each half's keys.
+    """Judge the rows of each whose signs mostly agree, in two threads.
 
     The keys have so many `bits`. For each choice of terms, that `share` asks whose signs are sure.
     """
-    ours, theirs = (np.ascontiguousarray(words[:, :2]) for words in (sketch, stored))
+    # The two words of signs are copied as one number, which is four times as fast.
+    ours, theirs = (w.view(np.uint64)[:, :1].copy().view(np.uint32) for w in (sketch, stored))
 
-    def by_half(half: int) -> list[T]:
-        terms = np.abs(asked[_HALVES[half]][:, 1:])
-        pairs = _alike_signs(terms, ours, theirs, half, bits, share)
-        return [judge(i, j) for i, j in pairs]
+    def by_key(half: int, first: int) -> list[T]:
+        places = 1 + (first + np.arange(bits)) % _SIGN_COUNT
+        asking = _asking(np.abs(asked[_HALVES[half]].take(places, axis=1)), share)
+        return [judge(i, j) for i, j in _alike_signs(*asking, ours, theirs, half, first, bits)]
 
-    with ThreadPoolExecutor() as threads:
-        return chain(*threads.map(by_half, (0, 1)))
+    with ThreadPoolExecutor(2) as threads:
+        return chain(*threads.map(lambda key: by_key(*key), product((1, 0), _FIRST_SIGNS)))
 
 
 def _alike_signs(
-    terms: NDArray[np.int8], asked: Signs, stored: Signs, half: int, bits: int, share: float
+    rows: Indices,
+    weak: NDArray[np.int16],
+    asked: Signs,
+    stored: Signs,
+    half: int,
+    first: int,
+    bits: int,
 ) -> Iterator[tuple[Indices, Indices]]:
     """Yield rows of each that share a key and most other signs. A pair may come again."""
-    signs = stored[:, half].copy()
     step = max(_AT_ONCE // ((1 + (len(stored) >> bits)) << _WEAK_TERMS), 1)
-    for first in _FIRST_SIGNS:
-        rows, weak = _asking(terms.take((first + np.arange(bits)) % _SIGN_COUNT, axis=1), share)
-        asking = _keys(asked[rows, half], first, bits)
-        keys = _unmirrored(_keys(signs, first, bits), half, bits)
-        if len(rows) << _WEAK_TERMS < 1 << bits:  # few keys are asked for, so only those are filed
-            wanted = np.zeros(1 << bits, bool)
-            wanted[_unmirrored(_probes(asking, weak), half, bits)] = True
-            order = np.flatnonzero(wanted.take(keys))
-        else:
-            order = np.arange(len(keys))
-        keys = keys.take(order)
-        order = order.take(np.argsort(keys, kind="stable"))
-        counts, filed = np.bincount(keys, minlength=1 << bits), stored.take(order, axis=0)
-        runs = np.stack([counts, counts.cumsum()], axis=1, dtype=np.int32)
-        for some in (slice(n, n + step) for n in range(0, len(rows), step)):
-            probes = _unmirrored(_probes(asking[some], weak[some]), half, bits)
-            sizes, ends = runs.take(probes.ravel(), axis=0).T
-            reached = sizes.cumsum()
-            # Each probe's number, as often as its size. `np.repeat` takes twice as long.
-            probe = np.bincount(reached[:-1], minlength=reached[-1] + 1)[:-1].cumsum()
-            i = rows[some].take(probe >> _WEAK_TERMS)
-            j = (ends - reached).take(probe) + np.arange(len(probe))
-            even, odd = np.bitwise_count(asked.take(i, axis=0) ^ filed.take(j, axis=0)).T
-            different = even + np.minimum(odd, _SIGN_COUNT - odd)
-            near = np.flatnonzero(different <= _MAX_DIFFERENT_SIGNS)
-            yield i[near], order[j[near]]
+    asking = _keys(asked[rows, half], first, bits)
+    keys = _unmirrored(_keys(stored[:, half].copy(), first, bits), half, bits)
+    if len(rows) << _WEAK_TERMS < 1 << bits:  # few keys are asked for, so only those are filed
+        wanted = np.zeros(1 << bits, bool)
+        wanted[_unmirrored(_probes(asking, weak), half, bits)] = True
+        order = np.flatnonzero(wanted.take(keys))
+    else:
+        order = np.arange(len(keys))
+    keys = keys.take(order)
+    order = order.take(np.argsort(keys, kind="stable"))
+    counts, filed = np.bincount(keys, minlength=1 << bits), stored.take(order, axis=0)
+    runs = np.stack([counts, counts.cumsum()], axis=1, dtype=np.int32)
+    for some in (slice(n, n + step) for n in range(0, len(rows), step)):
+        probes = _unmirrored(_probes(asking[some], weak[some]), half, bits)
+        sizes, ends = runs.take(probes.ravel(), axis=0).T
+        reached = sizes.cumsum()
+        # Each probe's number, as often as its size. `np.repeat` takes twice as long.
+        probe = np.bincount(reached[:-1], minlength=reached[-1] + 1)[:-1].cumsum()
+        i = rows[some].take(probe >> _WEAK_TERMS)
+        j = (ends - reached).take(probe) + np.arange(len(probe))
+        even, odd = np.bitwise_count(asked.take(i, axis=0) ^ filed.take(j, axis=0)).T
+        different = even + np.minimum(odd, _SIGN_COUNT - odd)
+        near = np.flatnonzero(different <= _MAX_DIFFERENT_SIGNS)
+        yield i[near], order[j[near]]
 
 
 def _key_length(pairs: int) -> int:
