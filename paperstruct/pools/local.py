@@ -41,6 +41,7 @@ import {{}}, {__name__}
 {__name__}.serve()
 """
 _waiting: list[subprocess.Popen[bytes]] = []  # for a pool to take them over
+_MAX_WAITING = 8  # since it may turn out that there is no work
 
 
 class WorkerDiedError(Exception):
@@ -119,7 +120,7 @@ def _started(module: str = __name__) -> subprocess.Popen[bytes]:
 def started_early(count: int, module: str) -> Iterator[None]:
     """Let the next pool's workers import a module while this process imports its own."""
     with suppress(OSError):  # the pool will try again
-        _waiting.extend(_started(module) for _ in range(count))
+        _waiting.extend(_started(module) for _ in range(min(count, _MAX_WAITING)))
     try:
         yield
     finally:
