@@ -10,7 +10,7 @@ from paperstruct.arrays import Frequencies, Image
 from paperstruct.features.artefacts.phase_coherence import tile_power
 from paperstruct.features.segmentation.cells import Cells, local_mean
 from paperstruct.features.spectrum.window import Window
-from paperstruct.filters import quantiles
+from paperstruct.filters import median
 
 _CLOUDS_MM = (0.15, 0.6)  # chosen: formation between these scales is far above a sensor's noise
 _MAX_COLOUR_RATIO = 0.4  # chosen: a wave's least colour over its most; lenses and dyes leave more
@@ -44,6 +44,6 @@ def _whitened(plane: Image, window: Window) -> Image:
     means, share = grid.means(logs), grid.means(weight)
     fine, coarse = (local_mean(means, share, sigma) for sigma in _CLOUDS_MM)
     # A median, since a strong print would raise the mean.
-    (clouds,) = quantiles(abs(fine - coarse)[share >= share.max() / 2], 0.5)
+    clouds = median(abs(fine - coarse)[share >= share.max() / 2])
     level = grid.pixels(np.pad(coarse, (0, 1), "edge"), *(slice(0, n) for n in plane.shape))
     return np.asarray((logs - level * weight) / max(clouds, 1e-6), np.float32)

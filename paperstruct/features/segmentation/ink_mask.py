@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from paperstruct.arrays import Image, Mask
 from paperstruct.features.segmentation.cells import Cells, local_mean
 from paperstruct.features.segmentation.picture import DARK_PAPER, Picture, cropped, log_brightness
-from paperstruct.filters import quantiles
+from paperstruct.filters import median
 from paperstruct.scan import Scan
 from paperstruct.scan.model import Region
 from paperstruct.scan.stored import WHITE_LEVEL
@@ -136,7 +136,7 @@ def _calmness(squares: Image, share: Image, typical: Mask) -> Image:
     if not (typical := typical & (share > 0.5)).any():
         return np.ones_like(share)
     busy = local_mean(squares, share, _LOCAL_MM)
-    busy /= max(*quantiles(busy[typical][:: 1 + busy.size // 100_000], 0.5), 1e-12)
+    busy /= max(median(busy[typical][:: 1 + busy.size // 100_000]), 1e-12)
     return np.asarray(_BUSY_RATIO / np.maximum(busy, _BUSY_RATIO) * (busy < _HALFTONE_RATIO))
 
 

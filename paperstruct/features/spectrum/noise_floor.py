@@ -29,8 +29,7 @@ def noise_floor(power: Image, resolution_per_mm: float) -> Image:
     radii, radius_of, ring = _rings()
     fall = np.bincount(ring, np.log(cells).ravel()) / np.bincount(ring)
     kernel = cv2.getGaussianKernel(13, max(0.7, resolution_per_mm / cell_per_mm)).ravel()
-    beyond = 2 * fall[0] - fall[6:0:-1], fall, 2 * fall[-1] - fall[-2:-8:-1]  # the slopes go on
-    fall = np.convolve(np.concatenate(beyond), kernel, "valid")
+    fall = np.convolve(np.pad(fall, 6, "reflect", reflect_type="odd"), kernel, "valid")
     rings = np.exp(np.interp(radii, np.arange(len(fall)), fall)).astype(np.float32)[radius_of]
 
     rest = cells / rings

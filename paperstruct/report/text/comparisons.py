@@ -41,9 +41,9 @@ def finding(result: CaseComparison) -> list[str]:
     scores = formatting.scores(method, [comparison.score for comparison in result.comparisons])
     plain = f"The known sheets score {scores}" if result.known[1:] else f"The score is {scores}"
     if lr is None or result.calibration is None:
-        needs = " without a reference collection"
+        needs = "" if result.objections else " without a reference collection"
         return [
-            f"{plain}. There is no likelihood ratio{'' if result.objections else needs}.",
+            f"{plain}. There is no likelihood ratio{needs}.",
             formatting.scale(method),
             NOT_A_PROBABILITY,
         ]
