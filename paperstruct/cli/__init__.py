@@ -47,6 +47,7 @@ class _Verbs(click.Group):
     def main(self, *args: Any, **options: Any) -> Any:
         options["windows_expand_args"] = False
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin on a core
+        bytes(31 << 20)  # once glibc has freed so much, it reuses memory for all smaller arrays
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):  # a code page cannot spell every name
                 encoding = None if stream.isatty() else "utf-8"

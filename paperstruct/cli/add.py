@@ -43,8 +43,7 @@ def command(database: Path, paths: tuple[Path, ...], clean: bool | None, **given
     """
     from paperstruct.pools.local import cores, started_early
 
-    much_work = any(path.is_dir() for path in paths) and not given["scheduler"]
-    workers = (given["workers"] or cores()) if much_work else 0
+    workers = 0 if given["scheduler"] else given["workers"] or cores()
     with started_early(workers, "paperstruct.database.ingest.worker"):
         from paperstruct.database import add_scans
         from paperstruct.features import Settings

@@ -92,8 +92,9 @@ def repeats_of_new(
 ) -> tuple[Repeat, ...]:
     """Return each of `new` that is one piece with an older sheet, or with one `among_them`."""
     fresh = database.identities(new)
-    older = suspects(db, database, new, fresh)
-    links = [(new[i], older[j]) for i, j in relations(fresh, database.identities(older))]
+    likely = suspects(db, database, dict(zip(new, fresh, strict=True)))
+    older = list(likely)
+    links = [(new[i], older[j]) for i, j in relations(fresh, list(likely.values()))]
     if among_them:
         links += [(new[j], new[i]) for i, j in relations(fresh)]
         keep_links(db, [*links, *zip(new, new, strict=True)])

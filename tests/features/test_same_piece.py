@@ -74,7 +74,7 @@ def test_a_large_collection_is_not_compared_pair_by_pair(monkeypatch):
     assert same_piece_pairs(sheets) == [(7, 600)]
     assert len(laid) <= 6 * len(sheets)
     every = np.concatenate([sheet.sides[0].landmarks for sheet in sheets])
-    alike = matching.rough_matches(every, matching.sketched(every), 1)
+    alike = matching.rough_matches(every, matching.sketched(every), len(every))
     assert sum(len(rows) for rows, _, _ in alike) < len(every) ** 2 / 100
 
 
@@ -92,17 +92,20 @@ def test_hashing_finds_most_weak_matches_either_way_up():
     assert [len(rows) for rows in matching.matches(a[:0], b)] == [0, 0]
 
 
-def test_add_reads_few_sheets_and_mends_its_sketches(tmp_path, monkeypatch):
+@pytest.mark.parametrize("block_sides", [1, 3, 40])
+def test_add_finds_twins_whatever_the_state_of_its_sketches(tmp_path, monkeypatch, block_sides):
+    monkeypatch.setattr("paperstruct.database.sketches._SUSPECTS_PER_SIDE", 1)
+    monkeypatch.setattr("paperstruct.database.sketches._MIN_BLOCK_SIDES", block_sides)
     db, folder = tmp_path / "a.db", tmp_path / "scans"
     for stock in range(4):
         write_scan(folder / f"pack{stock}/one.tif", front(stock, size_mm=30), DPI)
     add_scans(db, folder, workers=1)
-    monkeypatch.setattr("paperstruct.database.sketches._SUSPECTS_PER_SIDE", 1)
     monkeypatch.setattr(Database, "entries", None)
     changes = (
         "SELECT 1",
         "DROP TABLE sketches",  # as an earlier release left it
-        "UPDATE sketches SET data = zeroblob(length(data))",
+        "UPDATE sketches SET keypoints = zeroblob(length(keypoints))",
+        "UPDATE sketches SET sides = 'text'",
     )
     for stock, change in enumerate(changes):
         with closing(sqlite3.connect(db, isolation_level=None)) as raw:
@@ -111,6 +114,29 @@ def test_add_reads_few_sheets_and_mends_its_sketches(tmp_path, monkeypatch):
         scan = write_scan(folder / f"pack{stock}/again.tif", again, DPI)
         (repeat,) = add_scans(db, scan, workers=1).repeats
         assert repeat.of.name == f"pack{stock}/one"
+
+
+def test_add_reads_few_sheets_and_forgets_the_sketches_of_past_ones(tmp_path, monkeypatch):
+    monkeypatch.setattr("paperstruct.database.sketches._SUSPECTS_PER_SIDE", 1)
+    monkeypatch.setattr("paperstruct.database.sketches._MIN_BLOCK_SIDES", 1)
+    db, read, identities = tmp_path / "a.db", [], Database.identities
+
+    def add(source, *scans, **options):
+        for number, pixels in enumerate(scans):
+            write_scan(tmp_path / source / f"{number}.tif", pixels, DPI)
+        return add_scans(db, tmp_path / source, workers=1, **options)
+
+    def noting(database, entries):
+        read.extend(entry.name for entry in entries)
+        return identities(database, entries)
+
+    add("pack", *(front(stock, size_mm=30) for stock in range(3)))
+    add("pack", *(front(stock, size_mm=30) for stock in range(3, 6)), update="other sheets")
+    monkeypatch.setattr(Database, "identities", noting)
+    add("again", rescanned(front(4, size_mm=30), 183, 28))
+    assert read == ["again/0", "pack/1"]
+    with closing(sqlite3.connect(db)) as raw:
+        assert raw.execute("SELECT count(*) FROM sketches").fetchone() == (2,)
 
 
 def test_studies_take_the_pieces_that_add_found_and_seek_the_others(tmp_path, monkeypatch):

@@ -45,7 +45,10 @@ _PART_TABLE = """CREATE TABLE IF NOT EXISTS {} (
         side_id INTEGER PRIMARY KEY REFERENCES sides ON DELETE CASCADE,
         crc32 INTEGER NOT NULL, data BLOB NOT NULL)"""
 _SIDE_TABLES = (
-    *map(_PART_TABLE.format, (*codec.PARTS, "sketches")),
+    *map(_PART_TABLE.format, codec.PARTS),
+    """CREATE TABLE IF NOT EXISTS sketches (
+        id INTEGER PRIMARY KEY, crc32 INTEGER NOT NULL,
+        sides BLOB NOT NULL, keypoints BLOB NOT NULL)""",
     "CREATE TABLE IF NOT EXISTS pieces (side_id, twin_id, PRIMARY KEY (side_id, twin_id))",
 )
 

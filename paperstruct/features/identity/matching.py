@@ -27,7 +27,9 @@ _HALVES = ("even", "odd")
 _SIGN_COUNT = 31  # derived: in each half. The first term is next to nothing, and its sign is noise
 # chosen: a correlation that one pair of keypoints in some millions has by chance
 _MIN_SIMILARITY = 0.65 * DESCRIPTOR_NORM**2
-_MAX_DIFFERENT_SIGNS = 19  # chosen: of 62; nine weak matches in ten have no more
+_MAX_SHARE_OF_OTHER_SIGNS = 0.38  # chosen: that differ outside a shared key; chance gives a half
+# chosen: with each bit of a longer key; it keeps the chance matches to one for every few sides
+_STRICTER_FROM_BITS, _STRICTER_BY = 16, 0.008 * DESCRIPTOR_NORM**2
 _FEW_KEYPOINTS = 1000  # chosen: 11 cm square; a piece this small may have only one match
 _MAX_PAIRS_IN_FULL = 16_000_000  # chosen: a twentieth of a second
 # chosen: with these, three in four weak matches are found among 25,000 keypoints
@@ -47,8 +49,8 @@ def sketched(keypoints: Keypoints) -> Sketched:
     return np.asarray(np.stack(words, axis=1) >> 1)
 
 
-def rough_matches(asked: Keypoints, stored: Sketched, parts: int) -> Iterator[Matches]:
-    """Yield rows of each that may look alike, and how much. `stored` is one of so many `parts`."""
+def rough_matches(asked: Keypoints, stored: Sketched, total: int) -> Iterator[Matches]:
+    """Yield rows of each that may look alike, and how much. `stored` is part of a `total`."""
 
     def likeness(i: Indices, j: Indices) -> Matches:
         words = np.asarray(stored.take(j, axis=0) << 1, "<u4")
@@ -59,7 +61,7 @@ def rough_matches(asked: Keypoints, stored: Sketched, parts: int) -> Iterator[Ma
         norms = np.sqrt(64.0 + 8.0 * np.bitwise_count(words[:, 2:]).sum(axis=1))
         return i, j, _similarity(asked.take(i), guessed) / norms
 
-    bits = _key_length(len(asked) * len(stored) * parts)
+    bits = _key_length(len(asked) * total) + 1  # it can afford to, since weaker matches count
     return _judged(asked, sketched(asked), stored, likeness, bits, share=1)
 
 
@@ -89,14 +91,15 @@ def _matches_in_full(a: Keypoints, b: Keypoints) -> Iterator[tuple[Indices, Indi
 
 def _hashed_matches(a: Keypoints, b: Keypoints) -> Iterator[tuple[Indices, Indices]]:
     def alike(i: Indices, j: Indices) -> tuple[Indices, Indices]:
-        kept = _similarity(a.take(i), b.take(j)) > _MIN_SIMILARITY
+        kept = _similarity(a.take(i), b.take(j)) > least
         return i[kept], j[kept]
 
     # Within one array either keypoint of a pair can find the other, so each need try less hard.
-    pairs, ours = len(a) * len(b), sketched(a)
+    bits, ours = _key_length(len(a) * len(b) // (1 if a is b else 4)), sketched(a)
+    least = _MIN_SIMILARITY + _STRICTER_BY * max(bits - _STRICTER_FROM_BITS, 0)
     if a is b:
-        return _judged(a, ours, ours, alike, _key_length(pairs), share=0.5)
-    return _judged(a, ours, sketched(b), alike, _key_length(pairs // 4), share=1)
+        return _judged(a, ours, ours, alike, bits, share=0.5)
+    return _judged(a, ours, sketched(b), alike, bits, share=1)
 
 
 def _judged(
@@ -134,7 +137,11 @@ def _alike_signs(
 ) -> Iterator[tuple[Indices, Indices]]:
     """Yield rows of each that share a key and most other signs. A pair may come again."""
     step = max(_AT_ONCE // ((1 + (len(stored) >> bits)) << _WEAK_TERMS), 1)
+    most_different = int(_MAX_SHARE_OF_OTHER_SIGNS * (2 * _SIGN_COUNT - bits))
     asking = _keys(asked[rows, half], first, bits)
+    turn = _in_order(_unmirrored(asking, half, bits))  # so that the table is read piece by piece
+    rows, weak, asking = rows.take(turn), weak.take(turn, axis=0), asking.take(turn)
+    asked = asked.take(rows, axis=0)
     keys = _unmirrored(_keys(stored[:, half].copy(), first, bits), half, bits)
     if len(rows) << _WEAK_TERMS < 1 << bits:  # few keys are asked for, so only those are filed
         wanted = np.zeros(1 << bits, bool)
@@ -143,7 +150,7 @@ def _alike_signs(
     else:
         order = np.arange(len(keys))
     keys = keys.take(order)
-    order = order.take(np.argsort(keys, kind="stable"))
+    order = order.take(_in_order(keys))
     counts, filed = np.bincount(keys, minlength=1 << bits), stored.take(order, axis=0)
     runs = np.stack([counts, counts.cumsum()], axis=1, dtype=np.int32)
     for some in (slice(n, n + step) for n in range(0, len(rows), step)):
@@ -152,12 +159,16 @@ def _alike_signs(
         reached = sizes.cumsum()
         # Each probe's number, as often as its size. `np.repeat` takes twice as long.
         probe = np.bincount(reached[:-1], minlength=reached[-1] + 1)[:-1].cumsum()
-        i = rows[some].take(probe >> _WEAK_TERMS)
+        i = probe >> _WEAK_TERMS
         j = (ends - reached).take(probe) + np.arange(len(probe))
-        even, odd = np.bitwise_count(asked.take(i, axis=0) ^ filed.take(j, axis=0)).T
-        different = even + np.minimum(odd, _SIGN_COUNT - odd)
-        near = np.flatnonzero(different <= _MAX_DIFFERENT_SIGNS)
-        yield i[near], order[j[near]]
+        even, odd = np.bitwise_count(asked[some].take(i, axis=0) ^ filed.take(j, axis=0)).T
+        near = np.flatnonzero(even + np.minimum(odd, _SIGN_COUNT - odd) <= most_different)
+        yield rows[some][i[near]], order[j[near]]
+
+
+def _in_order(keys: Keys) -> Indices:
+    """Return a stable `argsort`, several times as fast."""
+    return np.sort(keys.astype(np.int64) << 32 | np.arange(len(keys))) & 0xFFFF_FFFF
 
 
 def _key_length(pairs: int) -> int:

@@ -19,7 +19,7 @@ _PREFIX = "pixels "
 
 # Half waves across the scan. Longer ones are the lamp's, and shorter ones drown in pixel noise.
 _ORDERS = np.arange(5, 11)
-DIRECTION_BYTES = 4 * len(_ORDERS) ** 2
+WAVE_COUNT = len(_ORDERS) ** 2
 # Waves are measured in grey levels of 255: pixel noise of one level's SD gives each an SD of 1.
 # A decoder moves them by under 1, and saving as JPEG by 2 or 3. No two scans of 240 of real paper
 # came nearer than 9, and another sheet's flocs show even under the very same print.
@@ -59,7 +59,7 @@ def alike_pairs(
     ours, theirs = directions(a), directions(b)
     for start in range(0, len(a), _ROWS_AT_ONCE):
         near = may_be_alike(ours[start : start + _ROWS_AT_ONCE], theirs)
-        for i, j in np.argwhere(near).tolist():
+        for i, j in (divmod(place, len(b)) for place in np.flatnonzero(near).tolist()):
             if wanted(start + i, j) and same_pixels(a[start + i], b[j], turned=True):
                 yield start + i, j
 
@@ -73,11 +73,11 @@ def directions(fingerprints: Sequence[str]) -> Coefficients:
     """Return the sizes of the waves as unit vectors, in an order that no turn or mirror alters."""
     sizes = np.zeros((len(fingerprints), len(_ORDERS), len(_ORDERS)), np.float32)
     if rows := [row for row, text in enumerate(fingerprints) if text.startswith(_PREFIX)]:
-        waves = np.loadtxt([fingerprints[row] for row in rows], usecols=range(2, 2 + sizes[0].size))
+        waves = np.loadtxt([fingerprints[row] for row in rows], usecols=range(2, 2 + WAVE_COUNT))
         sizes[rows] = abs(waves).reshape(-1, *sizes.shape[1:])
     other = sizes.transpose(0, 2, 1)
     sizes = np.where(np.tri(len(_ORDERS)), np.maximum(sizes, other), np.minimum(sizes, other))
-    flat = sizes.reshape(len(sizes), len(_ORDERS) ** 2)
+    flat = sizes.reshape(len(sizes), WAVE_COUNT)
     return np.asarray(flat / np.maximum(np.linalg.norm(flat, axis=1, keepdims=True), 1e-6))
 
 
