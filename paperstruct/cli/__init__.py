@@ -4,6 +4,8 @@ Each verb is the module of that name, and defines `command`. Verbs import the li
 functions, so that `--help` answers at once.
 """
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -43,11 +45,17 @@ VERBS = (
 _SHELL_EXPANDS = sys.platform != "win32"
 
 
+def _tune_process() -> None:
+    """Make the settings that save a tenth of a second, and that a library may not make."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin on a core
+    bytes(31 << 20)  # once glibc has freed so much, it reuses memory for all smaller arrays
+    atexit.register(gc.freeze)  # or all that was imported is searched for garbage at the end
+
+
 class _Verbs(click.Group):
     def main(self, *args: Any, **options: Any) -> Any:
         options["windows_expand_args"] = False
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin on a core
-        bytes(31 << 20)  # once glibc has freed so much, it reuses memory for all smaller arrays
+        _tune_process()
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):  # a code page cannot spell every name
                 encoding = None if stream.isatty() else "utf-8"

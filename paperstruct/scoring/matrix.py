@@ -173,9 +173,4 @@ def _between(method: Method, a: Stack, b: Stack) -> Scores:
 
 
 def _within(method: Method, block: Stack, skip: int) -> Scores:
-    """Score a block's pairs from `skip` places above the diagonal. Other cells mean nothing."""
-    stack, scores = method.prepare(block), np.full((len(block),) * 2, np.nan)
-    for rows in blocks(len(stack) - skip, method.sheets_per_call):
-        later = slice(rows.start + skip, None)
-        scores[rows, later] = method.scores(stack[rows], stack[later])
-    return scores
+    return method.scores_within(method.prepare(block), skip)

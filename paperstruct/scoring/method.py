@@ -237,6 +237,25 @@ class Method(Brief, shows="name version"):
         """
         raise NotImplementedError("a method needs scores(a, b)")
 
+    def scores_within(self, stack: Stack, skip: int) -> Scores:
+        """Score a stack's own pairs.
+
+        Parameters
+        ----------
+        stack, skip
+            From `prepare`, and how far above the diagonal the wanted cells start.
+
+        Returns
+        -------
+        numpy.ndarray
+            As [sheet, sheet]. Its other cells mean nothing.
+        """
+        scores = np.full((len(stack),) * 2, np.nan)
+        for start in range(0, len(stack) - skip, self.sheets_per_call):
+            rows = slice(start, min(start + self.sheets_per_call, len(stack) - skip))
+            scores[rows, start + skip :] = self.scores(stack[rows], stack[start + skip :])
+        return scores
+
     def pairings(self, questioned: Sheet, known: Sheet) -> list[Pairing]:
         """Compare one pair in detail.
 

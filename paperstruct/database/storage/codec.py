@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import math
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
@@ -13,7 +14,7 @@ import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 
-from paperstruct.database.storage.layouts import TODAY, form_of
+from paperstruct.database.storage.layouts import TODAY, ArrayLayout, form_of
 from paperstruct.features import Cause, Origin, Peak, Quality, Region, Settings, Signature
 
 PARTS = (*TODAY.arrays, "notes")
@@ -89,7 +90,7 @@ def decode_arrays(recipe: int, read: Read, part: str) -> NDArray[Any]:
 
     def stored(part: str) -> NDArray[Any]:
         layout, found = form.arrays[part], read(part)
-        data = b"".join(map(imagecodecs.deflate_decode, found) if layout.deflated else found)
+        data = b"".join((_inflated(data, layout) for data in found) if layout.deflated else found)
         if layout.shape is not None:
             return np.frombuffer(data, layout.dtype).reshape(len(found), *layout.shape)
         start = data.index(b"\n") + 1
@@ -104,6 +105,14 @@ def decode_arrays(recipe: int, read: Read, part: str) -> NDArray[Any]:
 def decode_array(recipe: int, read: Read, part: str) -> NDArray[Any]:
     """Decode one of today's arrays for one side."""
     return np.array(decode_arrays(recipe, read, part)[0])
+
+
+def _inflated(data: bytes, layout: ArrayLayout) -> bytes:
+    """Inflate with libdeflate, which is the faster only if it is told the size."""
+    if layout.shape is None:
+        return zlib.decompress(data)
+    size = math.prod(layout.shape) * layout.dtype.itemsize
+    return bytes(imagecodecs.deflate_decode(data, out=size))
 
 
 @lru_cache(maxsize=4096)  # `np.load` takes ten times as long over the header as over the data

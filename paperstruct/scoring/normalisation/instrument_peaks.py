@@ -136,11 +136,14 @@ def _beyond_chance(
     for row, i in enumerate(points):
         for r in range(len(REACHES_PER_MM)):
             shown, elsewhere = _count(here[i, r]), [_count(turn[r]) for turn in turned[row]]
+            counts, limit = (-1, -1), 0.0
             for source in range(last + 1):
                 if not found[i, r, source]:
                     continue
                 sources, clear = last - (own != last) - (source != own and source != last), 0
-                limit = _clearly_fewer(shown - here[i, r, source], sources)
+                if counts != (shown - here[i, r, source], sources):
+                    counts = shown - here[i, r, source], sources
+                    limit = _clearly_fewer(*counts)
                 for turn in range(len(elsewhere)):
                     clear += elsewhere[turn] - turned[row, turn, r, source] < limit
                 flags[source, i] |= clear >= _MIN_CLEAR_TURNS

@@ -6,6 +6,8 @@ Its parts are imported when they are first used, since loading Numba takes a thi
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from paperstruct.features import Sheet
 from paperstruct.progress import Notice, Progress
 from paperstruct.scoring.method import PEAK_PARTS, Method, Pairing, Reads, Scores, Shortlist, Stack
@@ -38,7 +40,6 @@ class PeakMethod(Method):
     has_collection_score: bool = True
     shortlist: Shortlist = _SHORTLIST
     sheets_per_read: int = 512
-    sheets_per_call: int = 4
     model: Model = MODEL
 
     def is_calibrated_by(self, name: str, version: int | str) -> bool:
@@ -49,6 +50,14 @@ class PeakMethod(Method):
         from paperstruct.scoring.peaks.sheet_score import PreparedSheets, all_pairs
 
         return all_pairs(PreparedSheets.of(a, self.model), PreparedSheets.of(b, self.model))
+
+    def scores_within(self, stack: Stack, skip: int) -> Scores:
+        from paperstruct.scoring.peaks.sheet_score import PreparedSheets, pair_scores
+
+        sheets, (i, j) = PreparedSheets.of(stack, self.model), np.triu_indices(len(stack), skip)
+        scores = np.full((len(stack),) * 2, np.nan)
+        scores[i, j] = pair_scores(sheets, i, sheets, j)
+        return scores
 
     def pairings(self, questioned: Sheet, known: Sheet) -> list[Pairing]:
         from paperstruct.scoring.peaks.correspondences import explained
