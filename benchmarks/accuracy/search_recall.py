@@ -52,8 +52,8 @@ def searched(method: Method, stack: Stack, query: int, top: int) -> np.ndarray:
         return Stack(data, stack.two_sided)[rows]
 
     asked, others = partial(load, rows=np.array([query])), np.delete(np.arange(len(stack)), query)
-    rows, _ = search_rows(
-        method, asked, lambda part, rows: load(part, others[rows]), len(others), top
+    [(rows, _)] = search_rows(
+        method, [asked], lambda part, rows: load(part, others[rows]), len(others), top
     )
     return rows[:top]
 

@@ -4,6 +4,7 @@
 
 The inputs are 20 and 300 simulated two-sided sheets of 5 cm at 600 dpi. Each command starts without
 the work that an earlier one kept. Exits with 1 if a report takes 20 MB, or 1 GB to make.
+workbench.py times the workbench.
 """
 
 import argparse
@@ -30,6 +31,7 @@ COMMANDS = (
     "case SHEETS PACK --report case.html",
     "pages SHEETS --report pages.html",
     "search DB LETTER",
+    "search DB SHEETS",
     "list DB",
     "log DB",
     "scores DB --out scores.csv",
@@ -41,6 +43,8 @@ COMMANDS = (
     "relabel DB source1 --label brand=A --reason timing",
     "remove DB source2 sheet0 --reason timing",
     "upgrade DB",
+    "simulate new --sources SOURCES --sheets 5",
+    "bench SHEETS --rounds 1 --search-sheets SEARCHED",
 )
 
 
@@ -55,7 +59,7 @@ def time_commands(work: Work, sheets: int, as_call: bool) -> dict[str, str]:
         pack.rename(case / "pack")
     database = work.database(scans, HERE)
     names = {"LETTER": case / "sheet0_front.tif", "PACK": case / "pack"}
-    names |= {"DB": database, "SHEETS": scans}
+    names |= {"DB": database, "SHEETS": scans, "SOURCES": sheets // 5, "SEARCHED": 3000 * sheets}
     with chdir(database.parent):
         for command in COMMANDS:
             arguments = [str(names.get(word, word)) for word in command.split()]

@@ -3,7 +3,14 @@ from typing import Any
 
 import click
 
-from paperstruct.cli.options import PATH, dpi_option, method_option, page_option, region_option
+from paperstruct.cli.options import (
+    PATH,
+    dpi_option,
+    method_option,
+    page_option,
+    region_option,
+    workers_option,
+)
 from paperstruct.cli.output import json_option, status, tell, warn
 from paperstruct.report.text import databases
 
@@ -17,6 +24,7 @@ from paperstruct.report.text import databases
 @dpi_option
 @page_option
 @region_option
+@workers_option
 @json_option
 def command(database: Path, scans: tuple[Path, ...], **options: Any) -> None:
     """Rank a database's sheets by how like a scan they are. The hits are leads, not evidence.
@@ -30,7 +38,8 @@ def command(database: Path, scans: tuple[Path, ...], **options: Any) -> None:
     from paperstruct.database.searching import names_sheets
 
     if len(scans) == 1 and not names_sheets(scans[0]):
-        result = search(database, scans[0], **options)
+        with status() as progress:
+            result = search(database, scans[0], progress=progress, **options)
         tell(databases.searches([result], database), result)
         return
     with status() as progress:

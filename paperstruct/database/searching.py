@@ -1,26 +1,31 @@
 """Search a database for the sheets, or the values of a label, most like a questioned sheet."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from paperstruct.database.database import Database, DatabaseLike, Location, opened
 from paperstruct.database.entry import Entry
 from paperstruct.database.label_groups import Group, LabelGroups
 from paperstruct.display import Brief, Shown
 from paperstruct.errors import DatabaseError, InsufficientPaperError, ScanError, SettingsError
-from paperstruct.features import Region, Sheet, read_sheet
+from paperstruct.features import Region, Settings, Sheet, read_sheet
 from paperstruct.features.identity import ScanIdentity, SheetIdentity, relations
 from paperstruct.hashing import file_sha256
-from paperstruct.progress import Count, Progress, silent
+from paperstruct.pools import Executor
+from paperstruct.progress import Progress, silent
 from paperstruct.scan import SheetFiles, find_sheets, sheet_of
 from paperstruct.scan.paged import split_pages
 from paperstruct.scan.resolution import GivenDpi
 from paperstruct.scoring import DEFAULT_METHOD, MethodLike, Stack, get_method, require_sufficient
+from paperstruct.scoring.peaks import compile_meanwhile
 from paperstruct.scoring.search import search_rows
 from paperstruct.tables import TABLE_SUFFIXES
+
+_QUERIES_AT_ONCE = 64  # for which the collection is read once; their signatures take 50 MB
 
 
 @dataclass(frozen=True)
@@ -112,6 +117,8 @@ def search(
     dpi: GivenDpi | None = None,
     page: int | None = None,
     region: Region | None = None,
+    workers: int | None = None,
+    progress: Progress = silent,
 ) -> SearchResult:
     """Rank a database's sheets against a scan and its other side, with the database's settings.
 
@@ -133,6 +140,10 @@ def search(
         Of a multi-page file, counted from 1.
     region
         The part of a scan to use, in mm. By default the sheet is sought in it.
+    workers
+        How many cores to use (default: all).
+    progress
+        Is given a line of text at each step.
 
     Returns
     -------
@@ -146,7 +157,9 @@ def search(
     [('simulated-02/sheet1', True), ('simulated-02/sheet2', False)]
     """
     with opened(database) as db:
-        return _Searcher(db, method, top, by).search(sheet_of(scan, dpi=dpi, page=page), region)
+        collection = _Searcher(db, method, top, by, workers, progress)
+        query = _Query.read(sheet_of(scan, dpi=dpi, page=page), db.settings, region)
+        return collection.search([query])[0]
 
 
 def search_each(
@@ -159,6 +172,7 @@ def search_each(
     dpi: GivenDpi | None = None,
     page: int | None = None,
     region: Region | None = None,
+    workers: int | None = None,
     progress: Progress = silent,
 ) -> Searches:
     """Search a database for each of several sheets.
@@ -167,10 +181,8 @@ def search_each(
     ----------
     paths
         Scans, folders and manifests.
-    database, method, top, by, dpi, page, region
+    database, method, top, by, dpi, page, region, workers, progress
         As for `search`.
-    progress
-        Is given a line of text at each step.
 
     Returns
     -------
@@ -178,16 +190,20 @@ def search_each(
         A query that is refused fails alone, and is among its `failures`.
     """
     with opened(database) as db:
-        collection = _Searcher(db, method, top, by)
+        collection = _Searcher(db, method, top, by, workers, progress)
         given = [paths] if isinstance(paths, str | os.PathLike) else paths
         queries, failures = _queries(given, dpi, page)
-        results = []
-        for done, files in enumerate(queries):
-            progress(Count("searching for sheets", done, len(queries)))
-            try:
-                results.append(collection.search(files, region))
-            except (ScanError, InsufficientPaperError) as error:
-                failures.append((files.sides[0].file, str(error)))
+        jobs = (partial(_read_or_refusal, files, db.settings, region) for files in queries)
+        read = Executor(workers, None, progress).sheets("searching for sheets", jobs, len(queries))
+        results, waiting = [], []
+        for files, query in zip(queries, read, strict=True):
+            if isinstance(query, str):
+                failures.append((files.sides[0].file, query))
+            else:
+                waiting.append(query)
+            if waiting and (len(waiting) == _QUERIES_AT_ONCE or files is queries[-1]):
+                results += collection.search(waiting)
+                waiting = []
     return Searches(tuple(results), tuple(failures))
 
 
@@ -209,7 +225,10 @@ def rank(
         The best entries that can be compared, each with its score.
     """
     with opened(database) as db:
-        return _Searcher(db, method, top, None).ranked(query)[:top]
+        collection = _Searcher(db, method, top)
+        query.settings.require_same(db.settings, f"{query.name} and {db.path}")
+        require_sufficient(query)
+        return collection.ranked([query])[0][:top]
 
 
 def names_sheets(path: Path) -> bool:
@@ -242,49 +261,79 @@ def _queries(
     return list(once.values()), failures
 
 
+class _Query(NamedTuple):
+    files: SheetFiles
+    sheet: Sheet
+    scan_keys: list[tuple[str, int]]
+
+    @classmethod
+    def read(cls, files: SheetFiles, settings: Settings, region: Region | None) -> "_Query":
+        require_sufficient(sheet := read_sheet(files, settings, region=region))
+        return cls(files, sheet, [(file_sha256(s.file), s.page or 1) for s in files.sides])
+
+
+def _read_or_refusal(files: SheetFiles, settings: Settings, region: Region | None) -> _Query | str:
+    try:
+        return _Query.read(files, settings, region)
+    except (ScanError, InsufficientPaperError) as error:
+        return str(error)
+
+
 class _Searcher:
     """The sheets that can be compared, ready for any number of queries."""
 
-    def __init__(self, database: Database, method: MethodLike, top: int, by: str | None) -> None:
+    def __init__(
+        self,
+        database: Database,
+        method: MethodLike,
+        top: int,
+        by: str | None = None,
+        workers: int | None = None,
+        progress: Progress = silent,
+    ) -> None:
         if top < 1:
             raise SettingsError(f"top is {top}; ask for 1 hit or more")
         database.require_readable()
         if not database.entries():
             raise DatabaseError(f"{database.path}: holds no sheets; add some first")
         self._database, self._method, self._top = database, get_method(method), top
+        self._executor = Executor(workers)
         self._entries = [entry for entry in database.entries() if not entry.problems]
         self._groups = None if by is None else LabelGroups(by, self._entries, database.path)
+        compile_meanwhile(self._method, progress)
 
-    def ranked(self, query: Sheet) -> list[tuple[Entry, float]]:
-        """Return the sheets that are scored in full, with their scores, the best first."""
+    def ranked(self, queries: Sequence[Sheet]) -> list[list[tuple[Entry, float]]]:
+        """Return each query's sheets that are scored in full, with their scores, the best first."""
         database, entries = self._database, self._entries
-        query.settings.require_same(database.settings, f"{query.name} and {database.path}")
-        require_sufficient(query)
-        rows, scores = search_rows(
+        found = search_rows(
             self._method,
-            lambda part: Stack.of([query], part),
+            [partial(Stack.of, [query]) for query in queries],
             lambda part, rows: database.stack(part, [entries[row] for row in rows]),
             len(entries),
             self._top,
             self._groups.numbers if self._groups else None,
+            self._executor,
         )
-        return [(entries[row], float(score)) for row, score in zip(rows, scores, strict=True)]
+        return [
+            [(entries[row], float(score)) for row, score in zip(rows, scores, strict=True)]
+            for rows, scores in found
+        ]
 
-    def search(self, files: SheetFiles, region: Region | None) -> SearchResult:
-        query = read_sheet(files, self._database.settings, region=region)
-        ranked, everything, groups = self.ranked(query), self._database.entries(), self._groups
-        keys = [(file_sha256(side.file), side.page or 1) for side in files.sides]
-        asked = SheetIdentity(tuple(map(ScanIdentity.of, query.sides, keys)))
-        hits = ranked[: self._top]
+    def search(self, queries: Sequence[_Query]) -> list[SearchResult]:
+        return list(map(self._result, queries, self.ranked([query.sheet for query in queries])))
+
+    def _result(self, query: _Query, ranked: list[tuple[Entry, float]]) -> SearchResult:
+        everything, groups, hits = self._database.entries(), self._groups, ranked[: self._top]
+        asked = SheetIdentity(tuple(map(ScanIdentity.of, query.sheet.sides, query.scan_keys)))
         own = relations([asked], self._database.identities([entry for entry, _ in hits]))
         return SearchResult(
             self._method.name,
             self._method.lower_is_alike,
-            files,
+            query.files,
             tuple(Hit(entry, score, (0, row) in own) for row, (entry, score) in enumerate(hits)),
             len(self._entries),
             len(everything) - len(self._entries),
-            query.simulated or any(entry.simulated for entry in self._entries),
+            query.sheet.simulated or any(entry.simulated for entry in self._entries),
             tuple(entry.name for entry in everything if entry.obsolete),
             self._method.chance_level(len({entry.source for entry in self._entries})),
             groups.name if groups else None,

@@ -3,7 +3,7 @@
 import pickle
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache, partial
@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 _WORTH_PROCESSES_S = 3.0  # they take a second to start, and two of them save half of the work
 _IMPORTS_S = 1.0  # which the first job pays for, and the others do not
+_MAX_SHEETS_IN_THREADS = 8  # about what is read while worker processes start
 _JOBS_PER_WORKER = 2  # under way: the one that it has, and its next
 
 _libraries = cache(ThreadpoolController)
@@ -43,7 +44,7 @@ class Executor:
 
     def results(
         self, what: str, jobs: Iterable[Callable[[], T]], count: int, *, threads: bool
-    ) -> Iterator[T]:
+    ) -> Generator[T, None, None]:
         """Yield the results of `count` jobs in order. Only a few are taken ahead of time.
 
         `threads` is for jobs that release the GIL and are safe side by side. On this machine they
@@ -54,6 +55,10 @@ class Executor:
             for done, result in enumerate(self._run(iter(jobs), count, threads), 1):
                 self.progress(Count(what, done, count))
                 yield result
+
+    def sheets(self, what: str, jobs: Iterable[Callable[[], T]], count: int) -> Iterator[T]:
+        """Read a few sheets in threads, which start at once, and more in processes, which scale."""
+        return self.results(what, jobs, count, threads=count <= _MAX_SHEETS_IN_THREADS)
 
     def processes(self) -> AbstractContextManager[Pool]:
         """Open the cluster or the worker processes, for jobs that may fail one by one."""

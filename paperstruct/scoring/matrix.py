@@ -15,6 +15,7 @@ from paperstruct.pools import Executor
 from paperstruct.progress import Progress, silent
 from paperstruct.scoring.method import Method, Reads, Scores, Stack
 from paperstruct.scoring.methods import DEFAULT_METHOD, MethodLike, get_method
+from paperstruct.scoring.peaks import compile_meanwhile
 from paperstruct.scoring.user.adapter import OwnMethod
 from paperstruct.scoring.user.pickling import Sendable
 
@@ -164,6 +165,7 @@ def _results(
     method: Method, jobs: Iterable[Callable[[], Scores]], count: int, executor: Executor
 ) -> Iterator[Scores]:
     """Run the jobs. A user's code gets no threads: it may hold the GIL, or be unsafe in them."""
+    compile_meanwhile(method, executor.progress)
     what, built_in = f"scoring with {method.name}, step", not isinstance(method, OwnMethod)
     return executor.results(what, jobs, count, threads=built_in)
 

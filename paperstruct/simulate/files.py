@@ -1,10 +1,11 @@
 """Write artificial scans as a user would lay out real ones."""
 
 import io
-from functools import lru_cache, partial
+import math
+from contextlib import closing
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 import tifffile
@@ -12,11 +13,13 @@ from numpy.typing import NDArray
 
 from paperstruct.errors import OutputError
 from paperstruct.output import Output, OutputKind, first_bytes, write_outputs
+from paperstruct.pools import Executor, cores
 from paperstruct.scan import SIMULATOR
 from paperstruct.simulate.overprint import typescript
-from paperstruct.simulate.paper import simulate_sheet
+from paperstruct.simulate.paper import pixel_shape, simulate_sheet
 from paperstruct.simulate.stocks import Paper
 
+_PIXELS_AT_ONCE = 50_000_000  # which take about 2 GB while they are made
 _DESCRIPTION = "Simulated paper. Not evidence."
 _SCAN = OutputKind("simulated scan", lambda path: _DESCRIPTION.encode() in first_bytes(path))
 
@@ -73,7 +76,6 @@ def write_collection(
     if folder.exists() and any(folder.iterdir()):
         raise OutputError(f"{folder}: is not empty; give a new folder, so that nothing is mixed in")
 
-    @lru_cache(maxsize=1)  # a sheet's sides are made together, and written one after the other
     def scans(stock: int, sheet: int) -> tuple[NDArray[np.uint8], ...]:
         return simulate_sheet(
             stock,
@@ -86,19 +88,23 @@ def write_collection(
             ink=typescript(size_mm, dpi, seed=sheet) if printed else None,
         )
 
-    def fill(stock: int, sheet: int, side: int, stream: BinaryIO) -> None:
-        stream.write(_tiff(scans(stock, sheet)[side], dpi))
+    at_once = _PIXELS_AT_ONCE // max(math.prod(pixel_shape(size_mm, dpi)), 1)
+    jobs = (partial(scans, *sheet) for sheet in np.ndindex(sources, sheets))
+    executor = Executor(min(max(at_once, 1), cores()))
+    made = executor.results("simulating sheets", jobs, sources * sheets, threads=True)
+    in_order = (pixels for both in made for pixels in both[:sides])
 
     outputs = [
         Output(
             folder / f"simulated-{stock + 1:02}" / f"sheet{sheet + 1}_{name}.tif",
             _SCAN,
-            partial(fill, stock, sheet, side),
+            lambda stream: stream.write(_tiff(next(in_order), dpi)),
         )
         for stock, sheet in np.ndindex(sources, sheets)
-        for side, name in enumerate(("front", "back")[:sides])
+        for name in ("front", "back")[:sides]
     ]
-    write_outputs(*outputs, overwrite=False, make_folders=True)
+    with closing(made):
+        write_outputs(*outputs, overwrite=False, make_folders=True)
     return [output.path for output in outputs]
 
 

@@ -92,7 +92,8 @@ def searched(scores, top, groups=None):
             return scores[b.data][None]
 
     rows = Stack(np.arange(100), np.zeros(100, bool))
-    return search_rows(Listed(), lambda _: rows[:1], lambda _, r: rows[r], 100, top, groups)[0]
+    [found] = search_rows(Listed(), [lambda _: rows[:1]], lambda _, r: rows[r], 100, top, groups)
+    return found[0]
 
 
 def test_a_large_group_does_not_crowd_the_others_off_the_shortlist():

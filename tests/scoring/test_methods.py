@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import literal_peaks
 import numpy as np
@@ -213,8 +214,13 @@ def test_the_shortlist_keeps_the_best_of_a_full_scan():
             stack[rows] if part == method.part else Stack(stack.data[part], stack.two_sided)[rows]
         )
 
-    rows, _ = search_rows(method, lambda part: load(part, slice(1)), load, len(stack), 5)
-    assert rows[:5].tolist() == np.argsort(-method.scores(own[:1], stack)[0])[:5].tolist()
+    queries = [partial(load, rows=[row]) for row in (0, 2, 5)]
+    together = search_rows(method, queries, load, len(stack), 5)
+    for query, (rows, scores) in zip(queries, together, strict=True):
+        in_full = method.scores(query(method.part), stack)[0]
+        assert rows[:5].tolist() == np.argsort(-in_full)[:5].tolist()
+        assert np.array_equal(scores, in_full[rows])
+        assert np.array_equal(rows, search_rows(method, [query], load, len(stack), 5)[0][0])
 
 
 def test_the_command_line_offers_every_method():

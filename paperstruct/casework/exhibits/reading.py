@@ -23,7 +23,6 @@ from paperstruct.scan.paged import Order, front_and_back, page_of, split_files, 
 from paperstruct.scan.read import check_page
 from paperstruct.scan.resolution import GivenDpi
 
-_MAX_SHEETS_IN_THREADS = 8  # chosen: about what is read while worker processes start
 # chosen: of more sheets the pictures get fewer pixels, so that memory and report hardly grow
 _PICTURE_PX, _MAX_SHEETS_IN_FULL = 400, 30
 
@@ -140,7 +139,6 @@ def load_exhibits(
     settings: Settings,
     executor: Executor,
 ) -> list[Exhibit]:
-    """Read a few sheets in threads, which start at once, and more in processes, which scale."""
     px = round(_PICTURE_PX * math.sqrt(_MAX_SHEETS_IN_FULL / max(len(sheets), _MAX_SHEETS_IN_FULL)))
     jobs = (
         partial(exhibit_of, s)
@@ -148,8 +146,7 @@ def load_exhibits(
         else partial(read_exhibit, s, settings, region, px)
         for s, region in sheets
     )
-    few = len(sheets) <= _MAX_SHEETS_IN_THREADS
-    return list(executor.results("reading sheets", jobs, len(sheets), threads=few))
+    return list(executor.sheets("reading sheets", jobs, len(sheets)))
 
 
 def told_apart(exhibits: Sequence[Exhibit]) -> list[Exhibit]:

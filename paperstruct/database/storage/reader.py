@@ -102,6 +102,12 @@ class Reader(Connection):
         sheets.sort(key=lambda sheet: (key(sheet["source"]), key(sheet["sheet"])))
         return tuple(rows.entry(sheet, by_sheet[sheet["id"]]) for sheet in sheets)
 
+    def entries_of(self, source: str) -> list[Entry]:
+        """Return one source's sheets, without reading the others."""
+        query = f"SELECT id FROM {self.table('sheets')} WHERE source = ?"
+        with self.transaction():
+            return list(self.entries(row["id"] for row in self.execute(query, source)))
+
     def sheet(self, condition: str, *values: object) -> StoredSheet | None:
         row = self.one(f"SELECT * FROM sheets WHERE {condition}", *values)
         return rows.stored_sheet(row) if row else None

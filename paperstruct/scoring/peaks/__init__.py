@@ -39,7 +39,7 @@ class PeakMethod(Method):
     lists_peaks: bool = True
     has_collection_score: bool = True
     shortlist: Shortlist = _SHORTLIST
-    sheets_per_read: int = 512
+    sheets_per_read: int = 256
     model: Model = MODEL
 
     def is_calibrated_by(self, name: str, version: int | str) -> bool:
@@ -70,7 +70,7 @@ class PeakMethod(Method):
 
 
 def compile_meanwhile(method: Method, progress: Progress) -> None:
-    """Call this before reading scans. If the method must be compiled, say so and start on it."""
+    """If the method must be compiled, say so and start on it. Call this before reading scans."""
     if isinstance(method, PeakMethod):
         from paperstruct.scoring.peaks.sheet_score import start_compiling
 

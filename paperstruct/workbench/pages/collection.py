@@ -59,7 +59,7 @@ def show() -> str:
 def source() -> str | Response:
     name = request.args["name"]
     with Database(_path()) as database:
-        entries = [entry for entry in database.entries() if entry.source == name]
+        entries = database.reader.entries_of(name)
         log = [r for r in database.log() if r.source == name and r.action != "add"]
     if not entries:  # its last sheet was removed or moved
         return redirect(url_for("collection.show"), 303)
@@ -69,8 +69,8 @@ def source() -> str | Response:
 @pages.get("/marks")
 def marks() -> Response:
     with Database(_path()) as database:
-        named = request.args["source"], request.args["sheet"]
-        entries = [entry for entry in database.entries() if (entry.source, entry.sheet) == named]
+        of_source = database.reader.entries_of(request.args["source"])
+        entries = [entry for entry in of_source if entry.sheet == request.args["sheet"]]
         sheet = database.sheet(entries[0]) if entries else abort(404)
     return send_file(io.BytesIO(pictures.jpeg(pictures.stored_marks(sheet))), "image/jpeg")
 
