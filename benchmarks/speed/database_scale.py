@@ -31,8 +31,8 @@ import numpy as np
 from commands import machine, run
 
 from paperstruct.database import Database, add_scans, file_sha256, select
-from paperstruct.database.ingest.worker import Measurement
 from paperstruct.database.storage.codec import Encoded, encode
+from paperstruct.database.storage.rows import Measurement
 from paperstruct.features import Signature, make_signature
 from paperstruct.features.identity.perceptual_hash import fingerprint
 from paperstruct.hashing import FileStamp

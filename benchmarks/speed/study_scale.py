@@ -22,8 +22,8 @@ import numpy as np
 from commands import machine, run
 
 from paperstruct.database import add_scans, file_sha256
-from paperstruct.database.ingest.worker import Measurement
 from paperstruct.database.storage.codec import encode
+from paperstruct.database.storage.rows import Measurement
 from paperstruct.features import Signature, make_signature
 from paperstruct.features.identity.formation import keypoints_of
 from paperstruct.features.identity.perceptual_hash import fingerprint

@@ -49,10 +49,9 @@ def same_pieces(
     with opened(database) as db:
         entries = db.entries() if entries is None else entries
         links = _kept_links(db, entries)
-        if links is None and len(entries) < _SHEETS_WORTH_A_PROCESS:
-            links = list(relations(db.identities(entries)))
-        elif links is None:
-            links = EVERY_CORE.apart(partial(_sought_links, db.path, db.reader.at, entries))
+        if links is None:
+            seek = partial(_sought_links, db.path, db.reader.at, entries)
+            links = seek() if len(entries) < _SHEETS_WORTH_A_PROCESS else EVERY_CORE.apart(seek)
     return [sorted((entries[row] for row in group), key=_drawbacks) for group in connected(links)]
 
 

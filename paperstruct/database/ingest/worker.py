@@ -7,7 +7,7 @@ from pathlib import Path
 from paperstruct.database.entry import StoredSide
 from paperstruct.database.storage.codec import encode
 from paperstruct.database.storage.locate import find_scan
-from paperstruct.database.storage.rows import Measurement as Measurement
+from paperstruct.database.storage.rows import Measurement
 from paperstruct.errors import PaperstructError, is_out_of_memory
 from paperstruct.features import RECIPE, Settings, make_signature
 from paperstruct.hashing import FileStamp, stamped_sha256

@@ -1,5 +1,7 @@
 """A user's function or object, given as it is or as MODULE:NAME, made into a method."""
 
+import atexit
+import gc
 import inspect
 import sys
 from importlib import import_module, invalidate_caches
@@ -52,6 +54,7 @@ def _imported(text: str, place: str) -> ModuleType:
     if str(folder.absolute()) not in sys.path:
         sys.path.append(str(folder.absolute()))
     invalidate_caches()
+    atexit.unregister(gc.freeze)  # a command's quick end would not flush a file that it leaves open
     with users_code(text):
         try:
             module = import_module(name)
