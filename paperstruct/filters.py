@@ -16,6 +16,11 @@ def blurred(image: Image, sigma: float) -> Image:
     return np.asarray(cv2.GaussianBlur(image, (size, size), sigma), np.float32)
 
 
+def at_least(image: Image, least: float) -> Image:
+    """Return what `np.maximum` does, four times as fast."""
+    return np.asarray(image.clip(least, np.inf))
+
+
 def dilated_rows(image: Image, disk: NDArray[Any], rows: Indices) -> Image:
     """Return some rows of an image's dilation, without working out the others."""
     widths, found = disk.sum(axis=1), []
@@ -30,6 +35,11 @@ def quantiles(values: Image, *shares: float) -> list[float]:
     """Return the values that lie nearest to these quantiles. `np.quantile` takes longer."""
     ordered = np.sort(values, axis=None)
     return [float(ordered[round(share * (values.size - 1))]) for share in shares]
+
+
+def thinned(image: Image, among: Mask) -> Image:
+    """Return up to 100,000 of the values, evenly spread, which is enough for a quantile."""
+    return np.asarray(image.take(np.flatnonzero(among)[:: 1 + image.size // 100_000]))
 
 
 def median(values: NDArray[Any]) -> float:

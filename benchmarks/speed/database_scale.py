@@ -8,7 +8,10 @@ and a later run only searches them.
 A signature costs the same whatever the database holds, and 22,000 of them would hide everything
 else. So `add` runs on placeholder files here, and its workers hand back signatures of 40 simulated
 sheets, each with its marks rescaled and with landmarks of its own. Finding, hashing, checking and
-storing are the real thing, and so is each other command. Exits with 1 if the default search of the
+storing are the real thing, and so is each other command. A disk may take 4 GB more slowly than a
+tenth of that, so the processor's time is given too, and that of a plain copy.
+
+Exits with 1 if the default search of the
 largest takes over three times as long as that of the smallest, or adding a sheet over twice.
 """
 
@@ -16,6 +19,7 @@ import argparse
 import io
 import json
 import os
+import shutil
 import sys
 import tempfile
 import time
@@ -101,9 +105,14 @@ def build(database: Path, sheets: int) -> dict[str, float]:
     with mock.patch("paperstruct.pools.Executor.processes", lambda self: pool):
         for what, (target, path, added) in runs.items():
             os.sync()  # so that no commit waits for earlier writing
-            start = time.perf_counter()
+            start, used = time.perf_counter(), os.times().user
             assert add_scans(target, path).added == added
             seconds[what] = time.perf_counter() - start
+            seconds[f"{what}: processor"] = os.times().user - used
+    start = time.perf_counter()
+    shutil.copy(database, merged)
+    os.sync()
+    seconds["copying the file"] = time.perf_counter() - start
     merged.unlink()
     return seconds
 
@@ -143,9 +152,9 @@ def main() -> int:
         seconds["add, one sheet"] = np.min(rounds, axis=0).tolist()
         size_kb = databases[options.sheets[-1]].stat().st_size / options.sheets[-1] / 1000
 
-    print(f"{'seconds at':16}{''.join(f'{size:9,}' for size in options.sheets)}  the last step")
+    print(f"{'seconds at':27}{''.join(f'{size:9,}' for size in options.sheets)}  the last step")
     for what, times in seconds.items():
-        print(f"{what:16}{''.join(f'{t:9.2f}' for t in times)}  {times[-1] / times[-2]:.1f}x")
+        print(f"{what:27}{''.join(f'{t:9.2f}' for t in times)}  {times[-1] / times[-2]:.1f}x")
     growth = seconds["search, peaks"][-1] / seconds["search, peaks"][0]
     print(f"default search, the largest over the smallest: {growth:.2f}x")
     adding = seconds["add, one sheet"][-1] / seconds["add, one sheet"][0]

@@ -45,7 +45,7 @@ def reduced(page: Decoded, size_px: tuple[int, int], dpi: Dpi, orientation: int)
     cells = _Cells(size_px, reduction_for(dpi), orientation)
     coarse = _Cells(size_px, reduction_for(dpi, _COLOUR_DPI), orientation)
     grey, levels, peak = cells.zeros(), set[float](), 0.0
-    sums = [coarse.zeros() for _ in LUMA if page.weights == LUMA]  # untouched, they take no memory
+    sums: list[Image] = []  # of the colours
     kept = None  # a whole 24-bit image that needs no sums
     with np.errstate(invalid="ignore", over="ignore"):  # the caller looks for NaN in the result
         for block in page.blocks:
@@ -57,10 +57,11 @@ def reduced(page: Decoded, size_px: tuple[int, int], dpi: Dpi, orientation: int)
                 _put_luma(samples, grey[block.y :, block.x :])
             else:
                 cells.add(block, weights, [grey] * len(weights))
-            is_whole = block.samples.shape == (*size_px[::-1], 3)
-            if sums and is_whole and coarse.pixels == 1 and samples.dtype == np.uint8:
+            is_whole = page.weights == LUMA and block.samples.shape == (*size_px[::-1], 3)
+            if is_whole and coarse.pixels == 1 and samples.dtype == np.uint8:
                 kept = samples
-            elif sums:
+            elif page.weights == LUMA:
+                sums = sums or [coarse.zeros() for _ in LUMA]
                 coarse.add(block, weights, sums[channels])
             for row in samples[::8]:
                 if len(levels) >= MIN_GREY_LEVELS:
@@ -120,8 +121,8 @@ class _Cells:
 def _put_luma(rgb: NDArray[np.uint8], grey: Image) -> None:
     """Turn 24-bit colour grey in one pass, which is three times as fast as a pass a channel."""
     for top in range(0, len(rgb), _LUMA_ROWS):
-        luma = cv2.cvtColor(rgb[top : top + _LUMA_ROWS].astype(np.float32), cv2.COLOR_RGB2GRAY)
-        grey[top : top + len(luma), : luma.shape[1]] = luma
+        band = rgb[top : top + _LUMA_ROWS].astype(np.float32)
+        cv2.cvtColor(band, cv2.COLOR_RGB2GRAY, grey[top : top + len(band), : band.shape[1]])
 
 
 def _sums(rows: NDArray[Any], first: int, size: int, dtype: Any) -> NDArray[Any]:

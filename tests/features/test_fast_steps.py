@@ -42,6 +42,15 @@ def test_local_maxima_are_those_of_a_dilation():
     assert np.array_equal(filters.local_maxima(image, image > 0.97, 2), expected)
 
 
+def test_dilated_rows_are_those_of_a_dilation():
+    image = np.random.default_rng(0).random((40, 31), np.float32)
+    rows = np.array([39, 20, 1, 0])
+    for size in (3, 5, 9):
+        disk = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size, size))
+        expected = cv2.dilate(image, disk)[rows]
+        assert np.array_equal(filters.dilated_rows(image, disk, rows), expected)
+
+
 def test_half_floats_round_as_numpy_does():
     values = np.random.default_rng(0).normal(0, 0.001, (9, 50, 2)).astype(np.float32)
     assert np.array_equal(filters.half_floats(values), values.astype(np.float16))

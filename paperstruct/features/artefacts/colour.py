@@ -10,7 +10,7 @@ from paperstruct.arrays import Frequencies, Image
 from paperstruct.features.artefacts.phase_coherence import tile_power
 from paperstruct.features.segmentation.cells import Cells, local_mean
 from paperstruct.features.spectrum.window import Window
-from paperstruct.filters import median
+from paperstruct.filters import at_least, median
 
 _CLOUDS_MM = (0.15, 0.6)  # chosen: formation between these scales is far above a sensor's noise
 _MAX_COLOUR_RATIO = 0.4  # chosen: a wave's least colour over its most; lenses and dyes leave more
@@ -40,7 +40,7 @@ def coloured(at: Frequencies, window: Window) -> NDArray[np.bool_]:
 def _whitened(plane: Image, window: Window) -> Image:
     """A colour's log brightness on the bare paper, in units of its own formation."""
     grid, weight = Cells.at(window.pitch_mm), window.block_weight
-    logs = cv2.log(np.maximum(plane, 1e-6)) * weight
+    logs = cv2.log(at_least(plane, 1e-6)) * weight
     means, share = grid.means(logs), grid.means(weight)
     fine, coarse = (local_mean(means, share, sigma) for sigma in _CLOUDS_MM)
     # A median, since a strong print would raise the mean.

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from paperstruct.arrays import Image
 from paperstruct.features.segmentation.cells import Cells
 from paperstruct.features.segmentation.ink_mask import Cleaned
-from paperstruct.filters import blurred, quantiles, vertex
+from paperstruct.features.spectrum.power import RowTransform
+from paperstruct.filters import at_least, blurred, quantiles, thinned, vertex
 
 Formation = NDArray[np.int8]  # [y, x] in cells of `PITCH_MM`, in steps of half its deviation
 Keypoints = NDArray[np.void]
@@ -94,9 +95,9 @@ def _calmed(fine: Image, share: Image) -> Image:
         return fine
     smooth, sigma = blurred(fine, 1), _CALM_MM / (PITCH_MM / 2)
     power, seen = (blurred(np.square(a), sigma) for a in (smooth, share))
-    power = np.divide(power, np.maximum(seen, 0.1))
-    calm = quantiles(power[bare][:: 1 + power.size // 100_000], _CALM_SHARE)[0] + 1e-20
-    return np.asarray(fine * calm / np.maximum(power, calm), np.float32)
+    power = np.divide(power, at_least(seen, 0.1))
+    calm = quantiles(thinned(power, bare), _CALM_SHARE)[0] + 1e-20
+    return np.asarray(fine * calm / at_least(power, calm), np.float32)
 
 
 def _whitened(fine: Image) -> Image:
@@ -105,8 +106,10 @@ def _whitened(fine: Image) -> Image:
     shape = [cv2.getOptimalDFTSize(n + round(4 / PITCH_MM)) for n in size]
     fy = np.fft.fftshift(np.fft.fftfreq(shape[0], PITCH_MM))
     fx = np.fft.rfftfreq(shape[1], PITCH_MM)
-    along_rows = np.fft.rfft(fine, 2 * shape[1])[:, : len(fx)]
-    spectrum = np.fft.fft(along_rows, 2 * shape[0], axis=0)[np.arange(len(fy)) - len(fy) // 2]
+    along_rows = np.zeros((2 * shape[0], len(fx)), np.complex64)
+    for y, bins in RowTransform(2 * shape[1], len(fx)).batches(fine):
+        along_rows.view(np.float32)[y : y + len(bins)] = bins
+    spectrum = np.fft.fft(along_rows, axis=0, norm="ortho")[np.arange(len(fy)) - len(fy) // 2]
     power = np.square(np.abs(spectrum))
     # The other half of the plane is this one turned, and the blur reaches into it.
     turned = np.roll(power[::-1, :0:-1], 1 - shape[0] % 2, axis=0)

@@ -11,7 +11,7 @@ from paperstruct.arrays import Image
 from paperstruct.features.settings import Settings
 from paperstruct.features.signature import whole_pattern
 from paperstruct.features.spectrum.power import BLOCK_MM, RADIUS, STEP_PER_MM, grid_radius
-from paperstruct.filters import half_floats
+from paperstruct.filters import at_least, half_floats
 
 PROFILE_LENGTH = RADIUS + 1  # derived: one sample a step holds a profile blurred by one step
 _RING_STEP = 2  # derived: grid steps between polar rings; the narrowest blob is 7 across
@@ -31,7 +31,7 @@ def radii(settings: Settings, block_mm: tuple[float, float]) -> tuple[int, int]:
 
 
 def log_power(power: Image) -> Image:
-    return np.asarray(cv2.log(np.maximum(power, 1e-14 * power.max() + 1e-30)), np.float32)
+    return np.asarray(cv2.log(at_least(power, 1e-14 * power.max() + 1e-30)), np.float32)
 
 
 def without(
@@ -121,7 +121,8 @@ def polar_harmonics(pattern: Image) -> NDArray[np.float16]:
     """
     x, y, weight = _polar_grid()
     rings = cv2.remap(pattern, x, y, cv2.INTER_LINEAR) * weight
-    harmonics = np.fft.rfft(rings, axis=1)[:, :HARMONICS].T.astype(np.complex64, order="C")
+    around = np.fft.rfft(rings, axis=1, norm="ortho")  # without a norm, NumPy works in doubles
+    harmonics = around[:, :HARMONICS].T.astype(np.complex64, order="C")
     harmonics[1:] *= math.sqrt(2)  # each also stands for its negative
     parts = harmonics.view(np.float32).reshape(HARMONICS, RINGS, 2)
     energy = float(np.square(parts).sum(dtype=float))

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from paperstruct.arrays import Image
-from paperstruct.filters import blurred
+from paperstruct.filters import at_least, blurred
 from paperstruct.scan.stored import BAND_SAMPLES
 
 CELL_MM = 0.25  # chosen: about the width of a stroke
@@ -58,7 +58,7 @@ class Cells:
 def local_mean(weighted: Image, weight: Image, sigma_mm: float) -> Image:
     """Blur the cells by normalised convolution, in which the mask adds no edges."""
     total, norm = (blurred(a, sigma_mm / CELL_MM) for a in (weighted, weight))
-    return np.divide(total, np.maximum(norm, 1e-6, out=norm), out=total)
+    return np.divide(total, at_least(norm, 1e-6), out=total)
 
 
 def _covering(pixels: slice, cell_px: int) -> tuple[slice, slice]:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from paperstruct.arrays import Image, Mask
 from paperstruct.features.segmentation.cells import Cells, local_mean
 from paperstruct.features.segmentation.picture import DARK_PAPER, Picture, cropped, log_brightness
-from paperstruct.filters import median
+from paperstruct.filters import at_least, median, thinned
 from paperstruct.scan import Scan
 from paperstruct.scan.model import Region
 from paperstruct.scan.stored import WHITE_LEVEL
@@ -87,7 +87,8 @@ def clean(picture: Picture, sheet: Mask | None = None) -> Cleaned:
     def part(rows: slice, columns: slice) -> tuple[Image, Image]:
         light = log_brightness(pixels[rows, columns])
         cv2.subtract(light, grid.pixels(mean, rows, columns), light)
-        mask = np.unpackbits(bits[rows], axis=1)[:, columns]
+        first, into = divmod(columns.start, 8)
+        mask = np.unpackbits(bits[rows, first:], axis=1, count=into + light.shape[1])[:, into:]
         weight = np.asarray(cv2.copyTo(grid.pixels(calm, rows, columns), mask), np.float32)
         return np.multiply(light, weight, out=light), weight
 
@@ -125,9 +126,10 @@ def _bare_paper(
         bare = bare[own] & sheet[cell_rows].repeat(cx, 1).repeat(cy, 0).view(np.uint8)
         bits.append(np.packbits(bare, axis=1))
         power = bare.astype(np.float32)
-        for moment in moments:
-            moment[cell_rows] = grid.means(power)
+        moments[0, cell_rows] = grid.means(power)
+        for moment in moments[1:]:
             power *= light[own]
+            moment[cell_rows] = grid.means(power)
     return np.vstack(bits), moments
 
 
@@ -136,8 +138,8 @@ def _calmness(squares: Image, share: Image, typical: Mask) -> Image:
     if not (typical := typical & (share > 0.5)).any():
         return np.ones_like(share)
     busy = local_mean(squares, share, _LOCAL_MM)
-    busy /= max(median(busy[typical][:: 1 + busy.size // 100_000]), 1e-12)
-    return np.asarray(_BUSY_RATIO / np.maximum(busy, _BUSY_RATIO) * (busy < _HALFTONE_RATIO))
+    busy /= max(median(thinned(busy, typical)), 1e-12)
+    return np.asarray(_BUSY_RATIO / at_least(busy, _BUSY_RATIO) * (busy < _HALFTONE_RATIO))
 
 
 def _paper_spread(values: Image, least_sd: float) -> tuple[float, float]:

@@ -8,7 +8,7 @@ import numpy as np
 from paperstruct.arrays import Image, Mask
 from paperstruct.errors import ScanError
 from paperstruct.features.segmentation.cells import CELL_MM, Cells
-from paperstruct.filters import median
+from paperstruct.filters import at_least, median
 from paperstruct.scan import Scan
 from paperstruct.scan.model import Region
 from paperstruct.scan.usability import MIN_SIDE_MM
@@ -64,7 +64,7 @@ class Picture:
 
 
 def log_brightness(brightness: Image) -> Image:
-    light = brightness.clip(_BLACK, np.inf)
+    light = at_least(brightness, _BLACK)
     return np.asarray(cv2.log(light, light), np.float32)  # five times as fast as NumPy's
 
 

@@ -39,6 +39,29 @@ def block_starts(pixels: int, pitch_mm: float) -> tuple[list[int], int]:
     return [round(start) for start in np.linspace(0, pixels - length, count)], length
 
 
+class RowTransform:
+    """The first `bins` of the Fourier transform of rows of one width, padded to a `length`."""
+
+    def __init__(self, length: int, bins: int) -> None:
+        self._bins = bins
+        self._padded = np.zeros((_BATCH_LINES, length), np.float32)
+        self._packed = np.empty((_BATCH_LINES, length + 2), np.float32)
+        self._packed[:, -1] = 0  # OpenCV leaves out the last imaginary part, and the first
+
+    def batches(self, rows: Image, mean: float = 0) -> Iterator[tuple[int, Image]]:
+        """Yield each batch's first row, and its bins as real and imaginary parts in turn."""
+        for start in range(0, len(rows), _BATCH_LINES):
+            batch = rows[start : start + _BATCH_LINES]
+            padded, packed = self._padded[: len(batch)], self._packed[: len(batch)]
+            if mean:
+                np.subtract(batch, mean, out=padded[:, : rows.shape[1]])
+            else:
+                padded[:, : rows.shape[1]] = batch
+            cv2.dft(padded, packed[:, 1:-1], cv2.DFT_ROWS)
+            packed[:, 0], packed[:, 1] = packed[:, 1], 0
+            yield start, packed[:, : 2 * self._bins]
+
+
 class BinSum:
     """The power of blocks, added as they come. `lengths` are the transforms', in x and y.
 
@@ -47,15 +70,15 @@ class BinSum:
     """
 
     def __init__(self, lengths: tuple[int, int], bins: tuple[int, int]) -> None:
-        self._lengths, self._bins = lengths, bins
+        self._across, self._down = map(RowTransform, lengths, bins)
         # As [sign of the frequency down the image, frequency across, (down, real or imaginary)].
         self._squares = np.zeros((2, bins[0], 2 * bins[1]), np.float32)
 
     def add(self, block: Image) -> None:
-        between = np.empty((2 * self._bins[0], len(block)), np.float32)
-        for y, bins in _transforms(block, self._lengths[0], self._bins[0], cv2.mean(block)[0]):
+        between = np.empty((2 * self._squares.shape[1], len(block)), np.float32)
+        for y, bins in self._across.batches(block, cv2.mean(block)[0]):
             cv2.transpose(bins, between[:, y : y + len(bins)])
-        for x, bins in _transforms(between, self._lengths[1], self._bins[1]):
+        for x, bins in self._down.batches(between):
             real, pairs = bins[::2], bins[1::2].reshape(len(bins) // 2, -1, 2)
             times_i = cv2.transform(pairs, np.array([[0.0, -1], [1, 0]])).reshape(real.shape)
             up, down = self._squares[:, x // 2 : x // 2 + len(real)]
@@ -112,16 +135,3 @@ def _fft_length(pitch_mm: float, oversample: int) -> int:
     if abs(cv2.getOptimalDFTSize(round(exact)) - exact) < 0.01:
         return round(exact)
     return cv2.getOptimalDFTSize(math.ceil(exact * (1 + 1 / RADIUS)))
-
-
-def _transforms(
-    rows: Image, length: int, bins: int, mean: float = 0
-) -> Iterator[tuple[int, Image]]:
-    """Yield each batch's first row, and its bins as real and imaginary parts in turn."""
-    padded, packed = (np.zeros((_BATCH_LINES, n), np.float32) for n in (length, length + 2))
-    for start in range(0, len(rows), _BATCH_LINES):
-        count, width = rows[start : start + _BATCH_LINES].shape
-        np.subtract(rows[start : start + count], mean, out=padded[:count, :width])
-        cv2.dft(padded[:count], packed[:count, 1:-1], cv2.DFT_ROWS)
-        packed[:, 0], packed[:, 1] = packed[:, 1], 0  # OpenCV leaves out the first imaginary part
-        yield start, packed[:count, : 2 * bins]
