@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, product
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,7 @@ Signs = NDArray[np.uint32]  # [keypoint, even or odd], with a bit for each term 
 Sketched = NDArray[np.uint32]  # [keypoint, 4]: its signs, and then a bit for each large term
 Keys = NDArray[np.unsignedinteger]
 Matches = tuple[Indices, Indices, NDArray[np.floating]]
+Rows = NDArray[Any]
 T = TypeVar("T")
 
 _HALVES = ("even", "odd")
@@ -43,10 +44,19 @@ _AT_ONCE = 1 << 17  # pairs, whose arrays then stay in the processor's cache
 
 def sketched(keypoints: Keypoints) -> Sketched:
     """Reduce each term to two bits."""
-    signs = (keypoints[half] > 0 for half in _HALVES)
-    large = (abs(keypoints[half]) >= _LARGE_TERM for half in _HALVES)
-    words = [np.packbits(flags, bitorder="little").view("<u4") for flags in chain(signs, large)]
-    return np.asarray(np.stack(words, axis=1) >> 1)
+
+    def words(some: Keypoints) -> Sketched:
+        signs = (some[half] > 0 for half in _HALVES)
+        large = (abs(some[half]) >= _LARGE_TERM for half in _HALVES)
+        bits = [np.packbits(flags, bitorder="little").view("<u4") for flags in chain(signs, large)]
+        return np.asarray(np.stack(bits, axis=1) >> 1)
+
+    return _in_pieces(words, keypoints)
+
+
+def _in_pieces(work: Callable[[Rows], NDArray[Any]], rows: Rows) -> NDArray[Any]:
+    """Work on so few rows at a time that all stays in the processor's cache."""
+    return np.concatenate([work(some) for some in np.array_split(rows, 1 + len(rows) // 8192)])
 
 
 def rough_matches(asked: Keypoints, stored: Sketched, total: int) -> Iterator[Matches]:
@@ -119,7 +129,7 @@ def _judged(
 
     def by_key(half: int, first: int) -> list[T]:
         places = 1 + (first + np.arange(bits)) % _SIGN_COUNT
-        asking = _asking(np.abs(asked[_HALVES[half]].take(places, axis=1)), share)
+        asking = _asking(asked[_HALVES[half]], places, share)
         return [judge(i, j) for i, j in _alike_signs(*asking, ours, theirs, half, first, bits)]
 
     with ThreadPoolExecutor(2) as threads:
@@ -137,7 +147,10 @@ def _alike_signs(
 ) -> Iterator[tuple[Indices, Indices]]:
     """Yield rows of each that share a key and most other signs. A pair may come again."""
     step = max(_AT_ONCE // ((1 + (len(stored) >> bits)) << _WEAK_TERMS), 1)
-    most_different = int(_MAX_SHARE_OF_OTHER_SIGNS * (2 * _SIGN_COUNT - bits))
+    # By how many odd and even signs differ. A mirror turns the odd ones.
+    odd, even = np.ogrid[: _SIGN_COUNT + 1, :256]
+    different = even + np.minimum(odd, _SIGN_COUNT - odd)
+    is_near = different <= _MAX_SHARE_OF_OTHER_SIGNS * (2 * _SIGN_COUNT - bits)
     asking = _keys(asked[rows, half], first, bits)
     turn = _in_order(_unmirrored(asking, half, bits))  # so that the table is read piece by piece
     rows, weak, asking = rows.take(turn), weak.take(turn, axis=0), asking.take(turn)
@@ -161,8 +174,8 @@ def _alike_signs(
         probe = np.bincount(reached[:-1], minlength=reached[-1] + 1)[:-1].cumsum()
         i = probe >> _WEAK_TERMS
         j = (ends - reached).take(probe) + np.arange(len(probe))
-        even, odd = np.bitwise_count(asked[some].take(i, axis=0) ^ filed.take(j, axis=0)).T
-        near = np.flatnonzero(even + np.minimum(odd, _SIGN_COUNT - odd) <= most_different)
+        both = np.bitwise_count(asked[some].take(i, axis=0) ^ filed.take(j, axis=0))
+        near = np.flatnonzero(is_near.take(both.view("<u2")))
         yield rows[some][i[near]], order[j[near]]
 
 
@@ -182,13 +195,21 @@ def _keys(signs: Signs, first: int, bits: int) -> Keys:
     return np.asarray(turned & mask, np.min_scalar_type(mask))
 
 
-def _asking(terms: NDArray[np.int8], share: float) -> tuple[Indices, NDArray[np.int16]]:
-    """Return the rows whose keys are surest, and the places of their weakest terms."""
-    ranked = terms.astype(np.int16) << 5 | np.arange(terms.shape[1], dtype=np.int16)
-    ranked.sort()
-    sureness = np.minimum(ranked[:, _WEAK_TERMS:] >> 5, _STRONG_TERM).sum(axis=1, dtype=np.int16)
-    surest = np.argsort(-sureness, kind="stable")[: math.ceil(share * len(terms))]
-    return surest, ranked[surest, :_WEAK_TERMS] & 31
+def _asking(
+    terms: NDArray[np.int8], places: Indices, share: float
+) -> tuple[Indices, NDArray[np.int16]]:
+    """Return the rows whose terms at `places` are surest, and which of those are their weakest."""
+
+    def judged(some: NDArray[np.int8]) -> NDArray[np.int16]:
+        ranked = abs(some.take(places, axis=1)).astype(np.int16) << 5
+        ranked |= np.arange(len(places), dtype=np.int16)
+        ranked.sort()
+        sureness = np.einsum("ij->i", (ranked[:, _WEAK_TERMS:] >> 5).clip(0, _STRONG_TERM))
+        return np.column_stack([-sureness, ranked[:, :_WEAK_TERMS] & 31])
+
+    found = _in_pieces(judged, terms)
+    surest = np.argsort(found[:, 0], kind="stable")[: math.ceil(share * len(terms))]
+    return surest, found.take(surest, axis=0)[:, 1:]
 
 
 def _probes(keys: Keys, weak: NDArray[np.int16]) -> Keys:
