@@ -8,8 +8,8 @@ and a later run only searches them.
 A signature costs the same whatever the database holds, and 22,000 of them would hide everything
 else. So `add` runs on placeholder files here, and its workers hand back signatures of 40 simulated
 sheets, each with its marks rescaled and with landmarks of its own. Finding, hashing, checking and
-storing are the real thing, and so is each other command. A disk may take 4 GB more slowly than a
-tenth of that, so the processor's time is given too, and that of a plain copy.
+storing are the real thing, and so is each other command. A disk takes the first few hundred MB
+faster than the rest, so the smaller databases are built ten times over, to write as much.
 
 Exits with 1 if the default search of the
 largest takes over three times as long as that of the smallest, or adding a sheet over twice.
@@ -19,7 +19,6 @@ import argparse
 import io
 import json
 import os
-import shutil
 import sys
 import tempfile
 import time
@@ -47,6 +46,7 @@ from paperstruct.simulate import simulate_sheet, write_scan
 STOCKS, SHEETS_A_SOURCE = 40, 5
 DPI = 600
 SIDES = ("front", "back")
+MOST_BUILDS = 10
 MOST_GROWTH, MOST_ADDING_GROWTH = 3, 2
 
 
@@ -109,12 +109,15 @@ def build(database: Path, sheets: int) -> dict[str, float]:
             assert add_scans(target, path).added == added
             seconds[what] = time.perf_counter() - start
             seconds[f"{what}: processor"] = os.times().user - used
-    start = time.perf_counter()
-    shutil.copy(database, merged)
-    os.sync()
-    seconds["copying the file"] = time.perf_counter() - start
-    merged.unlink()
     return seconds
+
+
+def built(database: Path, sheets: int, times: int) -> dict[str, float]:
+    """The mean of so many builds. All stay on the disk until the last is done, and then one."""
+    with tempfile.TemporaryDirectory(dir=database.parent) as name:
+        runs = [build(Path(name, f"{run}.db"), sheets) for run in range(times)]
+        Path(name, "0.db").replace(database)
+    return {what: np.mean([run[what] for run in runs]) for what in runs[0]}
 
 
 def add_one(database: Path, scan: Path) -> float:
@@ -139,8 +142,8 @@ def main() -> int:
         databases = {sheets: Path(name, f"{sheets}.db") for sheets in options.sheets}
         if not all(database.exists() for database in databases.values()):
             for sheets, database in databases.items():
-                database.unlink(missing_ok=True)
-                for what, taken in build(database, sheets).items():
+                times = min(options.sheets[-1] // sheets, MOST_BUILDS)
+                for what, taken in built(database, sheets, times).items():
                     seconds[what].append(taken)
         for method in ("peaks", "1d", "2d"):
             rounds = [
