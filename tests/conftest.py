@@ -71,7 +71,8 @@ def quick_signatures():
         patch.setattr("paperstruct.features.extraction.extract", shortcuts.remembered_extract)
         for user in ("ingest.scans", "upgrading"):
             patch.setattr(f"paperstruct.database.{user}.Executor", shortcuts.InThisProcess)
-        patch.setattr("paperstruct.pools.executor._WORTH_PROCESSES_S", float("inf"))
+        for limit in ("_WORTH_PROCESSES_S", "_MAX_SHEETS_IN_THREADS"):
+            patch.setattr(f"paperstruct.pools.executor.{limit}", float("inf"))
         yield
 
 

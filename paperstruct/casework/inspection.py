@@ -1,6 +1,8 @@
 """What was read from a scan, and whether it can be used."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -11,6 +13,7 @@ from paperstruct.errors import ScanError, UnusableScanError
 from paperstruct.features import DEFAULT_SETTINGS, Region, Settings, Signature, Stages, extract
 from paperstruct.features.lattice import Lattice, find_lattices
 from paperstruct.features.which_paper import SeveralPapersError
+from paperstruct.pools import EVERY_CORE, Executor
 from paperstruct.scan import PageInfo, read_info, read_scan
 from paperstruct.scan.read import check_page
 from paperstruct.scan.resolution import GivenDpi
@@ -112,10 +115,25 @@ def inspect(
     >>> round(page.info.dpi_x), page.problems
     (600, ())
     """
+    return inspect_pages(pages_of(path, page), dpi, region, settings)
+
+
+def pages_of(path: str | PathLike[str], page: int | None) -> Sequence[PageInfo]:
+    """Return one page of a file, or all of them."""
     pages = read_info(path)
     check_page(path, page, len(pages))
-    chosen = pages if page is None else [pages[page - 1]]
-    return [_inspected(info, dpi, region, settings) for info in chosen]
+    return pages if page is None else [pages[page - 1]]
+
+
+def inspect_pages(
+    pages: Sequence[PageInfo],
+    dpi: GivenDpi | None,
+    region: Region | None,
+    settings: Settings,
+    executor: Executor = EVERY_CORE,
+) -> list[Inspection]:
+    jobs = (partial(_inspected, info, dpi, region, settings) for info in pages)
+    return list(executor.sheets("inspecting pages", jobs, len(pages)))
 
 
 def _inspected(

@@ -15,6 +15,7 @@ from paperstruct.report.text import TextTable, inspections
 @options.page_option
 @options.region_option
 @options.clean_option
+@options.workers_option
 @options.overwrite_option
 @output.verbose_option
 @output.json_option
@@ -27,19 +28,24 @@ def command(
 
     Example: paperstruct inspect letter_front.tif --plot letter.png
     """
-    from paperstruct.casework.inspection import inspect
+    from paperstruct.casework.inspection import inspect_pages, pages_of
     from paperstruct.features import Settings
+    from paperstruct.pools import Executor
+    from paperstruct.scan import PageInfo
 
     if plot is not None:
         from paperstruct.report import canvas, paper_figures
 
         canvas.check_plot(plot, overwrite=overwrite)
-    pages, failures = [], []
+    named, failures = list[PageInfo](), []
     for scan in scans:
         try:
-            pages += inspect(scan, settings=Settings(clean), **given)
+            named.extend(pages_of(scan, given["page"]))
         except ScanError as error:
             failures.append(str(error))
+    with output.status() as progress:
+        executor = Executor(given["workers"], progress=progress)
+        pages = inspect_pages(named, given["dpi"], given["region"], Settings(clean), executor)
     failures += [found.problems[0] for found in pages if found.damaged]
     if plot is not None and pages:
         paper_figures.plot_inspection(pages, plot, overwrite=overwrite)

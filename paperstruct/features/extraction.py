@@ -11,7 +11,7 @@ from paperstruct.features.identity.formation import formation_of, keypoints_of
 from paperstruct.features.identity.perceptual_hash import fingerprint
 from paperstruct.features.measurement import measure, measure_sample
 from paperstruct.features.published import published_features
-from paperstruct.features.segmentation.ink_mask import clean, untouched
+from paperstruct.features.segmentation.ink_mask import Cleaned, clean, untouched
 from paperstruct.features.segmentation.picture import DARK_PAPER, Picture
 from paperstruct.features.settings import DEFAULT_SETTINGS, RECIPE, Settings
 from paperstruct.features.signature import Cause, Origin, Quality, Sheet, Signature
@@ -52,15 +52,14 @@ def extract(
     Stages
         `paperstruct.plot` draws them.
     """
-    picture = Picture.of(scan, region)
-    bare = clean(picture, find_sheet(picture) if settings.clean and region is None else None)
+    bare = _bare_paper(Picture.of(scan, region), seek=settings.clean and region is None)
+    formation = formation_of(bare, scan.pitch_mm)  # print is no part of it, whatever the settings
     known_by = fingerprint(_well_exposed(scan.pixels, bare.brightness))
     paper = bare if settings.clean else untouched(scan, region)
     measured = measure(paper, scan, settings)
     window, found = measured.detected.window, measured.found
     published = published_features(window, measured.detected.floor, found.peaks, settings)
     sample = measure_sample(measured, scan, settings)
-    formation = formation_of(bare, scan.pitch_mm)  # print is no part of it, whatever the settings
 
     dpi_x, dpi_y = (MM_PER_INCH / pitch for pitch in window.file_pitch_mm)
     simulated = scan.info is not None and scan.info.simulated
@@ -93,6 +92,10 @@ def extract(
         signature,
         measured.detected,
     )
+
+
+def _bare_paper(picture: Picture, *, seek: bool) -> Cleaned:
+    return clean(picture, find_sheet(picture) if seek else None)
 
 
 def _well_exposed(pixels: Image, paper_brightness: float) -> Image:

@@ -50,15 +50,13 @@ class Executor:
         `threads` is for jobs that release the GIL and are safe side by side. On this machine they
         then need no start-up and no copy of their data.
         """
-        # As in a worker, since the last bits of a matrix product depend on its threads.
-        with _libraries().limit(limits=1, user_api="blas"):
-            for done, result in enumerate(self._run(iter(jobs), count, threads), 1):
-                self.progress(Count(what, done, count))
-                yield result
+        return self._counted(what, self._run(iter(jobs), count, threads), count)
 
     def sheets(self, what: str, jobs: Iterable[Callable[[], T]], count: int) -> Iterator[T]:
         """Read a few sheets in threads, which start at once, and more in processes, which scale."""
-        return self.results(what, jobs, count, threads=count <= _MAX_SHEETS_IN_THREADS)
+        if count <= _MAX_SHEETS_IN_THREADS or (self.workers or cores()) == 1:
+            return self.results(what, jobs, count, threads=True)
+        return self._counted(what, self._in_processes(iter(jobs)), count)
 
     def processes(self) -> AbstractContextManager[Pool]:
         """Open the cluster or the worker processes, for jobs that may fail one by one."""
@@ -70,6 +68,13 @@ class Executor:
         with local_pool(1) as pool:
             result: T = self._hand_over(pool, job)()
             return result
+
+    def _counted(self, what: str, results: Iterator[T], count: int) -> Generator[T, None, None]:
+        # As in a worker, since the last bits of a matrix product depend on its threads.
+        with _libraries().limit(limits=1, user_api="blas"):
+            for done, result in enumerate(results, 1):
+                self.progress(Count(what, done, count))
+                yield result
 
     def _run(self, jobs: Iterator[Job], count: int, threads: bool) -> Iterator[Any]:
         workers = min(self.workers or cores(), count)

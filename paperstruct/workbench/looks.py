@@ -33,7 +33,7 @@ def look_of(folder: Folder, sheet: CaseSheet) -> Look | None:
 def look_at(case: CaseFile, progress: Progress) -> Outcome:
     new = [sheet for sheet in case.sheets if look_of(case.folder, sheet) is None]
     jobs = (partial(_keep, sheet.files(case.folder), _place(case.folder, sheet)) for sheet in new)
-    list(Executor(progress=progress).results("sheets", jobs, len(new), threads=False))
+    list(Executor(progress=progress).sheets("sheets", jobs, len(new)))
     return Outcome("done")
 
 

@@ -71,6 +71,16 @@ def test_each_sheet_is_one_query_and_fails_alone(cli, lab):
     assert cli("search", lab / "lab.db", lab / "case").stdout.count("Query:") == 3
 
 
+@pytest.mark.parametrize("method", ["peaks", "2d"])
+def test_queries_in_batches_and_processes_find_what_each_does_alone(lab, monkeypatch, method):
+    monkeypatch.setattr("paperstruct.database.searching._QUERIES_AT_ONCE", 2)
+    monkeypatch.setattr("paperstruct.pools.executor._MAX_SHEETS_IN_THREADS", 1)
+    found = search_each(lab / "lab.db", [lab / "case", lab / "plain.tif"], method, workers=2)
+    alone = [search(lab / "lab.db", lab / f"case/stock{n}_front.tif", method) for n in (0, 3, 9)]
+    assert [result.describe() for result in found.results] == [one.describe() for one in alone]
+    assert [file.name for file, _ in found.failures] == ["plain.tif"]
+
+
 def test_an_open_database_stays_open(lab):
     with Database(lab / "lab.db") as db:
         one = search(db, lab / "case/stock3_back.tif", "rms", by="source", top=3)
