@@ -32,6 +32,7 @@ WORKER_ENVIRONMENT = {
     # glibc then reuses one scan's arrays for the next, and does not fault fresh pages in for each.
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # and takes the first ones 2 MB at a time
 }
 # The parent decides what Ctrl-C does.
 _START = f"""
