@@ -55,17 +55,20 @@ class PixelPeaks(NamedTuple):
 
         The sheet's `own` source is always left out. The last index leaves out no other.
         """
-        points, own = places(marks.ravel()), own % (self.sources + 1)
+        likely, own = _is_likely(marks), own % (self.sources + 1)
+        points = places(marks[likely])
         radii = np.hypot(*points.T)
         here, mirrored = self.shown(points, own), self.shown(points * (-1, 1), own)
         found = np.zeros(here.shape, bool)
         _beyond_weaves(here, mirrored, radii, own, found)
-        left = np.flatnonzero(found.any(axis=(1, 2)) & _is_likely(marks).ravel())
+        left = np.flatnonzero(found.any(axis=(1, 2)))
         at = (points[left] @ (1, 1j))[:, None] * _TURNS
         turned = self.shown(at.reshape(-1, 1).view(float), own).reshape(*at.shape, *here.shape[1:])
-        flags = np.zeros((self.sources + 1, len(points)), bool)
-        _beyond_chance(here, turned, left, own, found, flags)
-        return flags.reshape(-1, *marks.shape)
+        of_likely = np.zeros((self.sources + 1, len(points)), bool)
+        _beyond_chance(here, turned, left, own, found, of_likely)
+        flags = np.zeros((self.sources + 1, *marks.shape), bool)
+        flags[:, likely] = of_likely
+        return flags
 
     def shown(self, points: Floats, own: int) -> Flags:
         """Flag the sources but `own` with a mark there, as [point, reach, source and a blank]."""

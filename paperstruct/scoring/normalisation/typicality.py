@@ -8,12 +8,13 @@ the sources of the two sheets.
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.arrays import Flags, Floats, Indices
+from paperstruct.features.signature import Marks
 from paperstruct.pools import EVERY_CORE, Executor
 from paperstruct.scoring.matrix import blocks
 from paperstruct.scoring.method import Scores, Stack
@@ -92,7 +93,7 @@ class Normaliser:
         self, sheets: PreparedSheets, own: Indices, plain: Scores, executor: Executor
     ) -> InCollection:
         """Find instrument peaks and typicality, from `plain` scores against the other sources."""
-        versions, version = self._versions(sheets, own)
+        versions, version = self._versions(sheets, own, executor)
         typicality = np.empty(version.shape)
 
         def place(number: np.intp, scores: Scores) -> None:
@@ -108,17 +109,19 @@ class Normaliser:
         return InCollection(own, versions, version, typicality)
 
     def _versions(
-        self, sheets: PreparedSheets, own: Indices
+        self, sheets: PreparedSheets, own: Indices, executor: Executor
     ) -> tuple[SheetVariants, NDArray[np.int32]]:
         version = np.empty((len(sheets), len(self._numbers) + 1), np.int32)
         rows, dropped = list[int](), list[Flags]()
-        for row, marks in enumerate(sheets.marks):
-            flags = self._peaks.flags(marks, own[row])
-            keys = np.ascontiguousarray(np.packbits(flags.reshape(len(flags), -1), axis=1))
-            _, first, kind = np.unique(keys.view(f"V{keys.shape[1]}"), True, True)
-            version[row] = len(rows) + kind.ravel()
-            rows += [row] * len(first)
-            dropped += list(flags[first])
+        parts = blocks(len(sheets))
+        jobs = (partial(_droppings, self._peaks, sheets.marks[part], own[part]) for part in parts)
+        found = executor.results(
+            "finding the scanner's own peaks, step", jobs, len(parts), threads=True
+        )
+        for row, (distinct, kind) in enumerate(chain.from_iterable(found)):
+            version[row] = len(rows) + kind
+            rows += [row] * len(distinct)
+            dropped += list(distinct)
         return SheetVariants(sheets, np.array(rows), np.array(dropped)), version
 
     def _numbered(self, sources: Sequence[Hashable]) -> Indices:
@@ -137,6 +140,16 @@ class Normaliser:
         found = executor.results(what, jobs, len(strips) * len(parts), threads=True)
         for strip in zip(*[found] * len(parts), strict=True):
             yield from np.hstack(strip)
+
+
+def _droppings(peaks: PixelPeaks, sheets: Marks, own: Indices) -> list[tuple[Flags, Indices]]:
+    """Return each sheet's distinct sets of dropped marks, and the set for each source left out."""
+    found = []
+    for flags in map(peaks.flags, sheets, own):
+        keys = np.ascontiguousarray(np.packbits(flags.reshape(len(flags), -1), axis=1))
+        _, first, kind = np.unique(keys.view(f"V{keys.shape[1]}"), True, True)
+        found.append((flags[first], kind.ravel()))
+    return found
 
 
 def _among(sheets: InCollection, plain: Scores, executor: Executor) -> Floats:
