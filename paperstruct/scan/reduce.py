@@ -129,14 +129,14 @@ def _sums(rows: NDArray[Any], first: int, size: int, dtype: Any) -> NDArray[Any]
     """Sum rows in cells of `size`. They start with the image's row `first`, in any cell's midst."""
     if size == 1:
         return rows
-    into = first % size
-    total = np.zeros_like(
-        rows, dtype, shape=(math.ceil((into + len(rows)) / size), *rows.shape[1:])
-    )
-    for place in range(size):
-        some = rows[(place - into) % size :: size]
-        total[int(place < into) :][: len(some)] += some
-    return total
+    before, after = first % size, -(first + len(rows)) % size
+    if before or after:
+        zeros = np.zeros_like(rows, shape=(size, *rows.shape[1:]))
+        rows = np.concatenate([zeros[:before], rows, zeros[:after]])
+    total = np.add(rows[::size], rows[1::size], dtype=dtype)
+    for place in range(2, size):
+        total += rows[place::size]
+    return np.asarray(total)
 
 
 def _halved(sums: Image) -> NDArray[np.float16]:
