@@ -11,8 +11,8 @@ sheets, each with its marks rescaled and with landmarks of its own. Finding, has
 storing are the real thing, and so is each other command. A disk takes the first few hundred MB
 faster than the rest, so the smaller databases are built ten times over, to write as much.
 
-Exits with 1 if the default search of the
-largest takes over three times as long as that of the smallest, or adding a sheet over twice.
+Exits with 1 if the default search of the largest takes over three times as long as that of the
+smallest, or adding a sheet over twice.
 """
 
 import argparse

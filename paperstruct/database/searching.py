@@ -1,9 +1,10 @@
 """Search a database for the sheets, or the values of a label, most like a questioned sheet."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -195,15 +196,17 @@ def search_each(
         queries, failures = _queries(given, dpi, page)
         jobs = (partial(_read_or_refusal, files, db.settings, region) for files in queries)
         read = Executor(workers, None, progress).sheets("searching for sheets", jobs, len(queries))
-        results, waiting = [], []
-        for files, query in zip(queries, read, strict=True):
-            if isinstance(query, str):
-                failures.append((files.sides[0].file, query))
-            else:
-                waiting.append(query)
-            if waiting and (len(waiting) == _QUERIES_AT_ONCE or files is queries[-1]):
-                results += collection.search(waiting)
-                waiting = []
+
+        def usable() -> Iterator[_Query]:
+            for files, query in zip(queries, read, strict=True):
+                if isinstance(query, str):
+                    failures.append((files.sides[0].file, query))
+                else:
+                    yield query
+
+        results, waiting = [], usable()
+        while batch := list(islice(waiting, _QUERIES_AT_ONCE)):
+            results += collection.search(batch)
     return Searches(tuple(results), tuple(failures))
 
 

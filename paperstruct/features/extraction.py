@@ -52,7 +52,7 @@ def extract(
     Stages
         `paperstruct.plot` draws them.
     """
-    bare = _bare_paper(Picture.of(scan, region), seek=settings.clean and region is None)
+    bare = _cleaned(Picture.of(scan, region), seek=settings.clean and region is None)
     formation = formation_of(bare, scan.pitch_mm)  # print is no part of it, whatever the settings
     known_by = fingerprint(_well_exposed(scan.pixels, bare.brightness))
     paper = bare if settings.clean else untouched(scan, region)
@@ -94,7 +94,8 @@ def extract(
     )
 
 
-def _bare_paper(picture: Picture, *, seek: bool) -> Cleaned:
+def _cleaned(picture: Picture, *, seek: bool) -> Cleaned:
+    """Clean the sheet, or all of the picture. Its cells are freed before the spectrum is taken."""
     return clean(picture, find_sheet(picture) if seek else None)
 
 

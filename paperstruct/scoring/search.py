@@ -17,7 +17,7 @@ _WATCHED_PER_HIT = 2
 
 def best_rows(method: Method, query: Stack, stack: Stack, top: int) -> tuple[Indices, Scores]:
     """Return the best rows of a prepared `stack` for one prepared sheet, and their scores."""
-    scores = method.scores(query, stack)[0]
+    scores = _first_row(method, query, stack)
     rows = _best(method, scores, top)
     return rows, scores[rows]
 

@@ -140,13 +140,13 @@ def load_exhibits(
     executor: Executor,
 ) -> list[Exhibit]:
     px = round(_PICTURE_PX * math.sqrt(_MAX_SHEETS_IN_FULL / max(len(sheets), _MAX_SHEETS_IN_FULL)))
-    jobs = (
-        partial(exhibit_of, s)
-        if isinstance(s, Sheet)
-        else partial(read_exhibit, s, settings, region, px)
+    jobs = [
+        partial(read_exhibit, s, settings, region, px)
         for s, region in sheets
-    )
-    return list(executor.sheets("reading sheets", jobs, len(sheets)))
+        if isinstance(s, SheetFiles)
+    ]
+    read = iter(list(executor.sheets("reading sheets", jobs, len(jobs))))
+    return [exhibit_of(s) if isinstance(s, Sheet) else next(read) for s, _ in sheets]
 
 
 def told_apart(exhibits: Sequence[Exhibit]) -> list[Exhibit]:

@@ -4,8 +4,6 @@ Evenly spaced lines give combs: rows of peaks a small, constant step apart. Most
 in the noise. They come out when the surroundings of all peaks are averaged.
 """
 
-from functools import lru_cache
-
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -36,8 +34,11 @@ def _on_comb(
     at = found["at"]
     inside = np.maximum(abs(at.real), abs(at.imag)) * scale + reach < len(flat) // 2 - 1
     anchors = at[eligible & inside & (found["firmness"] > 0)][:_MAX_ANCHOR_PEAKS]
+    axis = np.arange(-_LINE_STEPS_PER_MM[1], _LINE_STEPS_PER_MM[1], _ON_GRID_PER_MM)
+    steps = (axis + 1j * axis[axis >= 0, None]).ravel()
     # A tooth must clear its neighbour's own width.
-    steps = _steps(max(_LINE_STEPS_PER_MM[0], 3 * resolution_per_mm))
+    shortest = max(_LINE_STEPS_PER_MM[0], 3 * resolution_per_mm)
+    steps = steps[(abs(steps) > shortest) & (abs(steps) < _LINE_STEPS_PER_MM[1])]
     if not len(anchors) or not len(steps):
         return np.zeros(len(found), bool)
 
@@ -64,14 +65,6 @@ def _on_comb(
         return np.asarray(modest)
     grid = _on_grid(found, at[clear], step / scale)
     return np.asarray(modest | grid & ((grid & beside)[clear].sum() >= _GRID_TEETH))
-
-
-@lru_cache(maxsize=4)
-def _steps(shortest_per_mm: float) -> NDArray[np.complex128]:
-    """Return the steps that are tried for a comb."""
-    axis = np.arange(-_LINE_STEPS_PER_MM[1], _LINE_STEPS_PER_MM[1], _ON_GRID_PER_MM)
-    steps = (axis + 1j * axis[axis >= 0, None]).ravel()
-    return np.asarray(steps[(abs(steps) > shortest_per_mm) & (abs(steps) < _LINE_STEPS_PER_MM[1])])
 
 
 def _on_grid(found: Candidates, peaks: NDArray[np.complex128], step: complex) -> NDArray[np.bool_]:
