@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from paperstruct.database.entry import Entry, LogRecord, StoredSide
 from paperstruct.database.storage import codec, digests, schema
@@ -19,7 +18,7 @@ from paperstruct.database.storage.locate import find_scan
 from paperstruct.database.storage.reader import Reader
 from paperstruct.display import Shown
 from paperstruct.features import Sheet, Signature
-from paperstruct.features.identity import ScanIdentity, SheetIdentity
+from paperstruct.features.identity import SheetIdentity
 from paperstruct.scan import SideFile
 from paperstruct.scoring import Reads, Stack
 
@@ -140,7 +139,7 @@ class Database(Shown, shows="path"):
 
     def identities(self, entries: Sequence[Entry]) -> list[SheetIdentity]:
         """Return what these sheets are known by."""
-        return [SheetIdentity(tuple(map(self._identity, entry.sides))) for entry in entries]
+        return [SheetIdentity(tuple(map(self.reader.identity, entry.sides))) for entry in entries]
 
     def find_scan(self, side: StoredSide) -> SideFile:
         """Find a side's scan and check its hash, even if it has moved along with the database."""
@@ -158,20 +157,8 @@ class Database(Shown, shows="path"):
     def _signature(self, side: StoredSide) -> Signature:
         read = partial(self.reader.read, [side])
         fields = codec.decode_fields(side.recipe, read, self.settings, side.name)
-        fields |= {part: self._array(side, part) for part in TODAY.arrays}
+        fields |= {part: self.reader.array(side, part) for part in TODAY.arrays}
         return Signature(**fields)
-
-    def _identity(self, side: StoredSide) -> ScanIdentity:
-        notes = codec.decode_notes(self.reader.read([side], "notes")[0])
-        fingerprint = notes.get("fingerprint", "")
-        formation = partial(self._array, side, "formation")
-        return ScanIdentity(side.scan_key, fingerprint, self._array(side, "landmarks"), formation)
-
-    def _array(self, side: StoredSide, part: str) -> NDArray[Any]:
-        if self.reader.closed:  # a formation is read when a twin is suspected, which may be later
-            with Database(self.path, revision=self.reader.at) as again:
-                return again._array(side, part)
-        return codec.decode_array(side.recipe, partial(self.reader.read, [side]), part)
 
 
 DatabaseLike = Location | Database

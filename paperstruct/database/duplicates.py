@@ -10,7 +10,7 @@ from pathlib import Path
 
 from paperstruct.database.database import Database, DatabaseLike, opened
 from paperstruct.database.entry import Entry
-from paperstruct.database.sketches import suspects
+from paperstruct.database.sketches import Known, suspects
 from paperstruct.database.storage.writer import Writer
 from paperstruct.features.identity import relations
 from paperstruct.groups import connected
@@ -86,19 +86,35 @@ def repeats(database: Database, entries: Sequence[Entry] | None = None) -> tuple
     return tuple(Repeat(entry, best) for best, *others in pieces for entry in others)
 
 
-def repeats_of_new(
-    db: Writer, database: Database, new: Sequence[Entry], *, among_them: bool
-) -> tuple[Repeat, ...]:
-    """Return each of `new` that is one piece with an older sheet, or with one `among_them`."""
-    fresh = database.identities(new)
-    likely = suspects(db, database, dict(zip(new, fresh, strict=True)))
-    older = list(likely)
-    links = [(new[i], older[j]) for i, j in relations(fresh, list(likely.values()))]
-    if among_them:
-        links += [(new[j], new[i]) for i, j in relations(fresh)]
-        keep_links(db, [*links, *zip(new, new, strict=True)])
+def repeats_of_new(db: Writer, new: Known, origin: Database | None) -> tuple[Repeat, ...]:
+    """Return each of `new` that is one piece with another sheet, and keep the links.
+
+    If they were copied from an `origin`, those among them were sought and named there.
+    """
+    likely = suspects(db, new)
+    ours, older = list(new), list(likely)
+    links = [(ours[i], older[j]) for i, j in relations([*new.values()], [*likely.values()])]
+    if origin:
+        keep_links(db, [*links, *_copied_links(origin, ours)])
+    else:
+        links += [(ours[j], ours[i]) for i, j in relations([*new.values()])]
+        keep_links(db, [*links, *zip(ours, ours, strict=True)])
     twins = dict(reversed(links))
-    return tuple(Repeat(entry, twins[entry]) for entry in new if entry in twins)
+    return tuple(Repeat(entry, twins[entry]) for entry in ours if entry in twins)
+
+
+def _copied_links(origin: Database, new: Sequence[Entry]) -> list[tuple[Entry, Entry]]:
+    """Return the links that `origin` kept, for those of `new` that are just as they are there."""
+
+    def contents(entry: Entry) -> tuple[object, ...]:
+        return tuple((side.scan_key, side.signature_sha256) for side in entry.sides)
+
+    by_contents = {contents(entry): entry for entry in new}
+    theirs = [entry for entry in origin.entries() if contents(entry) in by_contents]
+    if (links := _kept_links(origin, theirs)) is None:
+        return []
+    copies = [by_contents[contents(entry)] for entry in theirs]
+    return [*((copies[i], copies[j]) for i, j in links), *zip(copies, copies, strict=True)]
 
 
 def _drawbacks(entry: Entry) -> tuple[bool, int, float]:

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.arrays import Floats, Indices
-from paperstruct.database.database import Database
 from paperstruct.database.entry import Entry
 from paperstruct.database.storage.codec import checksum
 from paperstruct.database.storage.writer import Writer
@@ -35,7 +34,7 @@ class _Sketches(NamedTuple):
     keypoints: Sketched  # of one side after the other
 
 
-def suspects(db: Writer, database: Database, new: Known) -> Known:
+def suspects(db: Writer, new: Known) -> Known:
     """Return the other sheets that may be one piece with any of `new`."""
     with db.transaction():
         ids = db.execute("SELECT id, sheet_id FROM sides")
@@ -55,7 +54,7 @@ def suspects(db: Writer, database: Database, new: Known) -> Known:
         others = others[np.isin(others, in_blocks[likely]) | ~np.isin(others, in_blocks)]
     with db.transaction():
         entries = [e for e in db.entries(sheets[np.isin(stored, others)].tolist()) if e not in new]
-    older = dict(zip(entries, database.identities(entries), strict=True))
+    older = {entry: SheetIdentity(tuple(map(db.identity, entry.sides))) for entry in entries}
     read = _by_side(older) | asked
     _store(db, {row: read[row] for row in np.setdiff1d(list(read), in_blocks).tolist()})
     return older

@@ -116,6 +116,7 @@ def test_scores_lists_every_pair_as_compare_scores_it(cli, db, tmp_path, method)
 def test_repeated_pieces_are_the_same_when_another_process_seeks_them(db, tmp_path, monkeypatch):
     again = np.rot90(simulate_sheet(1, 0, size_mm=40, dpi=300)[0])
     add_scans(db, write_scan(tmp_path / "x/again.tif", again, 300))
+    monkeypatch.setattr("paperstruct.database.duplicates._kept_links", lambda *_: None)
     monkeypatch.setattr("paperstruct.database.duplicates._SHEETS_WORTH_A_PROCESS", 0)
     here, aside = io.StringIO(), io.StringIO()
     assert write_scores(db, here, workers=1).same_pieces == (("simulated-02/sheet1", "x/again"),)

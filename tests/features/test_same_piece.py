@@ -14,6 +14,7 @@ from paper import DPI, eight_bits, front, millimetres, sheet_of
 from paperstruct import calibrate_database, compare
 from paperstruct.casework.score_tables.evaluation import read_columns
 from paperstruct.database import Database, add_scans, same_pieces, write_scores
+from paperstruct.database.storage.reader import Reader
 from paperstruct.errors import EvidenceError
 from paperstruct.features import Settings
 from paperstruct.features.identity import matching, registration
@@ -119,22 +120,22 @@ def test_add_finds_twins_whatever_the_state_of_its_sketches(tmp_path, monkeypatc
 def test_add_reads_few_sheets_and_forgets_the_sketches_of_past_ones(tmp_path, monkeypatch):
     monkeypatch.setattr("paperstruct.database.sketches._SUSPECTS_PER_SIDE", 1)
     monkeypatch.setattr("paperstruct.database.sketches._MIN_BLOCK_SIDES", 1)
-    db, read, identities = tmp_path / "a.db", [], Database.identities
+    db, read, identity = tmp_path / "a.db", [], Reader.identity
 
     def add(source, *scans, **options):
         for number, pixels in enumerate(scans):
             write_scan(tmp_path / source / f"{number}.tif", pixels, DPI)
         return add_scans(db, tmp_path / source, workers=1, **options)
 
-    def noting(database, entries):
-        read.extend(entry.name for entry in entries)
-        return identities(database, entries)
+    def noting(reader, side):
+        read.append(side.file.file.relative_to(tmp_path).as_posix())
+        return identity(reader, side)
 
     add("pack", *(front(stock, size_mm=30) for stock in range(3)))
     add("pack", *(front(stock, size_mm=30) for stock in range(3, 6)), update="other sheets")
-    monkeypatch.setattr(Database, "identities", noting)
+    monkeypatch.setattr(Reader, "identity", noting)
     add("again", rescanned(front(4, size_mm=30), 183, 28))
-    assert read == ["again/0", "pack/1"]
+    assert read == ["again/0.tif", "pack/1.tif"]
     with closing(sqlite3.connect(db)) as raw:
         assert raw.execute("SELECT count(*) FROM sketches").fetchone() == (2,)
 
@@ -157,7 +158,15 @@ def test_studies_take_the_pieces_that_add_found_and_seek_the_others(tmp_path, mo
     add("other", front(1, size_mm=30))
     add("twin", np.rot90(pixels)[9:, 5:])
     add_scans(merged, db)
-    assert kept_pieces(db) == pieces(merged) == [["one", "twin"]]
+    assert kept_pieces(db) == kept_pieces(merged) == [["one", "twin"]]
+    with closing(sqlite3.connect(merged, isolation_level=None)) as raw:
+        raw.execute("DELETE FROM pieces")  # as after an upgrade
+    add_scans(third := tmp_path / "c.db", merged)
+    assert pieces(merged) == pieces(third) == [["one", "twin"]]
+    half = write_scan(tmp_path / "theirs/again.tif", np.fliplr(pixels)[5:, 9:], DPI)
+    add_scans(tmp_path / "d.db", half)
+    add_scans(tmp_path / "d.db", db)
+    assert kept_pieces(tmp_path / "d.db") == [["again", "one", "twin"]]
     with Database(db) as before:
         revision = before.revision
     add("twin", front(2, size_mm=30), update="the wrong sheet was scanned")

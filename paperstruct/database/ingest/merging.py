@@ -76,7 +76,7 @@ def merge(
                     for entry in entries[start : start + COMMIT_SHEETS]:
                         run.admit(entry)
                 progress(Count("merging scans", len(run.outcomes), total))
-            return run.report(among_new=False)  # those were named when the other was built
+            return run.report(origin=theirs)
 
 
 class _Merge(Rules):
@@ -139,7 +139,7 @@ class _Merge(Rules):
                 own = db.add_sheet(name, there.given, there.home)
                 self.notes += self._source_notes.pop(entry.source, [])
             for file, scan, old in taken:
-                db.add_side(own, replace(file, file=old.file.file) if old else file, scan, old)
+                self.store(own, replace(file, file=old.file.file) if old else file, scan, old)
             db.log("merge", name, self.update or "", details)
         return name, [remark if verdict.kind == "unchanged" else verdict for verdict in verdicts]
 

@@ -10,10 +10,11 @@ from pathlib import Path
 from paperstruct.database.database import Database
 from paperstruct.database.duplicates import repeats_of_new
 from paperstruct.database.entry import StoredSide
-from paperstruct.database.ingest.report import STORING, AddReport, Outcome, OutcomeKind
-from paperstruct.database.storage.rows import Naming, StoredSheet
+from paperstruct.database.ingest.report import AddReport, Outcome, OutcomeKind
+from paperstruct.database.storage.rows import Measurement, Naming, StoredSheet
 from paperstruct.database.storage.writer import Writer
 from paperstruct.features import RECIPE
+from paperstruct.features.identity import ScanIdentity, SheetIdentity
 from paperstruct.names import name_key
 from paperstruct.scan import SideFile
 
@@ -36,7 +37,8 @@ class Rules:
         self.db, self.update, self.restore = db, update, restore
         self.outcomes: list[Outcome] = []
         self.notes: list[str] = []
-        self.grown: set[int] = set()  # the sheets that gained a scan
+        self._grown: set[int] = set()  # the sheets that gained a scan
+        self._identities: dict[int, ScanIdentity] = {}  # by row, or `report` would go to the disk
 
     def apart(self, owners: Collection[StoredSheet]) -> Verdict | None:
         """Refuse a sheet whose sides belong to two stored sheets."""
@@ -89,21 +91,29 @@ class Rules:
 
     def record(self, file: SideFile, kind: OutcomeKind, message: str, name: Naming) -> None:
         self.outcomes.append(Outcome(file.file, kind, message, file.page, name.source, name.sheet))
-        if kind in STORING and (sheet := self.db.sheet_named(name)):
-            self.grown.add(sheet.id)
 
-    def report(self, *, among_new: bool) -> AddReport:
+    def store(
+        self, sheet: StoredSheet, file: SideFile, scan: Measurement, old: StoredSide | None
+    ) -> None:
+        side = self.db.add_side(sheet, file, scan, old)
+        self._grown.add(sheet.id)
+        self._identities[side.row] = self.db.identity(side)
+
+    def report(self, origin: Database | None = None) -> AddReport:
         """Add what only the whole database shows: older signatures, and repeated pieces."""
         db = self.db
         with db.transaction():
-            sheets = db.entries(self.grown)
+            sheets = db.entries(self._grown)
             query = f"SELECT count(DISTINCT sheet_id) FROM {db.table('sides')} WHERE recipe < ?"
             if count := db.execute(query, RECIPE)[0][0]:
                 have = "1 sheet has" if count == 1 else f"{count} sheets have"
                 self.notes.append(f"{db.path}: {have} older signatures; run upgrade on it")
-        with Database(db.path, wait_s=db.wait_s) as database:
-            repeats = repeats_of_new(db, database, sheets, among_them=among_new) if sheets else ()
+        new = {entry: SheetIdentity(tuple(map(self._identity, entry.sides))) for entry in sheets}
+        repeats = repeats_of_new(db, new, origin) if new else ()
         return AddReport(tuple(self.outcomes), sheets, tuple(self.notes), repeats)
+
+    def _identity(self, side: StoredSide) -> ScanIdentity:
+        return self._identities.get(side.row) or self.db.identity(side)
 
 
 def read_with(file: SideFile) -> str:

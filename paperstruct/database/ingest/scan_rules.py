@@ -74,7 +74,7 @@ class ScanRules(Rules):
                 own = db.add_sheet(offer.name, offer.name, offer.home)
         for (file, result), verdict in zip(scans, verdicts, strict=True):
             if own and verdict.kind in STORING:
-                db.add_side(own, file, result, verdict.stored)
+                self.store(own, file, result, verdict.stored)
                 action, reason = ("replace", self.update or "") if verdict.stored else ("add", "")
                 db.log(action, own.name, reason, _details(file, result.sha256, verdict.stored))
             elif own and verdict.stored:

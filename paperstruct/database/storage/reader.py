@@ -4,9 +4,12 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from sqlite3 import Row
+from typing import Any
+
+from numpy.typing import NDArray
 
 from paperstruct.database.entry import Entry, StoredSide
 from paperstruct.database.storage import codec, history, rows, schema
@@ -16,6 +19,7 @@ from paperstruct.database.storage.layouts import form_of
 from paperstruct.database.storage.rows import Measurement, Naming, StoredSheet
 from paperstruct.errors import SettingsError
 from paperstruct.features import DEFAULT_SETTINGS, RECIPE, Settings
+from paperstruct.features.identity import ScanIdentity
 from paperstruct.scan import SideFile, natural_key
 from paperstruct.version import __version__
 
@@ -146,6 +150,17 @@ class Reader(Connection):
                 raise self.damaged(f"the signature of {side.name} fails its check")
             parts.append(row["data"])
         return parts
+
+    def array(self, side: StoredSide, part: str) -> NDArray[Any]:
+        if self.closed:  # a formation is read when a twin is suspected, which may be later
+            with Reader(self.path, at=self.at) as again:
+                return again.array(side, part)
+        return codec.decode_array(side.recipe, partial(self.read, [side]), part)
+
+    def identity(self, side: StoredSide) -> ScanIdentity:
+        fingerprint = codec.decode_notes(self.read([side], "notes")[0]).get("fingerprint", "")
+        formation = partial(self.array, side, "formation")
+        return ScanIdentity(side.scan_key, fingerprint, self.array(side, "landmarks"), formation)
 
     def measurement(self, side: StoredSide) -> Measurement:
         """Return all that another database needs to store a side."""
