@@ -147,10 +147,7 @@ def _alike_signs(
 ) -> Iterator[tuple[Indices, Indices]]:
     """Yield rows of each that share a key and most other signs. A pair may come again."""
     step = max(_AT_ONCE // ((1 + (len(stored) >> bits)) << _WEAK_TERMS), 1)
-    # By how many odd and even signs differ. A mirror turns the odd ones.
-    odd, even = np.ogrid[: _SIGN_COUNT + 1, :256]
-    different = even + np.minimum(odd, _SIGN_COUNT - odd)
-    is_near = different <= _MAX_SHARE_OF_OTHER_SIGNS * (2 * _SIGN_COUNT - bits)
+    most = int(_MAX_SHARE_OF_OTHER_SIGNS * (2 * _SIGN_COUNT - bits))
     asking = _keys(asked[rows, half], first, bits)
     turn = _in_order(_unmirrored(asking, half, bits))  # so that the table is read piece by piece
     rows, weak, asking = rows.take(turn), weak.take(turn, axis=0), asking.take(turn)
@@ -164,18 +161,22 @@ def _alike_signs(
         order = np.arange(len(keys))
     keys = keys.take(order)
     order = order.take(_in_order(keys))
-    counts, filed = np.bincount(keys, minlength=1 << bits), stored.take(order, axis=0)
-    runs = np.stack([counts, counts.cumsum()], axis=1, dtype=np.int32)
+    filed = stored.take(order, axis=0)
+    bounds = np.zeros((1 << (bits - half)) + 1, np.int32)  # of each key's run in `filed`
+    np.add.at(bounds[1:], keys, np.int32(1))
+    bounds.cumsum(out=bounds)
     for some in (slice(n, n + step) for n in range(0, len(rows), step)):
         probes = _unmirrored(_probes(asking[some], weak[some]), half, bits)
-        sizes, ends = runs.take(probes.ravel(), axis=0).T
-        reached = sizes.cumsum()
+        places = probes.ravel().astype(np.intp)
+        ends = bounds[1:].take(places)
+        reached = (ends - bounds.take(places)).cumsum()
         # Each probe's number, as often as its size. `np.repeat` takes twice as long.
         probe = np.bincount(reached[:-1], minlength=reached[-1] + 1)[:-1].cumsum()
         i = probe >> _WEAK_TERMS
         j = (ends - reached).take(probe) + np.arange(len(probe))
         both = np.bitwise_count(asked[some].take(i, axis=0) ^ filed.take(j, axis=0))
-        near = np.flatnonzero(is_near.take(both.view("<u2")))
+        even, odd = both.view("<u2") & 255, both.view("<u2") >> 8  # how many signs differ
+        near = np.flatnonzero(even + np.minimum(odd, _SIGN_COUNT - odd) <= most)  # or mirrored
         yield rows[some][i[near]], order[j[near]]
 
 
