@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-import scipy  # which loads each part at its first use
 
 
 def connected(links: Iterable[Sequence[int]]) -> list[list[int]]:
@@ -11,7 +10,9 @@ def connected(links: Iterable[Sequence[int]]) -> list[list[int]]:
     members, ends = np.unique(np.array(list(links), int), return_inverse=True)
     if not len(members):
         return []
+    from scipy.sparse import coo_array, csgraph
+
     first, second = ends.reshape(-1, 2).T
-    graph = scipy.sparse.coo_array((np.ones(len(first)), (first, second)), (len(members),) * 2)
-    count, labels = scipy.sparse.csgraph.connected_components(graph, directed=False)
+    graph = coo_array((np.ones(len(first)), (first, second)), (len(members),) * 2)
+    count, labels = csgraph.connected_components(graph, directed=False)
     return [members[labels == label].tolist() for label in range(count)]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -20,7 +20,9 @@ from paperstruct.display import Shown
 from paperstruct.features import Sheet, Signature
 from paperstruct.features.identity import SheetIdentity
 from paperstruct.scan import SideFile
-from paperstruct.scoring import Reads, Stack
+
+if TYPE_CHECKING:
+    from paperstruct.scoring import Reads, Stack
 
 _SIDES_PER_READ = 400  # at most 40 MB, so that a writer never waits long
 
@@ -104,7 +106,7 @@ class Database(Shown, shows="path"):
         """Read a sheet's signatures, converting those of an earlier recipe to today's form."""
         return Sheet(entry.sheet, tuple(map(self._signature, entry.sides)))
 
-    def stack(self, part: Reads, entries: Sequence[Entry] | None = None) -> Stack:
+    def stack(self, part: "Reads", entries: Sequence[Entry] | None = None) -> "Stack":
         """Read what a method needs of many sheets.
 
         Parameters
@@ -119,6 +121,8 @@ class Database(Shown, shows="path"):
         Stack
             In the order of `entries`.
         """
+        from paperstruct.scoring import Stack  # which building and upkeep start without
+
         entries = self.entries() if entries is None else entries
         if isinstance(part, tuple):
             return Stack.joined({name: self.stack(name, entries) for name in part})

@@ -56,7 +56,7 @@ def suspects(db: Writer, new: Known) -> Known:
         entries = [e for e in db.entries(sheets[np.isin(stored, others)].tolist()) if e not in new]
     older = {entry: SheetIdentity(tuple(map(db.identity, entry.sides))) for entry in entries}
     read = _by_side(older) | asked
-    _store(db, {row: read[row] for row in np.setdiff1d(list(read), in_blocks).tolist()})
+    _store(db, {row: read[row] for row in sorted(read.keys() - set(in_blocks.tolist()))})
     return older
 
 

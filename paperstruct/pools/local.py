@@ -34,11 +34,14 @@ WORKER_ENVIRONMENT = {
     "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # and takes the first ones 2 MB at a time
 }
-# The parent decides what Ctrl-C does.
+# The parent decides what Ctrl-C does. Imports leave no garbage that is worth the search.
 _START = f"""
-import signal
+import gc, signal
 signal.signal(signal.SIGINT, signal.SIG_IGN)
+gc.disable()
 import {{}}, {__name__}
+gc.freeze()
+gc.enable()
 {__name__}.serve()
 """
 _waiting: list[subprocess.Popen[bytes]] = []  # for a pool to take them over

@@ -66,7 +66,7 @@ def reduced(page: Decoded, size_px: tuple[int, int], dpi: Dpi, orientation: int)
             for row in samples[::8]:
                 if len(levels) >= MIN_GREY_LEVELS:
                     break
-                levels.update(np.unique((row * weights).sum(axis=1)).tolist())
+                levels.update((row * weights).sum(axis=1).tolist())
             if peak <= NARROW_SCALES[-1] and _may_be_narrow(samples, page):
                 peak = max(peak, float(samples.max(initial=0)))
         if cells.pixels > 1:
@@ -109,11 +109,11 @@ class _Cells:
         y, x = max(0, y), max(0, x)
         # Integer sums are several times faster, and exact while they fit.
         exact = np.uint16 if samples.dtype == np.uint8 and self.pixels <= 257 else np.float32
-        step = max(1, BAND_SAMPLES // (samples[0].size * fy)) * fy
+        step = (BAND_SAMPLES // (samples[0].size * fy) + 2) * fy  # so that no band is split again
         for top in range(y - y % fy, y + len(samples), step):
             band = _sums(samples[max(0, top - y) : top - y + step], max(top, y), fy, exact)
-            for plane, weight, total in zip(band.T, weights, totals, strict=False):
-                sums = _sums(plane, x, fx, exact).T
+            planes = _sums(band.swapaxes(0, 1), x, fx, exact).T
+            for sums, weight, total in zip(planes, weights, totals, strict=False):
                 target = total[top // fy :, x // fx :][: len(sums), : sums.shape[1]]
                 target += sums if weight == 1 else np.multiply(sums, weight, dtype=np.float32)
 
@@ -133,10 +133,14 @@ def _sums(rows: NDArray[Any], first: int, size: int, dtype: Any) -> NDArray[Any]
     if before or after:
         zeros = np.zeros_like(rows, shape=(size, *rows.shape[1:]))
         rows = np.concatenate([zeros[:before], rows, zeros[:after]])
-    total = np.add(rows[::size], rows[1::size], dtype=dtype)
-    for place in range(2, size):
-        total += rows[place::size]
-    return np.asarray(total)
+    # Along a line NumPy is slow to skip colours or small integers, so there a sum starts at each.
+    along_line = rows.strides[0] < rows.strides[1]
+    step = 1 if along_line and (rows.shape[2] > 1 or dtype is np.uint16) else size
+    terms = [rows[place:][: len(rows) - size + 1 : step] for place in range(size)]
+    total = np.add(*terms[:2], dtype=dtype)
+    for term in terms[2:]:
+        total += term
+    return np.asarray(total[:: size // step])
 
 
 def _halved(sums: Image) -> NDArray[np.float16]:

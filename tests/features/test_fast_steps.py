@@ -8,6 +8,7 @@ import pytest
 from scipy import ndimage
 
 from paperstruct import filters
+from paperstruct.features.artefacts import text_lines
 from paperstruct.features.artefacts.harmonics import spanned
 from paperstruct.features.spectrum.power import BinSum
 from paperstruct.scan import scan_from_array
@@ -40,6 +41,13 @@ def test_local_maxima_are_those_of_a_dilation():
     image = np.random.default_rng(0).random((40, 31), np.float32)
     expected = np.nonzero((image == ndimage.maximum_filter(image, 5)) & (image > 0.97))
     assert np.array_equal(filters.local_maxima(image, image > 0.97, 2), expected)
+
+
+def test_a_combs_mean_is_that_of_the_sorted_teeth_but_the_last_two():
+    for teeth in (4, 8):
+        heights = np.random.default_rng(0).integers(0, 9, (teeth, 300)).astype(np.float32)
+        expected = np.sort(heights, axis=0)[:-2].mean(axis=0)
+        assert np.allclose(text_lines._mean_of_lower(heights), expected)
 
 
 def test_dilated_rows_are_those_of_a_dilation():

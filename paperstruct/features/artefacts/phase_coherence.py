@@ -41,7 +41,8 @@ def waves_at(at: Frequencies, noise: Floats, window: Window) -> Waves:
     # A small error in frequency turns the phase evenly from tile to tile. That is no drift.
     offsets = places - weights @ places
     slopes = np.stack([offsets.real, offsets.imag], axis=1) * 2 * np.pi
-    solve = np.linalg.pinv(slopes * np.sqrt(weights)[:, None]) * np.sqrt(weights)
+    roots = np.diag(np.sqrt(weights))
+    solve = np.linalg.lstsq(roots @ slopes, roots)[0]
     error = np.angle(amplitudes * (amplitudes @ weights).conj()[:, None]) @ solve.T
     at = at + error @ (1, 1j)
     turned = 2 * np.pi * error @ np.stack([places.real, places.imag])

@@ -48,14 +48,14 @@ def _on_comb(
         stack += cv2.threshold(around, _CLIP_OVER_FLOOR, 0, cv2.THRESH_TRUNC)[1]
     stack += stack[::-1, ::-1]
     # Two of the four teeth are spared, or a weave's lattice would pass at half of its own step.
-    contrast = _contrast(stack, np.zeros(1, complex), steps[:, None] * scale, _TEETH, spare=2)
+    contrast = _contrast(stack, np.zeros(1, complex), steps * scale, _TEETH)
     low, middle, high = quantiles(contrast, 0.16, 0.5, 0.84)
     if contrast.max() - middle <= _SIGNIFICANT_SD * (high - low) / 2:
         return np.zeros(len(found), bool)
 
     step = steps[contrast.argmax()] * scale
     # The two tallest are spared: they may be a mark's echoes, or another fabric's mark.
-    teeth = _contrast(flat, at[:, None] * scale, step, np.concatenate([-_TEETH, _TEETH]), spare=2)
+    teeth = _contrast(flat, at * scale, step, np.concatenate([-_TEETH, _TEETH]))
     modest = read_at(flat, at) - 1 < _MAX_HEIGHT_OVER_TEETH * teeth
     voters = np.flatnonzero(eligible & (found["firmness"] > 0))[:_MAX_ANCHOR_PEAKS]
     clear = voters[modest[voters]]
@@ -92,16 +92,23 @@ def _contrast(
     centre: NDArray[np.complex128],
     step: NDArray[np.complex128],
     teeth: NDArray[np.int_],
-    *,
-    spare: int,
 ) -> NDArray[np.float32]:
-    """The mean of the teeth less that of the gaps between them, each without its tallest."""
+    """The mean of the teeth less that of the gaps between them, each without its two tallest."""
     middle = len(image) // 2 * (1 + 1j) + centre.conj()
     on, off = (
-        np.sort(nearest(image, middle + step.conj() * k))[:, :-spare].T.copy().mean(axis=0)
+        _mean_of_lower(nearest(image, middle + step.conj() * k[:, None]))
         for k in (teeth, teeth + np.sign(teeth) / 2)
     )
-    return np.asarray(on - off)
+    return on - off
+
+
+def _mean_of_lower(rows: Image) -> Image:
+    """The mean of each column without its two tallest. Sorting so few is slower."""
+    tallest, second, total = np.zeros((3, rows.shape[1]), np.float32)
+    for row in rows:
+        tallest, row = np.maximum(tallest, row), np.minimum(tallest, row)
+        second, total = np.maximum(second, row), total + np.minimum(second, row)
+    return np.asarray(total / (len(rows) - 2))
 
 
 def is_text_line(detected: Detected) -> Flags:

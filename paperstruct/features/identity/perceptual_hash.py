@@ -7,6 +7,7 @@ which databases and calibrations keep, so its definition is no part of a recipe 
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -81,6 +82,7 @@ def directions(fingerprints: Sequence[str]) -> Coefficients:
     return np.asarray(flat / np.maximum(np.linalg.norm(flat, axis=1, keepdims=True), 1e-6))
 
 
+@lru_cache(maxsize=2)
 def _cosines(length: int) -> Coefficients:
     """Return the rows of the orthonormal DCT-II."""
     phases = np.pi * np.outer(_ORDERS, np.arange(length) + 0.5) / length

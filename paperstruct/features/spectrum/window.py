@@ -41,9 +41,9 @@ class Window:
         ys, height = block_starts(cleaned.shape[0], pitch_y)
         # A power spectrum needs two samples a bin to be interpolated.
         oversample = 1 if 2 * max(width * pitch_x, height * pitch_y) <= BLOCK_MM else 2
-        power, mask = PowerSum(pitch, oversample), _MaskSum(pitch)
+        power, mask = PowerSum(pitch, oversample), None
         rows, columns = (np.zeros(length, np.float32) for length in cleaned.shape)
-        sums, gain, barest, masked = np.zeros(3), 0.0, -1.0, False
+        sums, gain, barest = np.zeros(3), 0.0, -1.0
         for (y, next_y), (x, next_x) in product(
             pairwise([*ys, cleaned.shape[0]]), pairwise([*xs, cleaned.shape[1]])
         ):
@@ -51,8 +51,8 @@ class Window:
             power.add(paper)
             bare = cv2.sumElems(weight)[0]
             if bare < (1 - MASK_DEPTH) * weight.size:  # no wave is deeper than the share masked
+                mask = mask or _MaskSum(pitch)
                 mask.add(weight)
-                masked = True
             gain += bare**2
             if bare > barest:
                 barest, block, block_weight = bare, paper, weight
@@ -65,7 +65,7 @@ class Window:
         total, squares, paper_squares = np.maximum(sums, (0, 1, 0)).tolist()
         return cls(
             power=power.spectrum(),
-            mask_power=mask.spectrum() if masked else None,
+            mask_power=mask.spectrum() if mask else None,
             mask_gain=max(gain, 1.0),
             area_mm2=total**2 / squares * pitch_x * pitch_y,
             paper_variance=paper_squares / squares,
