@@ -1,9 +1,10 @@
 """How building, merging and searching grow from 10 to 1,000 to 10,000 two-sided sheets.
 
-    python benchmarks/speed/database_scale.py [--sheets 10 1000 10000] [--keep FOLDER]
+    python benchmarks/speed/database_scale.py [--sheets 10 1000 10000] [--keep FOLDER] [--whole]
 
-10 GB is written to the temporary folder and deleted again. With FOLDER, the databases stay there,
-and a later run only searches them.
+It needs Linux. 10 GB is written to the temporary folder and deleted again. With FOLDER, the
+databases stay there, and a later run only searches them. --whole also times the whole `add` command
+on simulated scans of 300 dpi, which takes twice the room and a quarter of an hour.
 
 A signature costs the same whatever the database holds, and 22,000 of them would hide everything
 else. So `add` runs on placeholder files here, and its workers hand back signatures of 40 simulated
@@ -31,6 +32,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+from against_release import Work
 from commands import machine, run
 
 from paperstruct.database import Database, add_scans, file_sha256, select
@@ -105,11 +107,19 @@ def build(database: Path, sheets: int) -> dict[str, float]:
     with mock.patch("paperstruct.pools.Executor.processes", lambda self: pool):
         for what, (target, path, added) in runs.items():
             os.sync()  # so that no commit waits for earlier writing
+            if path == database:
+                uncache(database)
             start, used = time.perf_counter(), os.times().user
             assert add_scans(target, path).added == added
             seconds[what] = time.perf_counter() - start
             seconds[f"{what}: processor"] = os.times().user - used
     return seconds
+
+
+def uncache(file: Path) -> None:
+    """Have a file read from the disk. The system would keep only the smaller ones in memory."""
+    with file.open("rb") as stream:
+        os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def built(database: Path, sheets: int, times: int) -> dict[str, float]:
@@ -118,6 +128,14 @@ def built(database: Path, sheets: int, times: int) -> dict[str, float]:
         runs = [build(Path(name, f"{run}.db"), sheets) for run in range(times)]
         Path(name, "0.db").replace(database)
     return {what: np.mean([run[what] for run in runs]) for what in runs[0]}
+
+
+def add_whole(folder: Path, sheets: int) -> float:
+    with tempfile.TemporaryDirectory(dir=folder) as name:
+        scans = Work(Path(name), None).scans(sheets, dpi=300)
+        for file in scans.glob("*/*"):
+            uncache(file)
+        return run("add", Path(name, "whole.db"), scans).seconds
 
 
 def add_one(database: Path, scan: Path) -> float:
@@ -133,6 +151,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--sheets", type=int, nargs="+", default=[10, 1000, 10_000])
     parser.add_argument("--keep", metavar="FOLDER")
+    parser.add_argument("--whole", action="store_true")
     options = parser.parse_args()
     print(machine())
     seconds = defaultdict(list)
@@ -153,6 +172,8 @@ def main() -> int:
             seconds[f"search, {method}"] = np.min(rounds, axis=0).tolist()
         rounds = [[add_one(db, query) for db in databases.values()] for _ in range(3)]
         seconds["add, one sheet"] = np.min(rounds, axis=0).tolist()
+        if options.whole:
+            seconds["add, with signatures"] = [add_whole(Path(name), n) for n in options.sheets]
         size_kb = databases[options.sheets[-1]].stat().st_size / options.sheets[-1] / 1000
 
     print(f"{'seconds at':27}{''.join(f'{size:9,}' for size in options.sheets)}  the last step")
