@@ -2,9 +2,9 @@
 
     python benchmarks/speed/database_scale.py [--sheets 10 1000 10000] [--keep FOLDER] [--whole]
 
-It needs Linux. 10 GB is written to the temporary folder and deleted again. With FOLDER, the
+It needs Linux. 13 GB is written to the temporary folder and deleted again. With FOLDER, the
 databases stay there, and a later run only searches them. --whole also times the whole `add` command
-on simulated scans of 300 dpi, which takes twice the room and a quarter of an hour.
+on simulated scans of 300 dpi, which takes 11 GB more and a quarter of an hour.
 
 A signature costs the same whatever the database holds, and 22,000 of them would hide everything
 else. So `add` runs on placeholder files here, and its workers hand back signatures of 40 simulated
@@ -20,6 +20,7 @@ import argparse
 import io
 import json
 import os
+import shutil
 import sys
 import tempfile
 import time
@@ -113,7 +114,16 @@ def build(database: Path, sheets: int) -> dict[str, float]:
             assert add_scans(target, path).added == added
             seconds[what] = time.perf_counter() - start
             seconds[f"{what}: processor"] = os.times().user - used
-    return seconds
+    return seconds | {"copying its file": copy_seconds(database)}
+
+
+def copy_seconds(database: Path) -> float:
+    """How the machine itself grows, with the bytes that a merge must read and write."""
+    uncache(database)
+    start = time.perf_counter()
+    shutil.copy(database, database.with_suffix(".copy"))
+    os.sync()
+    return time.perf_counter() - start
 
 
 def uncache(file: Path) -> None:

@@ -76,7 +76,7 @@ def merge(
                     for entry in entries[start : start + COMMIT_SHEETS]:
                         run.admit(entry)
                 progress(Count("merging scans", len(run.outcomes), total))
-            return run.report(origin=theirs)
+            return run.report(progress, origin=theirs)
 
 
 class _Merge(Rules):

@@ -16,6 +16,7 @@ from paperstruct.database.storage.writer import Writer
 from paperstruct.features import RECIPE
 from paperstruct.features.identity import ScanIdentity, SheetIdentity
 from paperstruct.names import name_key
+from paperstruct.progress import Progress
 from paperstruct.scan import SideFile
 
 UPDATE = "add it with --update REASON"
@@ -99,7 +100,7 @@ class Rules:
         self._grown.add(sheet.id)
         self._identities[side.row] = self.db.identity(side)
 
-    def report(self, origin: Database | None = None) -> AddReport:
+    def report(self, progress: Progress, origin: Database | None = None) -> AddReport:
         """Add what only the whole database shows: older signatures, and repeated pieces."""
         db = self.db
         with db.transaction():
@@ -109,6 +110,8 @@ class Rules:
                 have = "1 sheet has" if count == 1 else f"{count} sheets have"
                 self.notes.append(f"{db.path}: {have} older signatures; run upgrade on it")
         new = {entry: SheetIdentity(tuple(map(self._identity, entry.sides))) for entry in sheets}
+        if new:
+            progress("seeking repeated pieces")
         repeats = repeats_of_new(db, new, origin) if new else ()
         return AddReport(tuple(self.outcomes), sheets, tuple(self.notes), repeats)
 

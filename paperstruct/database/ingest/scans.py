@@ -130,7 +130,7 @@ def add_scans(
             run.notes += paging_notes(whole, found, source)
             with filing.filed(run, _offers(found, scans, region), progress) as offers:
                 _add_offers(run, offers, pool, progress)
-            return _unread(found, scans) + run.report()
+            return _unread(found, scans) + run.report(progress)
 
     add_other = partial(
         merge, settings=settings, update=update, restore=restore, progress=progress, wait_s=wait_s

@@ -20,6 +20,7 @@ from paperstruct.features.identity.formation import DESCRIPTOR_NORM, KEYPOINT, K
 Signs = NDArray[np.uint32]  # [keypoint, even or odd], with a bit for each term but the first
 Sketched = NDArray[np.uint32]  # [keypoint, 4]: its signs, and then a bit for each large term
 Keys = NDArray[np.unsignedinteger]
+Pairs = tuple[Indices, Indices]
 Matches = tuple[Indices, Indices, NDArray[np.floating]]
 Rows = NDArray[Any]
 T = TypeVar("T")
@@ -75,41 +76,50 @@ def rough_matches(asked: Keypoints, stored: Sketched, total: int) -> Iterator[Ma
     return _judged(asked, sketched(asked), stored, likeness, bits, share=1)
 
 
-def matches(a: Keypoints, b: Keypoints) -> tuple[Indices, Indices]:
+def matches(a: Keypoints, b: Keypoints, sheets: Indices | None = None) -> Pairs:
     """Return the rows of each that look alike, either way up, the best first.
 
-    If `a` is `b`, the earlier row is the first. A few sheets are compared in full.
+    To search within one array, give it twice, with each row's sheet. The rows of a pair are then of
+    two `sheets`, and the earlier is the first. A few sheets are compared in full.
     """
     fewer, more = sorted((a, b), key=len)
     in_full = len(fewer) <= _FEW_KEYPOINTS and len(a) * len(b) <= _MAX_PAIRS_IN_FULL
-    found = (_matches_in_full if in_full else _hashed_matches)(fewer, more)
+    found = (_matches_in_full if in_full else _hashed_matches)(fewer, more, sheets)
     pairs = np.hstack([np.zeros((2, 0), np.intp), *found])[:: 1 if fewer is a else -1]
-    i, j = np.sort(pairs[:, pairs[0] != pairs[1]], axis=0) if a is b else pairs
+    i, j = pairs if sheets is None else np.sort(pairs, axis=0)
     i, j = np.divmod(np.unique(i * len(b) + j), len(b) or 1)
     best = np.argsort(-_similarity(a[i], b[j]), kind="stable")
     return i[best], j[best]
 
 
-def _matches_in_full(a: Keypoints, b: Keypoints) -> Iterator[tuple[Indices, Indices]]:
+def _matches_in_full(a: Keypoints, b: Keypoints, sheets: Indices | None) -> Iterator[Pairs]:
     ours, step = [a[half].astype(np.float32) for half in _HALVES], _AT_ONCE // (len(a) + 1)
     for start in range(0, len(b), step):
         theirs = b[start : start + step]
         even, odd = (x @ theirs[h].astype(np.float32).T for x, h in zip(ours, _HALVES, strict=True))
         i, j = np.divmod(np.flatnonzero(even + abs(odd) > _MIN_SIMILARITY), len(theirs))
-        yield i, start + j
+        yield _apart(i, start + j, sheets)
 
 
-def _hashed_matches(a: Keypoints, b: Keypoints) -> Iterator[tuple[Indices, Indices]]:
-    def alike(i: Indices, j: Indices) -> tuple[Indices, Indices]:
+def _hashed_matches(a: Keypoints, b: Keypoints, sheets: Indices | None) -> Iterator[Pairs]:
+    def alike(i: Indices, j: Indices) -> Pairs:
+        i, j = _apart(i, j, sheets)
         kept = _similarity(a.take(i), b.take(j)) > least
         return i[kept], j[kept]
 
     # Within one array either keypoint of a pair can find the other, so each need try less hard.
-    bits, ours = _key_length(len(a) * len(b) // (1 if a is b else 4)), sketched(a)
+    bits, ours = _key_length(len(a) * len(b) // (4 if sheets is None else 1)), sketched(a)
     least = _MIN_SIMILARITY + _STRICTER_BY * max(bits - _STRICTER_FROM_BITS, 0)
-    if a is b:
-        return _judged(a, ours, ours, alike, bits, share=0.5)
-    return _judged(a, ours, sketched(b), alike, bits, share=1)
+    if sheets is None:
+        return _judged(a, ours, sketched(b), alike, bits, share=1)
+    return _judged(a, ours, ours, alike, bits, share=0.5)
+
+
+def _apart(i: Indices, j: Indices, sheets: Indices | None) -> Pairs:
+    if sheets is None:
+        return i, j
+    apart = sheets.take(i) != sheets.take(j)
+    return i[apart], j[apart]
 
 
 def _judged(
@@ -144,12 +154,13 @@ def _alike_signs(
     half: int,
     first: int,
     bits: int,
-) -> Iterator[tuple[Indices, Indices]]:
+) -> Iterator[Pairs]:
     """Yield rows of each that share a key and most other signs. A pair may come again."""
     step = max(_AT_ONCE // ((1 + (len(stored) >> bits)) << _WEAK_TERMS), 1)
     most = int(_MAX_SHARE_OF_OTHER_SIGNS * (2 * _SIGN_COUNT - bits))
     asking = _keys(asked[rows, half], first, bits)
-    turn = _in_order(_unmirrored(asking, half, bits))  # so that the table is read piece by piece
+    # In the order of their keys, they read the table piece by piece.
+    turn = _in_order(_unmirrored(asking, half, bits), np.arange(len(rows)))
     rows, weak, asking = rows.take(turn), weak.take(turn, axis=0), asking.take(turn)
     asked = asked.take(rows, axis=0)
     keys = _unmirrored(_keys(stored[:, half].copy(), first, bits), half, bits)
@@ -160,7 +171,7 @@ def _alike_signs(
     else:
         order = np.arange(len(keys))
     keys = keys.take(order)
-    order = order.take(_in_order(keys))
+    order = _in_order(keys, order)
     filed = stored.take(order, axis=0)
     bounds = np.zeros((1 << (bits - half)) + 1, np.int32)  # of each key's run in `filed`
     np.add.at(bounds[1:], keys, np.int32(1))
@@ -180,9 +191,12 @@ def _alike_signs(
         yield rows[some][i[near]], order[j[near]]
 
 
-def _in_order(keys: Keys) -> Indices:
-    """Return a stable `argsort`, several times as fast."""
-    return np.sort(keys.astype(np.int64) << 32 | np.arange(len(keys))) & 0xFFFF_FFFF
+def _in_order(keys: Keys, rows: Indices) -> Indices:
+    """Sort rows by their keys, several times as fast as `argsort`."""
+    both = np.left_shift(keys, 32, dtype=np.int64)
+    both |= rows
+    both.sort()
+    return np.bitwise_and(both, 0xFFFF_FFFF, out=both)
 
 
 def _key_length(pairs: int) -> int:

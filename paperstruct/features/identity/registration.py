@@ -102,9 +102,8 @@ def same_piece_pairs(
     b = a if sheets_b is None else _Index.of(sheets_b)
     found: set[tuple[int, int]] = set()
     tried, failed = Counter[tuple[int, int]](), Counter[int]()
-    rows, columns = matches(a.keypoints, b.keypoints)
-    apart = (a is not b) | (a.sheet[rows] != b.sheet[columns])
-    for i, j in zip(rows[apart].tolist(), columns[apart].tolist(), strict=True):
+    rows, columns = matches(a.keypoints, b.keypoints, a.sheet if a is b else None)
+    for i, j in zip(rows.tolist(), columns.tolist(), strict=True):
         sheets, sides = (int(a.sheet[i]), int(b.sheet[j])), (int(a.side[i]), int(b.side[j]))
         if sheets in found or tried[sides] == _MAX_TRIES or failed[sides[0]] == 2 * _MAX_TRIES:
             continue
