@@ -1,6 +1,6 @@
 """A study of the methods on a laboratory's own collection."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
@@ -181,7 +181,7 @@ def validate(
 
 def _of_the_same_sheets(
     collection: Collection, cuts: Sequence[Cut], methods: Sequence[Method], executor: Executor
-) -> list[tuple[Method, Samples]]:
+) -> Iterator[tuple[Method, Samples]]:
     """Sample the sheets that have every size, of the sizes that enough sheets have."""
     take = cache(partial(take_samples, collection, executor=executor, fronts_only=True))
     cuts = [replace(cut, sides=cut.sides or collection.usual_sides) for cut in cuts]
@@ -190,7 +190,8 @@ def _of_the_same_sheets(
     for _, samples in each:
         if collection.repeated_sources(samples.taken) >= MIN_SOURCES:
             common.intersection_update(samples.taken)
-    return [(method, samples.of_rows(common)) for method, samples in each]
+    # One at a time, so that the arrays that a method read are freed before the next.
+    return ((method, samples.of_rows(common)) for method, samples in each)
 
 
 def _studied(
