@@ -143,7 +143,7 @@ class Database(Shown, shows="path"):
 
     def identities(self, entries: Sequence[Entry]) -> list[SheetIdentity]:
         """Return what these sheets are known by."""
-        return [SheetIdentity(tuple(map(self.reader.identity, entry.sides))) for entry in entries]
+        return self.reader.identities(entries)
 
     def find_scan(self, side: StoredSide) -> SideFile:
         """Find a side's scan and check its hash, even if it has moved along with the database."""

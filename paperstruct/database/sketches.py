@@ -54,7 +54,7 @@ def suspects(db: Writer, new: Known) -> Known:
         others = others[np.isin(others, in_blocks[likely]) | ~np.isin(others, in_blocks)]
     with db.transaction():
         entries = [e for e in db.entries(sheets[np.isin(stored, others)].tolist()) if e not in new]
-    older = {entry: SheetIdentity(tuple(map(db.identity, entry.sides))) for entry in entries}
+    older = dict(zip(entries, db.identities(entries), strict=True))
     read = _by_side(older) | asked
     _store(db, {row: read[row] for row in sorted(read.keys() - set(in_blocks.tolist()))})
     return older

@@ -218,10 +218,10 @@ from paperstruct.database.storage.writer import Writer
 merging.COMMIT_SHEETS, calls, add = 1, [], Writer.add_side
 def add_side(db, *args):
     db.execute("PRAGMA cache_spill = 1")  # so that half a sheet reaches the file
-    calls.append(add(db, *args))
+    add(db, *args)
+    calls.append(1)
     if len(calls) == 3:
         os._exit(9)
-    return calls[-1]
 Writer.add_side = add_side
 merging.merge(*sys.argv[1:])
 """

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from paperstruct.database.database import Database
-from paperstruct.database.duplicates import repeats_of_new
+from paperstruct.database.duplicates import Repeat, repeats_of_new
 from paperstruct.database.entry import StoredSide
 from paperstruct.database.ingest.report import AddReport, Outcome, OutcomeKind
 from paperstruct.database.storage.rows import Measurement, Naming, StoredSheet
 from paperstruct.database.storage.writer import Writer
 from paperstruct.features import RECIPE
-from paperstruct.features.identity import ScanIdentity, SheetIdentity
+from paperstruct.features.identity import ScanIdentity
 from paperstruct.names import name_key
 from paperstruct.progress import Progress
 from paperstruct.scan import SideFile
@@ -96,7 +96,9 @@ class Rules:
     def store(
         self, sheet: StoredSheet, file: SideFile, scan: Measurement, old: StoredSide | None
     ) -> None:
-        side = self.db.add_side(sheet, file, scan, old)
+        self.db.add_side(sheet, file, scan, old)
+        side = self.db.side_in(sheet, file.side)
+        assert side
         self._grown.add(sheet.id)
         self._identities[side.row] = self.db.identity(side)
 
@@ -109,14 +111,12 @@ class Rules:
             if count := db.execute(query, RECIPE)[0][0]:
                 have = "1 sheet has" if count == 1 else f"{count} sheets have"
                 self.notes.append(f"{db.path}: {have} older signatures; run upgrade on it")
-        new = {entry: SheetIdentity(tuple(map(self._identity, entry.sides))) for entry in sheets}
-        if new:
+        repeats: tuple[Repeat, ...] = ()
+        if sheets:
             progress("seeking repeated pieces")
-        repeats = repeats_of_new(db, new, origin) if new else ()
+            new = dict(zip(sheets, db.identities(sheets, self._identities), strict=True))
+            repeats = repeats_of_new(db, new, origin)
         return AddReport(tuple(self.outcomes), sheets, tuple(self.notes), repeats)
-
-    def _identity(self, side: StoredSide) -> ScanIdentity:
-        return self._identities.get(side.row) or self.db.identity(side)
 
 
 def read_with(file: SideFile) -> str:

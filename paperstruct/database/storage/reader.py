@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
@@ -19,7 +19,7 @@ from paperstruct.database.storage.layouts import form_of
 from paperstruct.database.storage.rows import Measurement, Naming, StoredSheet
 from paperstruct.errors import SettingsError
 from paperstruct.features import DEFAULT_SETTINGS, RECIPE, Settings
-from paperstruct.features.identity import ScanIdentity
+from paperstruct.features.identity import ScanIdentity, SheetIdentity
 from paperstruct.scan import SideFile, natural_key
 from paperstruct.version import __version__
 
@@ -161,6 +161,16 @@ class Reader(Connection):
         fingerprint = codec.decode_notes(self.read([side], "notes")[0]).get("fingerprint", "")
         formation = partial(self.array, side, "formation")
         return ScanIdentity(side.scan_key, fingerprint, self.array(side, "landmarks"), formation)
+
+    def identities(
+        self, entries: Sequence[Entry], at_hand: Mapping[int, ScanIdentity] | None = None
+    ) -> list[SheetIdentity]:
+        """Return what these sheets are known by. Sides `at_hand`, by row, are not read again."""
+        known = at_hand or {}
+        return [
+            SheetIdentity(tuple(known.get(side.row) or self.identity(side) for side in entry.sides))
+            for entry in entries
+        ]
 
     def measurement(self, side: StoredSide) -> Measurement:
         """Return all that another database needs to store a side."""

@@ -55,7 +55,7 @@ class Writer(Reader):
 
     def add_side(
         self, sheet: StoredSheet, file: SideFile, scan: Measurement, old: StoredSide | None = None
-    ) -> StoredSide:
+    ) -> None:
         """Store a scan's signature, in place of an `old` one if that is given."""
         signature, page = scan.signature, file.page or 1
         assert signature
@@ -73,8 +73,6 @@ class Writer(Reader):
             self._insert(part, side_id, checksum(data), data)
         self.execute("DELETE FROM removed WHERE sha256 = ? AND page = ?", scan.sha256, page)
         schema.write_settings(self, self.settings)  # so that a newer setting is stored too
-        facts = scan.sha256, scan.pages, signature.recipe, signature.sha256
-        return StoredSide(file, *facts, side_id, scan.scanner)
 
     def set_home(self, sheet: StoredSheet, home: Path) -> None:
         self.execute("UPDATE sheets SET home = ? WHERE id = ?", home, sheet.id)

@@ -103,7 +103,7 @@ def _contrast(
 
 
 def _mean_of_lower(rows: Image) -> Image:
-    """The mean of each column without its two tallest. Sorting so few is slower."""
+    """The mean of each column without its two tallest; none is negative. Sorting is slower."""
     tallest, second, total = np.zeros((3, rows.shape[1]), np.float32)
     for row in rows:
         tallest, row = np.maximum(tallest, row), np.minimum(tallest, row)
