@@ -20,7 +20,7 @@ def command(folder: Path, port: int, no_browser: bool) -> None:
 
     Example: paperstruct workbench lab
     """
-    if find_spec("flask") is None:
+    if not (find_spec("flask") and find_spec("filelock")):
         raise click.ClickException(
             'the workbench is an extra: pip install "paperstruct[workbench]"'
         )

@@ -4,7 +4,7 @@ from functools import partial
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-from flask import Flask, Request, Response, render_template, request
+from flask import Flask, Request, Response, g, render_template, request
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from paperstruct.errors import message_of
@@ -41,7 +41,6 @@ def make_app(folder: Folder, jobs: Jobs) -> Flask:
     app.jinja_env.filters["sentence"] = partial(wording.sentence, folder)
     app.jinja_env.globals.update(
         folder=folder,
-        jobs=jobs,
         formatting=formatting,
         inspections=inspections,
         paper_marks=paper_marks,
@@ -49,6 +48,11 @@ def make_app(folder: Folder, jobs: Jobs) -> Flask:
     )
     for part in (home, exhibits, questions, collection):
         app.register_blueprint(part.pages)
+
+    @app.before_request
+    def note_jobs() -> None:
+        """Look at the jobs before the files: a page that shows work as ended is not refreshed."""
+        g.jobs = jobs.now()
 
     @app.after_request
     def with_headers(response: Response) -> Response:

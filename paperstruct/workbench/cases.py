@@ -2,9 +2,12 @@
 
 import json
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path, PurePosixPath
+
+from filelock import FileLock
 
 from paperstruct.errors import WorkbenchError
 from paperstruct.output import Output, json_kind, write_outputs
@@ -77,6 +80,15 @@ class CaseFile:
             raise WorkbenchError(f"there is no case “{name}” in this folder") from error
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise WorkbenchError(f"{path}: is damaged; restore it from a backup") from error
+
+    @classmethod
+    @contextmanager
+    def editing(cls, folder: Folder, name: str) -> Iterator["CaseFile"]:
+        """Open a case, and save it unless the change is refused. Pages and jobs take turns."""
+        with FileLock(folder.cache("editing.lock")):
+            case = cls.open(folder, name)
+            yield case
+            case.save()
 
     def save(self) -> None:
         fields = {name: v for name, v in asdict(self).items() if name not in ("folder", "name")}

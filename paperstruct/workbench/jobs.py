@@ -7,6 +7,7 @@ import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
 from multiprocessing.connection import Connection
 from typing import Literal, NamedTuple
 
@@ -63,17 +64,19 @@ class Jobs:
         self._latest: dict[str, Job] = {}
         self._lock = threading.Lock()
 
-    def at(self, place: str) -> Job | None:
-        return self._latest.get(place)
+    def now(self) -> dict[str, Job]:
+        """Return a copy of each place's job, which keeps the step and outcome of this moment."""
+        with self._lock:
+            return {place: copy(job) for place, job in self._latest.items()}
 
     def start(self, place: str, title: str, work: Work) -> None:
         with self._lock:
-            if (job := self.at(place)) and job.running:
+            if (job := self._latest.get(place)) and job.running:
                 raise WorkbenchError(f"“{job.title}” is still at work; wait for it, or cancel it")
             self._latest[place] = Job(title, work)
 
     def cancel(self, place: str) -> None:
-        if job := self.at(place):
+        if job := self._latest.get(place):
             job.cancel()
 
     def cancel_all(self) -> None:

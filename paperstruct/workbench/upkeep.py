@@ -34,8 +34,8 @@ def file_scans(inbox: CaseFile, labels: dict[str, str], progress: Progress) -> O
         for sheet, files in zip(inbox.sheets, offered, strict=True)
         if not any((side.file, side.page) in failed for side in files.sides)
     }
-    now = CaseFile.open(folder, INBOX)
-    replace(now, sheets=[sheet for sheet in now.sheets if sheet.id not in filed]).save()
+    with CaseFile.editing(folder, INBOX) as now:
+        now.sheets = [sheet for sheet in now.sheets if sheet.id not in filed]
     lines = (*map(str, databases.added(report)), *databases.add_warnings(report))
     return Outcome("failed" if report.failed else "done", lines)
 

@@ -1,8 +1,6 @@
 """What all pages use: the folder, the jobs, notices, and the values of a form."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import Any
 
 from flask import current_app, redirect, render_template, request, url_for
@@ -12,8 +10,6 @@ from paperstruct.errors import WorkbenchError
 from paperstruct.workbench.cases import CaseFile
 from paperstruct.workbench.folder import Folder
 from paperstruct.workbench.jobs import Jobs
-
-_EDITING = threading.Lock()
 
 
 def folder() -> Folder:
@@ -62,10 +58,5 @@ def labels() -> dict[str, str]:
     return {name: value for name, value in given if name.strip()}
 
 
-@contextmanager
-def editing(name: str) -> Iterator[CaseFile]:
-    """Open a case, and save it unless the change is refused."""
-    with _EDITING:
-        case = CaseFile.open(folder(), name)
-        yield case
-        case.save()
+def editing(name: str) -> AbstractContextManager[CaseFile]:
+    return CaseFile.editing(folder(), name)
