@@ -6,14 +6,14 @@ formation then agrees all over the paper that both show.
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from paperstruct.arrays import Image
+from paperstruct.arrays import Image, Indices
 from paperstruct.features.identity.formation import (
     KEYPOINT,
     PITCH_MM,
@@ -22,7 +22,7 @@ from paperstruct.features.identity.formation import (
     Keypoints,
     clouds_of,
 )
-from paperstruct.features.identity.matching import matches
+from paperstruct.features.identity.matching import matches, matches_within
 
 _MAX_TRIES = 3  # chosen: proposals for a pair of sides; twice as many failures end a side's search
 _REACHES_MM = (6, 15, 40)  # chosen: each fit is good enough to start the next, 2.5 times as wide
@@ -66,16 +66,22 @@ class _Index(NamedTuple):
 
     sides: list[HasFormation]
     keypoints: Keypoints
-    side: NDArray[np.intp]  # of each keypoint
-    sheet: NDArray[np.intp]
+    ends: Indices  # of each side's keypoints
+    sheet: NDArray[np.integer]  # of each keypoint, in the smallest type
 
     @classmethod
     def of(cls, sheets: Sequence[HasSides]) -> "_Index":
         sides = [side for sheet in sheets for side in sheet.sides]
         each = [side.landmarks for side in sides]
-        side = np.repeat(np.arange(len(sides)), [len(keypoints) for keypoints in each])
-        sheet = np.repeat(np.arange(len(sheets)), [len(sheet.sides) for sheet in sheets])
-        return cls(sides, np.concatenate([np.zeros(0, KEYPOINT), *each]), side, sheet[side])
+        counts = [len(keypoints) for keypoints in each]
+        numbers = np.arange(len(sheets), dtype=np.min_scalar_type(len(sheets)))
+        sheet = numbers.repeat([len(sheet.sides) for sheet in sheets]).repeat(counts)
+        return cls(sides, np.concatenate([np.zeros(0, KEYPOINT), *each]), np.cumsum(counts), sheet)
+
+    def owners(self, rows: Indices) -> Iterator[tuple[int, int, int]]:
+        """Yield each row with its side and its sheet."""
+        sides = self.ends.searchsorted(rows, "right")
+        return zip(rows.tolist(), sides.tolist(), self.sheet[rows].tolist(), strict=True)
 
 
 def same_piece_pairs(
@@ -102,9 +108,11 @@ def same_piece_pairs(
     b = a if sheets_b is None else _Index.of(sheets_b)
     found: set[tuple[int, int]] = set()
     tried, failed = Counter[tuple[int, int]](), Counter[int]()
-    rows, columns = matches(a.keypoints, b.keypoints, a.sheet if a is b else None)
-    for i, j in zip(rows.tolist(), columns.tolist(), strict=True):
-        sheets, sides = (int(a.sheet[i]), int(b.sheet[j])), (int(a.side[i]), int(b.side[j]))
+    rows, columns = (
+        matches_within(a.keypoints, a.sheet) if a is b else matches(a.keypoints, b.keypoints)
+    )
+    for pair in zip(a.owners(rows), b.owners(columns), strict=True):
+        (i, j), sides, sheets = zip(*pair, strict=True)
         if sheets in found or tried[sides] == _MAX_TRIES or failed[sides[0]] == 2 * _MAX_TRIES:
             continue
         tried[sides] += 1
