@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 import paperstruct
 from paperstruct.cli import main
-from paperstruct.pools.local import WORKER_ENVIRONMENT
+from paperstruct.pools.local import MEMORY_DEFAULTS, ONE_THREAD
 from paperstruct.progress import silent
 from paperstruct.scoring.peaks import PeakMethod, compile_meanwhile
 
@@ -33,7 +33,7 @@ def pytest_configure(config):
     threadpool_limits(1)  # as in a worker, since the last bits of a signature depend on it
     if not hasattr(config, "workerinput"):
         # The package under test, and not one that happens to lie in the current folder.
-        os.environ.update(WORKER_ENVIRONMENT, PYTHONSAFEPATH="1")
+        os.environ.update(MEMORY_DEFAULTS | ONE_THREAD, PYTHONSAFEPATH="1")
         compileall.compile_dir(Path(paperstruct.__file__).parent, quiet=2)
 
 

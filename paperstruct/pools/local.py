@@ -27,8 +27,8 @@ _THREAD_COUNTS = (
     "VECLIB_MAXIMUM_THREADS",
     "OPENCV_FOR_THREADS_NUM",
 )
-WORKER_ENVIRONMENT = {
-    **dict.fromkeys(_THREAD_COUNTS, "1"),
+ONE_THREAD = dict.fromkeys(_THREAD_COUNTS, "1")
+MEMORY_DEFAULTS = {
     # glibc then reuses one scan's arrays for the next, and does not fault fresh pages in for each.
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
@@ -116,7 +116,7 @@ def _started(module: str = __name__) -> subprocess.Popen[bytes]:
         [sys.executable, "-P", "-c", _START.format(module)],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env={**os.environ, **WORKER_ENVIRONMENT, "PYTHONPATH": path},
+        env={**MEMORY_DEFAULTS, **os.environ, **ONE_THREAD, "PYTHONPATH": path},
     )
 
 
