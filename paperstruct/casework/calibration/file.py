@@ -19,7 +19,8 @@ from paperstruct.casework.calibration.calibration import CaseCalibration, Refere
 from paperstruct.casework.calibration.conditions import Conditions, Coverage
 from paperstruct.casework.versions import FIRST_VERSION
 from paperstruct.errors import CalibrationError, SettingsError
-from paperstruct.evidence import Calibration, VerbalScale, load_calibration, save_calibration
+from paperstruct.evidence import Calibration, VerbalScale, save_calibration
+from paperstruct.evidence.calibration.file import calibration_and_provenance
 from paperstruct.features import Settings
 from paperstruct.features.identity import ScanIdentity, SheetIdentity
 from paperstruct.features.identity.formation import KEYPOINT
@@ -54,9 +55,9 @@ def load_case_calibration(path: str | PathLike[str]) -> CaseCalibration:
     -------
     CaseCalibration
     """
-    fitted, document = load_calibration(path), json.loads(Path(path).read_text("utf-8-sig"))
+    fitted, provenance = calibration_and_provenance(path)
     try:
-        if (case := (document.get("provenance") or {}).get("case")) is None:
+        if (case := (provenance or {}).get("case")) is None:
             raise CalibrationError(
                 f"{path}: was made from a table, which does not say what scans it holds for;"
                 " make one with: paperstruct calibrate DB --out FILE"

@@ -52,8 +52,13 @@ def load_calibration(path: str | PathLike[str]) -> Calibration:
     path
         The JSON file.
     """
+    return calibration_and_provenance(path)[0]
+
+
+def calibration_and_provenance(path: str | PathLike[str]) -> tuple[Calibration, Any]:
     try:
-        return Calibration.from_dict(json.loads(Path(path).read_text("utf-8-sig")))
+        document = json.loads(Path(path).read_text("utf-8-sig"))
+        return Calibration.from_dict(document), document.get("provenance")
     except OSError as error:
         raise CalibrationError(f"{path} cannot be read: {error.strerror}") from error
     except ValueError as error:
