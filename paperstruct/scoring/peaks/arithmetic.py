@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from paperstruct.arrays import Floats
 from paperstruct.scoring.compiled import inlined
 
 _MAX_EXPONENT = 200.0  # chosen: far beyond what counts in a sum, and far from denormal numbers
@@ -26,6 +27,15 @@ def bounded_exp(x: float) -> float:
 def log_sum(a: float, b: float) -> float:
     """Return the log of a sum, from the logs of its terms."""
     return max(a, b) + math.log(1 + math.exp(-abs(a - b)))
+
+
+@inlined
+def total(terms: Floats) -> float:
+    """Sum a multiple of four terms, in four sums that need not wait for each other."""
+    a = b = c = d = 0.0
+    for k in range(0, len(terms), 4):
+        a, b, c, d = a + terms[k], b + terms[k + 1], c + terms[k + 2], d + terms[k + 3]
+    return (a + b) + (c + d)
 
 
 @inlined

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from paperstruct.scoring.compiled import inlined
 from paperstruct.scoring.model import Model
-from paperstruct.scoring.peaks.arithmetic import bounded_exp
+from paperstruct.scoring.peaks.arithmetic import bounded_exp, total
 
 # The search assumes only that the distortion is small. Its prior is then exchanged for the model's.
 SEARCH_ALPHA_SD = 0.02  # chosen: more than sheets of a stock differ in size
@@ -23,7 +23,7 @@ SEARCH_BETA_SD = 0.03  # chosen: the shear at a reel's edge is within two of the
 
 _GRADE_COUNT = 3  # chosen: see `Model`
 _DIRECTION_COUNT = 24  # chosen: of the machine, every 7.5 degrees
-_PRIOR_COUNT = _GRADE_COUNT * _DIRECTION_COUNT
+_PRIOR_COUNT = _GRADE_COUNT * _DIRECTION_COUNT  # a multiple of four, for `total`
 
 
 class _Symmetric(NamedTuple):
@@ -72,25 +72,24 @@ def plausibility(shifts: np.record, model: Model, priors: np.record) -> tuple[fl
 
     `shifts` is an alignment, which has the sums over the agreeing marks.
     """
-    search = _isotropic(shifts, SEARCH_ALPHA_SD, SEARCH_BETA_SD)
-    lookalike = _isotropic(shifts, model.lookalike_scale_sd, model.lookalike_shape_sd) - search
-    scanners = _isotropic(shifts, model.two_scanners_sd, model.two_scanners_sd) - search
-    p, machine = priors, 0.0
+    search, search_occam = _isotropic(shifts, SEARCH_ALPHA_SD, SEARCH_BETA_SD)
+    fit, occam = _isotropic(shifts, model.lookalike_scale_sd, model.lookalike_shape_sd)
+    lookalike = occam * math.exp(fit - search)
+    fit, occam = _isotropic(shifts, model.two_scanners_sd, model.two_scanners_sd)
+    stock = model.two_scanners * occam * math.exp(fit - search) + model.any_distortion * lookalike
+    p = priors
     for k in range(_PRIOR_COUNT):  # without the sum, the processor takes several at once
         prior = _Symmetric(p.ss[k], p.sx[k], p.sy[k], p.xx[k], p.xy[k], p.yy[k])
         fit, occam = _integrate(shifts, prior, p.determinant[k])
         p.term[k] = p.weight[k] * occam * bounded_exp(fit - search)
-    for k in range(_PRIOR_COUNT):
-        machine += p.term[k]
-    stock = machine + model.two_scanners * math.exp(scanners)
-    return math.log(stock + model.any_distortion * math.exp(lookalike)), lookalike
+    stock += total(p.term)
+    return math.log(stock / search_occam), math.log(lookalike / search_occam)
 
 
 @inlined
-def _isotropic(shifts: np.record, scale_sd: float, beta_sd: float) -> float:
-    scale, beta = scale_sd**-2, beta_sd**-2
-    fit, occam = _integrate(shifts, _Symmetric(scale, 0.0, 0.0, beta, 0.0, beta), scale * beta**2)
-    return fit + math.log(occam)
+def _isotropic(shifts: np.record, scale_sd: float, beta_sd: float) -> tuple[float, float]:
+    scale, beta = 1 / scale_sd**2, 1 / beta_sd**2
+    return _integrate(shifts, _Symmetric(scale, 0.0, 0.0, beta, 0.0, beta), scale * beta**2)
 
 
 @inlined

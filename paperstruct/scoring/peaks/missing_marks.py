@@ -47,7 +47,7 @@ class Expectation(NamedTuple):
 
 
 class Absence(NamedTuple):
-    log_likelihood: float  # that one stock would show this little at the marks' places
+    likelihood: float  # that one stock would show this little at the marks' places
     missing: float  # the part of `pattern` that the other side falls short of
     pattern: float  # the marks' squared heights above the noise, on a log scale
 
@@ -84,7 +84,7 @@ def absence(own: ScoredSide, other: ScoredSide, expected: Expectation, model: Mo
         missing += terms.missing[i]
         pattern += terms.pattern[i]
     likelihood += model.short_reach * (if_short - likelihood)
-    return Absence(math.log(likelihood), missing, pattern)
+    return Absence(likelihood, missing, pattern)
 
 
 def detection_limit_at(limits: DetectionLimit, at: complex) -> float:

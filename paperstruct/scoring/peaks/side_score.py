@@ -185,8 +185,8 @@ def _marks(
     from_b, from_a = absence(a, b, in_b, model), absence(b, a, in_a, model)
     share = (from_a.missing + from_b.missing) / (from_a.pattern + from_b.pattern + 1)
     # One side may carry waves that are not its paper's, such as a print too faint to be known.
-    foreign = model.foreign_odds + log_sum(from_a.log_likelihood, from_b.log_likelihood)
-    missing = max(-log_sum(from_a.log_likelihood + from_b.log_likelihood, foreign), 0.0)
+    foreign = math.exp(model.foreign_odds) * (from_a.likelihood + from_b.likelihood)
+    missing = max(-math.log(from_a.likelihood * from_b.likelihood + foreign), 0.0)
     missing = model.missing_limit * math.log1p(missing / model.missing_limit)
     return _Weights(
         agreement - missing - model.missing_share_weight * share,
