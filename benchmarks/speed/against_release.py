@@ -11,6 +11,7 @@ Release 0.2.0 needs pyFFTW, so install that first.
 import argparse
 import csv
 import io
+import math
 import os
 import shutil
 import subprocess
@@ -145,7 +146,7 @@ def main() -> int:
                 continue
             costs = [timed(work, code) for _, code in product(range(options.rounds), codes)]
             then, now = (min(costs[k::2], key=lambda cost: cost.seconds) for k in (0, 1))
-            ratio = then.seconds / now.seconds
+            ratio = math.floor(10 * then.seconds / now.seconds) / 10  # so that a miss shows
             short |= ratio < target
             print(
                 f"| {title} | {then.seconds:.1f} s | {now.seconds:.1f} s | {ratio:.1f}x |"
