@@ -9,6 +9,7 @@ from itertools import repeat
 from typing import Any, TextIO
 
 import numpy as np
+from numpy.typing import NDArray
 
 from paperstruct.database.database import Database, DatabaseLike, opened
 from paperstruct.database.duplicates import same_pieces
@@ -23,7 +24,7 @@ from paperstruct.scoring import DEFAULT_METHOD, Method, MethodLike, Scores, get_
 from paperstruct.scoring.matrix import Stacks, later_scores
 from paperstruct.scoring.normalisation import collection_scores
 from paperstruct.tables import column_name, csv_kind, write_csv
-from paperstruct.tables.write import Inert, inert
+from paperstruct.tables.write import Lines, csv_cells
 
 Target = str | os.PathLike[str] | TextIO
 
@@ -230,7 +231,7 @@ def write_scores(
         value = "distance" if chosen.lower_is_alike else "score"
         extra = ["collection_score"] if chosen.has_collection_score else []
         header = *_PAIR_COLUMNS, value, *_FLAG_COLUMNS, *extra, *_PIECE_COLUMNS
-        lines = Inert(_lines(entries, groups, values))
+        lines = _lines(entries, groups, values)
         write_csv(target, header, lines, kind=_SCORES, overwrite=overwrite)
         count, flagged = len(entries), sum(bool(entry.problems) for entry in entries)
         within = sum(math.comb(sum(not e.problems for e in group), 2) for group in groups)
@@ -266,12 +267,12 @@ def _lines(
     entries: Sequence[Entry],
     groups: Sequence[Sequence[Entry]],
     values: Iterable[tuple[Scores, ...]],
-) -> Iterator[tuple[object, ...]]:
-    """Yield the table's rows. Those of one sheet are made together, a column at a time."""
+) -> Iterator[Lines]:
+    """Yield each sheet's rows of the table. They are made together, a column at a time."""
     best = {entry: group[0] for group in groups for entry in group}
     piece = np.array([best.get(entry, entry).sides[0].row for entry in entries])
     repeated = piece != [entry.sides[0].row for entry in entries]
-    sources, sheets = np.array([(inert(e.source), inert(e.sheet)) for e in entries], object).T
+    names = [csv_cells((entry.source, entry.sheet)) for entry in entries]
     source_of = np.array([entry.source for entry in entries], object)
     flags = np.array([(bool(e.problems), e.simulated, e.obsolete) for e in entries]).T
     for row, (score, *more) in enumerate(values):
@@ -279,6 +280,9 @@ def _lines(
         flagged, simulated, outdated = flags[:, row, None] | flags[:, later]
         one, again = piece[later] == piece[row], repeated[row] | repeated[later]
         same, comparable = source_of[later] == source_of[row], ~(flagged | one)
-        columns = sources[later], sheets[later], same, score, comparable, simulated, outdated
-        cells = (c.astype(int) if c.dtype == bool else c for c in (*columns, *more, one, again))
-        yield from zip(repeat(sources[row]), repeat(sheets[row]), *(c.tolist() for c in cells))
+        columns = same, score, comparable, simulated, outdated, *more, one, again
+        yield Lines(map(",".join, zip(repeat(names[row]), names[later], *map(_texts, columns))))
+
+
+def _texts(column: NDArray[Any]) -> Iterable[str]:
+    return map(("0", "1").__getitem__ if column.dtype == bool else str, column.tolist())

@@ -7,9 +7,8 @@ import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import BinaryIO, NamedTuple, TextIO
 
 from paperstruct.output import Output, OutputKind, first_bytes, write_outputs
 
@@ -18,10 +17,16 @@ _NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf)", re.IGNOR
 # What drives a terminal, breaks a line or reorders text. Joiners and wide spaces belong to names.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _BLOCK_BYTES = 1 << 20
+_END = csv.excel.lineterminator
 
 
-class Inert(chain[Sequence[object]]):
-    """Rows whose texts went through `inert` before they were repeated, as a score table's are."""
+class Lines(NamedTuple):
+    """Rows that are ready to be written: numbers and `csv_cells`, joined by commas."""
+
+    texts: Iterable[str]
+
+
+Row = Sequence[object] | Lines
 
 
 def csv_kind(name: str, has_header: Callable[[list[str]], bool]) -> OutputKind:
@@ -37,7 +42,7 @@ def csv_kind(name: str, has_header: Callable[[list[str]], bool]) -> OutputKind:
 def write_csv(
     target: str | os.PathLike[str] | TextIO,
     header: Sequence[str],
-    rows: Iterable[Sequence[object]],
+    rows: Iterable[Row],
     *,
     kind: OutputKind | None = None,
     overwrite: bool = False,
@@ -55,7 +60,7 @@ def write_csv(
     write_outputs(Output(Path(target), kind, partial(_fill, header, rows)), overwrite=overwrite)
 
 
-def _fill(header: Sequence[str], rows: Iterable[Sequence[object]], stream: BinaryIO) -> None:
+def _fill(header: Sequence[str], rows: Iterable[Row], stream: BinaryIO) -> None:
     text = io.TextIOWrapper(stream, "utf-8", "backslashreplace", newline="")
     _write_rows(text, header, rows)
     text.detach()
@@ -65,12 +70,17 @@ def _fill(header: Sequence[str], rows: Iterable[Sequence[object]], stream: Binar
             _prepend(stream, codecs.BOM_UTF8)
 
 
-def _write_rows(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    writer = csv.writer(stream)
-    writer.writerow(map(inert, header))
-    if not isinstance(rows, Inert):
-        rows = ([inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
-    writer.writerows(rows)
+def _write_rows(stream: TextIO, header: Sequence[str], rows: Iterable[Row]) -> None:
+    stream.write(csv_cells(header) + _END)
+    for row in rows:
+        lines = row.texts if isinstance(row, Lines) else [csv_cells(row)]
+        stream.write(_END.join([*lines, ""]))
+
+
+def csv_cells(cells: Sequence[object]) -> str:
+    """Return a row, or a part of one, as text."""
+    csv.writer(text := io.StringIO()).writerow(inert(c) if isinstance(c, str) else c for c in cells)
+    return text.getvalue().removesuffix(_END)
 
 
 def inert(text: str) -> str:
