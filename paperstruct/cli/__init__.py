@@ -49,6 +49,7 @@ def _tune_process() -> None:
     """Make the settings that save a tenth of a second, and that a library may not make."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin on a core
     bytes(31 << 20)  # once glibc has freed so much, it reuses memory for all smaller arrays
+    gc.set_threshold(10_000)  # imports make many objects, and hardly any garbage
     atexit.register(gc.freeze)  # or all that was imported is searched for garbage at the end
 
 

@@ -106,8 +106,9 @@ def _cell_of(at: complex) -> tuple[float, float, float]:
 @inlined
 def _corners(limits: DetectionLimit, x: float, y: float) -> np.uint32:
     """Return the four cells around a place, as the bytes of one number."""
-    left, row = np.uint32(x), np.uint32(y)  # unsigned, so that no index is checked for its sign
-    right, above = np.uint32(left + 1), np.uint32(row + 1)
+    # In this type no index is checked for its sign, and two neighbours are read as one.
+    left, row = np.uint64(np.int64(x)), np.uint64(np.int64(y))
+    right, above = left + np.uint64(1), row + np.uint64(1)
     near = np.uint32(limits[row, left]) | np.uint32(limits[row, right]) << 8
     far = np.uint32(limits[above, left]) | np.uint32(limits[above, right]) << 8
     return np.uint32(near | far << 16)
