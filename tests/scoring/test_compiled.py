@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from paperstruct.scoring import compiled
-from paperstruct.scoring.peaks.arithmetic import bounded_exp
+from paperstruct.scoring.peaks.arithmetic import bounded_exp, total
 
 LOOP = """
 from toy.scoring.compiled import compiled
@@ -83,3 +83,8 @@ def test_the_exponential_is_the_usual_one_to_rounding():
         assert exp(x) == pytest.approx(np.exp(x), rel=1e-13, abs=0)
         assert exp(x) == bounded_exp(x)  # so the compiler has reordered nothing
     assert (exp(-np.inf), exp(np.inf)) == (exp(-200.0), exp(200.0)) and np.isnan(exp(np.nan))
+
+
+def test_a_total_takes_any_number_of_terms():
+    summed = numba.njit(lambda terms: total(terms))
+    assert [summed(2.0 ** np.arange(count)) for count in range(10)] == [2**n - 1 for n in range(10)]

@@ -42,12 +42,12 @@ class _Choice(NamedTuple):
     bits: int
 
     def keys(self, signs: Signs) -> Keys:
-        def cut(words: Signs) -> Keys:
-            mask = (1 << self.bits) - 1
-            turned = words >> self.first | words << (_SIGN_COUNT - self.first)
-            return np.asarray(turned & mask, np.min_scalar_type(mask))
-
-        return _in_pieces(cut, signs[:, self.half])
+        words, mask = signs[:, self.half].copy(), (1 << self.bits) - 1
+        turned = words >> self.first
+        words <<= _SIGN_COUNT - self.first
+        turned |= words
+        turned &= mask
+        return np.asarray(turned, np.min_scalar_type(mask))
 
     def unmirrored(self, keys: Keys) -> Keys:
         """Give a key of odd terms one spelling, since a mirror negates them all."""
@@ -140,17 +140,18 @@ def _askers(asked: Keypoints, signs: Signs, choice: _Choice, count: int) -> _Ask
 
 
 def _table(signs: Signs, choice: _Choice, askers: _Askers) -> _Table:
-    keys, rows = choice.unmirrored(choice.keys(signs)), np.arange(len(signs), dtype=np.uint32)
+    keys = choice.unmirrored(choice.keys(signs))
     if len(askers.rows) << _WEAK_TERMS < 1 << choice.bits:  # only what few ask for is filed
         wanted = np.zeros(1 << choice.bits, bool)
         wanted[choice.probes(askers.keys, askers.weak)] = True
         rows = np.flatnonzero(wanted.take(keys)).astype(np.uint32)
         keys = keys.take(rows)
+    else:
+        rows = np.arange(len(signs), dtype=np.uint32)
     rows = _in_order(keys, rows)
     bounds = np.zeros((1 << (choice.bits - choice.half)) + 1, np.int32)
     np.add.at(bounds[1:], keys, np.int32(1))
-    filed = _in_pieces(lambda some: signs.take(some, axis=0), rows)
-    return _Table(rows, filed, bounds.cumsum(out=bounds))
+    return _Table(rows, signs.take(rows, axis=0), bounds.cumsum(out=bounds))
 
 
 def _looked_up(

@@ -31,10 +31,13 @@ def log_sum(a: float, b: float) -> float:
 
 @inlined
 def total(terms: Floats) -> float:
-    """Sum a multiple of four terms, in four sums that need not wait for each other."""
+    """Sum terms in four sums that need not wait for each other."""
     a = b = c = d = 0.0
-    for k in range(0, len(terms), 4):
+    fours = len(terms) - len(terms) % 4
+    for k in range(0, fours, 4):
         a, b, c, d = a + terms[k], b + terms[k + 1], c + terms[k + 2], d + terms[k + 3]
+    for k in range(fours, len(terms)):
+        a += terms[k]
     return (a + b) + (c + d)
 
 

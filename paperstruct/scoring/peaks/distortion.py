@@ -23,7 +23,7 @@ SEARCH_BETA_SD = 0.03  # chosen: the shear at a reel's edge is within two of the
 
 _GRADE_COUNT = 3  # chosen: see `Model`
 _DIRECTION_COUNT = 24  # chosen: of the machine, every 7.5 degrees
-_PRIOR_COUNT = _GRADE_COUNT * _DIRECTION_COUNT  # a multiple of four, for `total`
+_PRIOR_COUNT = _GRADE_COUNT * _DIRECTION_COUNT
 
 
 class _Symmetric(NamedTuple):
