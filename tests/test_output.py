@@ -26,7 +26,7 @@ from paperstruct.errors import OutputError
 from paperstruct.output import Output, OutputKind, write_outputs
 from paperstruct.report.canvas import PLOT, plot_output
 from paperstruct.simulate import write_collection
-from paperstruct.tables import write_csv
+from paperstruct.tables.write import write_csv
 
 pytestmark = pytest.mark.usefixtures("quick_signatures")
 

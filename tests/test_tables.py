@@ -10,7 +10,8 @@ import pytest
 from table_forms import FORMS, text, workbook
 
 from paperstruct.errors import OutputError, TableError
-from paperstruct.tables import read_table, write_csv
+from paperstruct.tables import read_table
+from paperstruct.tables.write import write_csv
 
 ROWS = [
     ["name", "same_source", "score"],

@@ -23,8 +23,8 @@ from paperstruct.progress import Progress, silent
 from paperstruct.scoring import DEFAULT_METHOD, Method, MethodLike, Scores, get_method
 from paperstruct.scoring.matrix import Stacks, later_scores
 from paperstruct.scoring.normalisation import collection_scores
-from paperstruct.tables import column_name, csv_kind, write_csv
-from paperstruct.tables.write import Lines, csv_cells
+from paperstruct.tables import column_name
+from paperstruct.tables.write import Lines, csv_cells, csv_kind, write_csv
 
 Target = str | os.PathLike[str] | TextIO
 

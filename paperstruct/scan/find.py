@@ -9,7 +9,6 @@ from pathlib import Path
 
 from paperstruct.errors import ScanError
 from paperstruct.scan import camera, names
-from paperstruct.scan.manifest import read_manifest
 from paperstruct.scan.model import Found, SheetFiles
 from paperstruct.scan.names import Named, natural_key
 from paperstruct.scan.resolution import GivenDpi, dpi_pair
@@ -72,6 +71,8 @@ def find_sheets(
         if path.is_dir():
             _add_folder(found, path, visited)
         elif path.suffix.lower() in TABLE_SUFFIXES:
+            from paperstruct.scan.manifest import read_manifest  # which a worker starts without
+
             found.listed += read_manifest(path, given)
         elif not path.exists():
             found.fail(path, names.why_absent(path))

@@ -13,8 +13,9 @@ from paperstruct.names import respelled, spaced
 from paperstruct.scan.model import PitchOrigin, Region, SheetFiles, SideFile
 from paperstruct.scan.names import SIDE_WORDS, why_absent
 from paperstruct.scan.resolution import Dpi
-from paperstruct.tables import Table, read_table, write_csv
+from paperstruct.tables import Table, read_table
 from paperstruct.tables.table import column_key
+from paperstruct.tables.write import write_csv
 
 REQUIRED = ("file", "source", "sheet", "side")
 OPTIONAL = ("page", "dpi", "dpi_x", "dpi_y")

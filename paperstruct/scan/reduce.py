@@ -66,7 +66,7 @@ def reduced(page: Decoded, size_px: tuple[int, int], dpi: Dpi, orientation: int)
             for row in samples[::8]:
                 if len(levels) >= MIN_GREY_LEVELS:
                     break
-                levels.update(np.unique((row * weights).sum(axis=1)).tolist())
+                levels.update((row * weights).sum(axis=1).tolist())
             if peak <= NARROW_SCALES[-1] and _may_be_narrow(samples, page):
                 peak = max(peak, float(samples.max(initial=0)))
         if cells.pixels > 1:

@@ -7,5 +7,3 @@ from paperstruct.tables.read import TABLE_SUFFIXES as TABLE_SUFFIXES
 from paperstruct.tables.read import read_table as read_table
 from paperstruct.tables.table import Table as Table
 from paperstruct.tables.table import column_name as column_name
-from paperstruct.tables.write import csv_kind as csv_kind
-from paperstruct.tables.write import write_csv as write_csv

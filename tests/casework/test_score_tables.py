@@ -9,7 +9,7 @@ import pytest
 from paperstruct import evidence as ev
 from paperstruct.casework.score_tables.evaluation import calibrate_table, evaluate_table
 from paperstruct.errors import EvidenceError
-from paperstruct.tables import write_csv
+from paperstruct.tables.write import write_csv
 
 
 @pytest.fixture

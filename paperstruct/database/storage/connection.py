@@ -56,9 +56,14 @@ class Connection:
         self.closed = True
 
     def execute(self, statement: str, *values: object) -> list[sqlite3.Row]:
-        stored = [_path_value(value) if isinstance(value, Path) else value for value in values]
         with self._explained():
-            return self.sqlite.execute(statement, stored).fetchall()
+            return self.sqlite.execute(statement, _bound(values)).fetchall()
+
+    def insert(self, table: str, *values: object) -> int:
+        """Insert a row, and return its id."""
+        statement = f"INSERT INTO {table} VALUES ({','.join('?' * len(values))})"
+        with self._explained():
+            return self.sqlite.execute(statement, _bound(values)).lastrowid or 0
 
     def one(self, query: str, *values: object) -> sqlite3.Row | None:
         return next(iter(self.execute(f"{query} LIMIT 1", *values)), None)
@@ -91,6 +96,10 @@ class Connection:
 
 def stored_path(value: str | bytes) -> Path:
     return Path(os.fsdecode(value))
+
+
+def _bound(values: tuple[object, ...]) -> list[object]:
+    return [_path_value(value) if isinstance(value, Path) else value for value in values]
 
 
 def _path_value(path: Path) -> str | bytes:

@@ -50,7 +50,7 @@ class Writer(Reader):
         return None
 
     def add_sheet(self, name: Naming, given: Naming, home: Path) -> StoredSheet:
-        sheet_id = self._insert("sheets", None, *name.columns, *name.key, *given.columns, home)
+        sheet_id = self.insert("sheets", None, *name.columns, *name.key, *given.columns, home)
         return StoredSheet(sheet_id, name, given, home)
 
     def add_side(
@@ -61,7 +61,7 @@ class Writer(Reader):
         assert signature
         if old:
             self.execute("DELETE FROM sides WHERE id = ?", old.row)
-        side_id = self._insert(
+        side_id = self.insert(
             "sides",
             *(None, sheet.id, file.side, file.file, page, scan.pages, scan.sha256),
             *(file.dpi or (None, None)),
@@ -70,7 +70,7 @@ class Writer(Reader):
             *(signature.sha256, signature.recipe, scan.scanner),
         )
         for part, data in signature.parts.items():
-            self._insert(part, side_id, checksum(data), data)
+            self.insert(part, side_id, checksum(data), data)
         self.execute("DELETE FROM removed WHERE sha256 = ? AND page = ?", scan.sha256, page)
         schema.write_settings(self, self.settings)  # so that a newer setting is stored too
 
@@ -90,9 +90,4 @@ class Writer(Reader):
             user = ""
         now = datetime.now(UTC).isoformat(timespec="seconds")
         what = action, name.source, name.sheet, normal_text(reason), to_json(details)
-        return self._insert("log", None, now, user, *what)
-
-    def _insert(self, table: str, *values: object) -> int:
-        """Insert a row, and return its id."""
-        self.execute(f"INSERT INTO {table} VALUES ({','.join('?' * len(values))})", *values)
-        return int(self.execute("SELECT last_insert_rowid()")[0][0])
+        return self.insert("log", None, now, user, *what)

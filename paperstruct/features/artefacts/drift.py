@@ -4,6 +4,7 @@ Paper dries unevenly, so a fabric's marks stray from an even grid by some hundre
 millimetre. Print comes after the drying, and keeps step however faint or blurred it is.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -70,7 +71,14 @@ def _softmax(logs: Floats, axis: int | None = None) -> Floats:
 
 def _by_sheet(likelihoods: Floats, drift: _Drift) -> tuple[Floats, Floats]:
     """The chances of a sheet's possible drifts, and the likelihoods as [that drift, wave]."""
+    chances, spreads = _sheets(drift)
+    return chances, spreads @ likelihoods.T + 1e-300
+
+
+@cache
+def _sheets(drift: _Drift) -> tuple[Floats, Floats]:
+    """The chances of a sheet's possible drifts, and for each those of its waves' drifts."""
     deviations = np.arange(-4, 4.1, _WAVES_SD / drift.sd)[:, None]
     apart = np.log(_DRIFTS_MM / drift.median_mm) - drift.sd * deviations
     spreads = _softmax(-0.5 * (apart / _WAVES_SD) ** 2, axis=1)
-    return _softmax(-0.5 * deviations.ravel() ** 2), spreads @ likelihoods.T + 1e-300
+    return _softmax(-0.5 * deviations.ravel() ** 2), spreads

@@ -122,10 +122,9 @@ def _crosstalk(mm: Floats, weight: Image, per_mm: Floats) -> NDArray[np.complex6
 
     The others come twice, the second time with the opposite frequency.
     """
-    turning, tiles = _turning(mm, per_mm), []
-    for run in _runs(len(mm)):
-        own, shares = turning[run], weight[run] / max(weight[run].sum(), 1)
-        tiles.append((own.T * shares) @ np.hstack([own.conj(), own]))
+    own = _turning(mm, per_mm)
+    weighted, others = own * weight[:, None], np.hstack([own.conj(), own])
+    tiles = [weighted[run].T @ others[run] / max(weight[run].sum(), 1) for run in _runs(len(mm))]
     return np.stack(tiles, axis=1)
 
 

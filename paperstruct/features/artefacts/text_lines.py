@@ -4,6 +4,8 @@ Evenly spaced lines give combs: rows of peaks a small, constant step apart. Most
 in the noise. They come out when the surroundings of all peaks are averaged.
 """
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -34,11 +36,8 @@ def _on_comb(
     at = found["at"]
     inside = np.maximum(abs(at.real), abs(at.imag)) * scale + reach < len(flat) // 2 - 1
     anchors = at[eligible & inside & (found["firmness"] > 0)][:_MAX_ANCHOR_PEAKS]
-    axis = np.arange(-_LINE_STEPS_PER_MM[1], _LINE_STEPS_PER_MM[1], _ON_GRID_PER_MM)
-    steps = (axis + 1j * axis[axis >= 0, None]).ravel()
     # A tooth must clear its neighbour's own width.
-    shortest = max(_LINE_STEPS_PER_MM[0], 3 * resolution_per_mm)
-    steps = steps[(abs(steps) > shortest) & (abs(steps) < _LINE_STEPS_PER_MM[1])]
+    steps = _steps(shortest=max(_LINE_STEPS_PER_MM[0], 3 * resolution_per_mm))
     if not len(anchors) or not len(steps):
         return np.zeros(len(found), bool)
 
@@ -65,6 +64,14 @@ def _on_comb(
         return np.asarray(modest)
     grid = _on_grid(found, at[clear], step / scale)
     return np.asarray(modest | grid & ((grid & beside)[clear].sum() >= _GRID_TEETH))
+
+
+@lru_cache(maxsize=4)
+def _steps(shortest: float) -> NDArray[np.complex128]:
+    """The steps between teeth that are tried, in half of the plane."""
+    axis = np.arange(-_LINE_STEPS_PER_MM[1], _LINE_STEPS_PER_MM[1], _ON_GRID_PER_MM)
+    steps = (axis + 1j * axis[axis >= 0, None]).ravel()
+    return np.asarray(steps[(abs(steps) > shortest) & (abs(steps) < _LINE_STEPS_PER_MM[1])])
 
 
 def _on_grid(found: Candidates, peaks: NDArray[np.complex128], step: complex) -> NDArray[np.bool_]:

@@ -103,7 +103,8 @@ def _joined(found: Iterable[Pairs]) -> Indices:
 
 def _best_first(a: Keypoints, b: Keypoints, i: Indices, j: Indices) -> Pairs:
     """Give each pair once."""
-    i, j = np.divmod(np.unique(i * len(b) + j), len(b) or 1)
+    pairs = np.sort(i * len(b) + j)  # `np.unique` would import `numpy.ma`
+    i, j = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(b) or 1)
     best = np.argsort(-_similarity(a[i], b[j]), kind="stable")
     return i[best], j[best]
 

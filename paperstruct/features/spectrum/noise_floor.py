@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.arrays import Floats, Image
+from paperstruct.features.segmentation.cells import Cells
 from paperstruct.features.spectrum.power import MAX_PER_MM
 from paperstruct.filters import blurred, quantiles
 
@@ -23,13 +24,14 @@ def noise_floor(power: Image, resolution_per_mm: float) -> Image:
     """
     # Whole numbers of samples are averaged ten times as fast. The half turn undoes the shift.
     whole = cv2.copyMakeBorder(power, *(0, -len(power) % _CELLS_ACROSS) * 2, cv2.BORDER_REPLICATE)
-    cells = cv2.resize(whole, (_CELLS_ACROSS, _CELLS_ACROSS), interpolation=cv2.INTER_AREA)
+    cells = Cells(size := len(whole) // _CELLS_ACROSS, size).means(np.asarray(whole, np.float32))
     cells = np.maximum((cells + cells[::-1, ::-1]) / 2, 1e-12 * cells.max() + 1e-30)
     cell_per_mm = 2 * MAX_PER_MM / _CELLS_ACROSS
     radii, radius_of, ring = _rings()
     fall = np.bincount(ring, np.log(cells).ravel()) / np.bincount(ring)
     kernel = cv2.getGaussianKernel(13, max(0.7, resolution_per_mm / cell_per_mm)).ravel()
-    fall = np.convolve(np.pad(fall, 6, "reflect", reflect_type="odd"), kernel, "valid")
+    before, after = 2 * fall[0] - fall[6:0:-1], 2 * fall[-1] - fall[-2:-8:-1]  # keeping its slope
+    fall = np.convolve(np.concatenate([before, fall, after]), kernel, "valid")
     rings = np.exp(np.interp(radii, np.arange(len(fall)), fall)).astype(np.float32)[radius_of]
 
     rest = cells / rings
