@@ -62,6 +62,20 @@ class StoredPage:
     doubt: str | None = None  # about the resolution in `info`
 
 
+@dataclass(frozen=True)
+class Pages(Sequence[StoredPage]):
+    """The pages of an open file, each loaded when it is asked for."""
+
+    length: int
+    load: Callable[[int], StoredPage]
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.load(range(self.length)[index])
+
+
 def whole(samples: NDArray[Any], full_scale: float | None = None) -> Decoded:
     """Wrap a decoded grey or RGB image, with any further channels, as one block."""
     samples = np.atleast_3d(samples)

@@ -5,9 +5,9 @@ import math
 import mmap
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
@@ -27,6 +27,7 @@ from paperstruct.scan.stored import (
     MAX_PIXELS,
     DamageError,
     Decoded,
+    Pages,
     StoredPage,
     UnreadFormError,
     check_unpacked_limit,
@@ -57,24 +58,11 @@ _OBJECT = re.compile(rb"\d \d+ obj")
 _ONE_AT_A_TIME = threading.RLock()  # PDFium crashes under two threads, even on different files
 
 
-@dataclass(frozen=True)
-class _Pages(Sequence[StoredPage]):
-    """A PDF's pages, loaded on demand: PDFium may decode an image just to describe it."""
-
-    path: Path
-    document: Any
-
-    def __len__(self) -> int:
-        return len(self.document)
-
-    def __getitem__(self, index: Any) -> Any:
-        return _stored_page(self.path, self.document, range(len(self))[index])
-
-
 @contextmanager
-def pdf_pages(path: Path, stream: BinaryIO) -> Iterator[Sequence[StoredPage]]:
+def pdf_pages(path: Path, stream: BinaryIO) -> Iterator[Pages]:
+    """Open a PDF. Its pages wait, since PDFium may decode an image just to describe it."""
     with _ONE_AT_A_TIME, closing(_open(path, _without_padding(stream))) as document:
-        yield _Pages(path, document)
+        yield Pages(len(document), partial(_stored_page, path, document))
 
 
 def _without_padding(stream: BinaryIO) -> BinaryIO:

@@ -1,44 +1,27 @@
-"""TIFF through tifffile, a strip or tile at a time. It returns stored values; tags apply here."""
+"""A TIFF's pages and what their tags state, through tifffile."""
 
 import logging
-import math
 import re
 import threading
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import copy
-from functools import partial
-from itertools import islice
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
-import imagecodecs
 import numpy as np
 import tifffile
-from tifffile import COMPRESSION, FILLORDER, PHOTOMETRIC
 
 from paperstruct.errors import ScanError
+from paperstruct.hashing import FileStamp
 from paperstruct.scan import camera
-from paperstruct.scan.formats import tiff_ycbcr
-from paperstruct.scan.formats.jpeg import parse_jpeg
 from paperstruct.scan.formats.tiff_resolution import ome_sizes, page_resolution
-from paperstruct.scan.formats.tiff_ycbcr import JPEG, stored_pieces
+from paperstruct.scan.formats.tiff_samples import check_complete, decoded
+from paperstruct.scan.formats.tiff_ycbcr import JPEG
 from paperstruct.scan.model import SIMULATOR, PageInfo
-from paperstruct.scan.stored import (
-    LUMA,
-    Block,
-    DamageError,
-    Decoded,
-    StoredPage,
-    UnreadFormError,
-    check_unpacked_limit,
-    raw_rows,
-)
+from paperstruct.scan.stored import DamageError, Decoded, Pages, StoredPage
 
-_JPEG_END = b"\xff\xd9"
-_FAX = (2, 3, 4)  # compressions that decode to an image, and not to bytes
-_JPEG_XR = (22610, 34934)  # whose decoder fills up what is cut short, and gives no sign
 _PITCH_TAGS = "XResolution", "YResolution", "ResolutionUnit", "ExifTag", "XMP", *camera.EXIF_TAGS
 # Without one of these, a default would give other pixels or another pitch.
 _VITAL_TAGS = (
@@ -47,44 +30,86 @@ _VITAL_TAGS = (
     *("ColorMap", "YCbCrSubSampling", "PlanarConfiguration", "NewSubfileType", "Orientation"),
     *("StripOffsets", "RowsPerStrip", "TileOffsets", "TileWidth", "TileLength", "ResolutionUnit"),
 )
-# tifffile would read 256 MB of strips ahead.
-_READ_AHEAD_BYTES = 8 << 20
 # More than any document.
 MAX_PAGES = 10_000
 
 
+class _Header(NamedTuple):
+    offset: int  # of the page's directory
+    info: PageInfo
+    orientation: int
+    doubt: str | None
+
+
+@dataclass
+class _Survey:
+    """What is known of a whole file. It is kept, or each page would cost a reading of all."""
+
+    headers: list[_Header] = field(default_factory=list)
+    complete: int = 0  # pages from the first on, whose pixels are all there
+
+
+@lru_cache(maxsize=4)  # the pages of one file follow each other
+def _kept_survey(path: Path, stamp: FileStamp) -> _Survey:
+    return _Survey()
+
+
 @contextmanager
-def tiff_pages(path: Path, stream: BinaryIO) -> Iterator[list[StoredPage]]:
+def tiff_pages(path: Path, stream: BinaryIO) -> Iterator[Pages]:
+    def page(index: int) -> StoredPage:
+        header = survey.headers[index]
+        return StoredPage(header.info, partial(decode, header), header.orientation, header.doubt)
+
+    def decode(header: _Header) -> Decoded:
+        for index in range(survey.complete, len(survey.headers)):
+            check_complete(header.info, _image(file, survey.headers[index]), stream)
+            survey.complete = index + 1
+        return decoded(header.info, _image(file, header), stream)
+
+    stamp = FileStamp.of(path)
+    survey = _kept_survey(path, stamp) if stamp.is_settled() else _Survey()
     with _lost_tags() as lost, tifffile.TiffFile(stream) as file:
-        images = _images(path, file)
-        imagej, ome = file.imagej_metadata or {}, ome_sizes(file.ome_metadata)
-        pages = []
-        for number, image in enumerate(images, 1):
-            present = {tag.name for tag in image.tags}  # asking for an absent name is slow
-            tags = {n: image.tags.valueof(n) if n in present else None for n in _PITCH_TAGS}
-            size_px = int(image.imagewidth), int(image.imagelength)
-            dpi, doubt = page_resolution(tags, size_px, imagej, ome)
-            dpi_x, dpi_y = dpi or (None, None)
-            info = PageInfo(
-                path,
-                number,
-                len(images),
-                "TIFF",
-                *size_px,
-                int(np.min(image.bitspersample)),
-                dpi_x,
-                dpi_y,
-                jpeg=image.compression in JPEG,
-                simulated=image.software == SIMULATOR,
-                scanner=camera.scanner_name(tags),
-            )
-            decode = partial(_decode, info, image, stream, images)
-            pages.append(StoredPage(info, decode, int(image.tags.valueof("Orientation", 1)), doubt))
-        if vital := [name for name in lost if name in _VITAL_TAGS]:
-            raise DamageError(f"its {vital[0]} tag is lost")
-        if not pages:
-            raise DamageError("it holds no full-size image")
-        yield pages
+        survey.headers = survey.headers or _headers(path, file, lost)
+        yield Pages(len(survey.headers), page)
+
+
+def _image(file: Any, header: _Header) -> Any:
+    if header.offset == file.pages.first.offset:
+        return file.pages.first
+    file.filehandle.seek(header.offset)
+    return tifffile.TiffPage(file, header.info.page - 1)
+
+
+def _headers(path: Path, file: Any, lost: list[str | None]) -> list[_Header]:
+    images = _images(path, file)
+    imagej, ome = file.imagej_metadata or {}, ome_sizes(file.ome_metadata)
+    headers = []
+    for number, image in enumerate(images, 1):
+        present = {tag.name for tag in image.tags}  # asking for an absent name is slow
+        tags = {n: image.tags.valueof(n) if n in present else None for n in _PITCH_TAGS}
+        size_px = int(image.imagewidth), int(image.imagelength)
+        dpi, doubt = page_resolution(tags, size_px, imagej, ome)
+        dpi_x, dpi_y = dpi or (None, None)
+        info = PageInfo(
+            path,
+            number,
+            len(images),
+            "TIFF",
+            *size_px,
+            int(np.min(image.bitspersample)),
+            dpi_x,
+            dpi_y,
+            jpeg=image.compression in JPEG,
+            simulated=image.software == SIMULATOR,
+            scanner=camera.scanner_name(tags),
+        )
+        orientation = int(image.tags.valueof("Orientation", 1))
+        headers.append(_Header(image.offset, info, orientation, doubt))
+    if vital := [name for name in lost if name in _VITAL_TAGS]:
+        raise DamageError(f"its {vital[0]} tag is lost")
+    if not headers:
+        raise DamageError("it holds no full-size image")
+    return headers
 
 
 @contextmanager
@@ -136,120 +161,3 @@ def _next_offset(file: Any, directory: Any) -> int:
 
 def _is_page(directory: Any) -> bool:
     return not (directory.is_reduced or directory.is_mask)
-
-
-def _decode(info: PageInfo, image: Any, stream: BinaryIO, all_images: list[Any]) -> Decoded:
-    for other in all_images:
-        _check_complete(info, other, stream)
-    pieces = _pieces(info, image, stream)
-    if image.photometric == PHOTOMETRIC.PALETTE:
-        greys = (np.array(LUMA) @ image.colormap).astype(np.float32)
-        looked_up = (p._replace(samples=greys[p.samples.astype(np.uint16)]) for p in pieces)
-        # Colour maps should be 16-bit, but some programs fill them with 8-bit values.
-        return Decoded(looked_up, (1.0,), 255 if image.colormap.max() <= 255 else 65535)
-    return Decoded(
-        pieces,
-        _weights(info, image),
-        2**info.bits - 1 if image.dtype.kind in "bu" and info.bits <= 16 else None,
-        zero_is_white=image.tags.valueof("PhotometricInterpretation") == PHOTOMETRIC.MINISWHITE,
-        stated_peak=int(np.max(image.tags.valueof("MaxSampleValue", 0))),
-    )
-
-
-def _check_complete(info: PageInfo, image: Any, stream: BinaryIO) -> None:
-    offsets, sizes = image.dataoffsets, image.databytecounts
-    if not image.size or min(len(offsets), len(sizes)) < math.prod(image.chunked):
-        raise DamageError("its header lists too few pixels")
-    if not (all(offsets) and all(sizes)):
-        raise DamageError("some of its pixels were never written")
-    if max(map(sum, zip(offsets, sizes, strict=True))) <= image.parent.filehandle.size:
-        return
-    # Windows would set aside as much memory as a read asks for.
-    image.databytecounts = tuple(min(size, image.parent.filehandle.size) for size in sizes)
-    # Some writers overstate the last strip. Its decoder can tell, except that JPEG's fills it up.
-    stream.seek(max(offsets))
-    if image.compression in JPEG and _JPEG_END not in stream.read():
-        raise DamageError("the pixels end early")
-    deque(_pieces(info, image, stream), maxlen=0)
-
-
-def _pieces(info: PageInfo, image: Any, stream: BinaryIO) -> Iterator[Block]:
-    decodable = image.compression in tifffile.TIFF.DECOMPRESSORS and image.dtype is not None
-    if not decodable or image.compression in _JPEG_XR:
-        raise UnreadFormError(f"compression {_spell(image.compression)} at {info.bits} bits")
-    if image.dtype.kind == "c" or image.imagedepth != 1:
-        raise UnreadFormError("complex samples or a volume")
-    if image.is_final and not image.is_tiled and sum(image.databytecounts) >= image.nbytes:
-        return _raw_pieces(image, stream)
-    split_jpeg = tiff_ycbcr.is_split_jpeg(image, stream)
-    unpacked = 4 * image.imagewidth * image.imagelength if split_jpeg else math.prod(image.chunks)
-    check_unpacked_limit(info, unpacked * image.dtype.itemsize)
-    if split_jpeg:
-        return tiff_ycbcr.split_jpeg_pieces(image, stream)
-    if tiff_ycbcr.is_subsampled(image):
-        return tiff_ycbcr.luma_pieces(image, stream)
-    if image.compression == COMPRESSION.JPEG and image.shaped[-1] in (1, 3):  # grey or colour
-        _check_jpeg_strips(image, stream)
-    return _decoded_pieces(image, stream)
-
-
-def _check_jpeg_strips(image: Any, stream: BinaryIO) -> None:
-    """Decode each strip as a JPEG file, since tifffile would fill a short one with grey."""
-    tables = (image.jpegtables or b"").removesuffix(_JPEG_END)
-    for strip in stored_pieces(image, stream):
-        parse_jpeg(tables + strip[2:] if tables else strip).samples()
-
-
-def _weights(info: PageInfo, image: Any) -> tuple[float, ...]:
-    model = image.photometric
-    if model in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE):
-        return (1.0,)
-    if model not in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR) or image.samplesperpixel < 3:
-        raise UnreadFormError(f"the colour model {_spell(model)}")
-    # The JPEG decoder turns YCbCr into RGB where it sees all three planes. Elsewhere Y is the grey.
-    return LUMA if model == PHOTOMETRIC.RGB or (info.jpeg and image.shaped[0] == 1) else (1.0,)
-
-
-def _raw_pieces(image: Any, stream: BinaryIO) -> Iterator[Block]:
-    """Yield plain strips that follow each other in bands of a handy size, whatever their height."""
-    planes, _, *shape = image.shaped
-    dtype = image.dtype.newbyteorder(image.parent.byteorder)
-    for plane in range(planes):
-        offset = image.dataoffsets[0] + plane * image.nbytes // planes
-        yield from (band._replace(channel=plane) for band in raw_rows(stream, offset, shape, dtype))
-
-
-def _decoded_pieces(image: Any, stream: BinaryIO) -> Iterator[Block]:
-    if image.compression in tifffile.TIFF.IMAGE_COMPRESSIONS or image.compression in _FAX:
-        segments = image.segments(maxworkers=1, buffersize=_READ_AHEAD_BYTES)
-    else:
-        segments = _whole_segments(image, stream)
-    covered = 0
-    for samples, (plane, _, y, x, _), _ in segments:
-        # Tiles at the edge are padded.
-        samples = samples[0, : image.imagelength - y, : image.imagewidth - x]
-        covered += samples.size
-        yield Block(samples, y, x, plane)
-    if covered != image.size:
-        raise DamageError("its strips or tiles do not cover the page")
-
-
-def _whole_segments(image: Any, stream: BinaryIO) -> Iterator[Any]:
-    """Decompress each strip or tile, and check its length: tifffile would pad a short one."""
-    plain = copy(image)
-    plain.compression, plain.fillorder = COMPRESSION.NONE, FILLORDER.MSB2LSB
-    decompress = tifffile.TIFF.DECOMPRESSORS[image.compression]
-    bits = np.broadcast_to(image.bitspersample, image.shaped[-1]).sum()  # of a pixel
-    data: Any
-    for index, data in enumerate(islice(stored_pieces(image, stream), math.prod(image.chunked))):
-        _, (_, _, y, _, _), (_, rows, columns, _) = plain.decode(None, index)
-        if image.fillorder == FILLORDER.LSB2MSB:
-            data = imagecodecs.bitorder_decode(data)
-        data = bytearray(decompress(data, out=math.prod(image.chunks) * image.dtype.itemsize))
-        if len(data) < min(rows, image.imagelength - y) * math.ceil(columns * bits / 8):
-            raise DamageError("the pixels end early")
-        yield plain.decode(data, index)
-
-
-def _spell(code: Any) -> str:
-    return str(getattr(code, "name", code))
