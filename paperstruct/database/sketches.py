@@ -1,6 +1,6 @@
 """A sketch of each stored side, by which `add` finds the few sheets that a new one may repeat.
 
-It holds the fingerprint's direction and two bits of each keypoint's terms, a fifth of their size.
+It holds the fingerprint's gist and two bits of each keypoint's terms, a fifth of their size.
 Sketches are a cache, in blocks of many sides. A side that is in no sound block is compared in full,
 and is sketched once there are enough such sides for a block.
 """
@@ -17,13 +17,13 @@ from paperstruct.database.storage.codec import checksum
 from paperstruct.database.storage.writer import Writer
 from paperstruct.features.identity import ScanIdentity, SheetIdentity
 from paperstruct.features.identity.matching import Sketched, rough_matches, sketched
-from paperstruct.features.identity.perceptual_hash import WAVE_COUNT, directions, may_be_alike
+from paperstruct.features.identity.perceptual_hash import GIST, gists, may_be_alike
 
 _SUSPECTS_PER_SIDE = 50  # chosen: among 20,000 sides, chance seldom puts so many before a twin
 _MIN_BLOCK_SIDES = 40
 _MAX_BLOCK_SIDES = 250  # 16 MB of whole pages
 _KEYPOINTS_AT_ONCE = 400_000  # 6 MB, which the processor's cache holds
-_SIDE = np.dtype([("id", "<i8"), ("keypoints", "<i4"), ("direction", "<f4", WAVE_COUNT)])
+_SIDE = np.dtype([("id", "<i8"), ("keypoints", "<i4"), ("gist", GIST)])
 _KEYPOINT = np.dtype(("<u4", 4))
 
 Known = Mapping[Entry, SheetIdentity]
@@ -75,7 +75,7 @@ def _store(db: Writer, sides: Mapping[int, ScanIdentity]) -> None:
         block = [sides[row] for row in rows]
         index = np.zeros(len(rows), _SIDE)
         index["id"], index["keypoints"] = rows, [len(side.landmarks) for side in block]
-        index["direction"] = directions([side.fingerprint for side in block])
+        index["gist"] = gists([side.fingerprint for side in block])
         keypoints = np.concatenate([sketched(side.landmarks) for side in block])
         data = index.tobytes(), keypoints.astype(_KEYPOINT.base).tobytes()
         with db.changing():
@@ -115,8 +115,8 @@ def _checksum(sides: bytes, keypoints: bytes) -> int:
 
 def _likeness(asked: Sequence[ScanIdentity], sketches: _Sketches, total: int) -> Floats:
     """Rate each pair by its best keypoints, as [asked, sketch]. Alike pixels rate infinite."""
-    ours = directions([side.fingerprint for side in asked])
-    best = np.where(may_be_alike(ours, sketches.sides["direction"]), np.inf, 0)
+    ours = gists([side.fingerprint for side in asked])
+    best = np.where(may_be_alike(ours, sketches.sides["gist"]), np.inf, 0)
     asker = np.arange(len(asked)).repeat([len(side.landmarks) for side in asked])
     ends = sketches.sides["keypoints"].cumsum()
     keypoints = np.concatenate([side.landmarks for side in asked])

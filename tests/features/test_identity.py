@@ -1,7 +1,7 @@
 """A scan is known again in another file and with other libraries, and not taken for another."""
 
 import io
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -15,7 +15,7 @@ from paperstruct.casework.exhibits.exhibit import read_exhibit
 from paperstruct.database import add_scans
 from paperstruct.errors import ScanError
 from paperstruct.features import DEFAULT_SETTINGS
-from paperstruct.features.identity.perceptual_hash import fingerprint, same_pixels
+from paperstruct.features.identity.perceptual_hash import alike_pairs, fingerprint, same_pixels
 from paperstruct.features.spectrum.power import PowerSum
 from paperstruct.scan import scan_from_array, sheet_of
 from paperstruct.simulate import simulate_sheet, write_scan
@@ -56,7 +56,9 @@ def test_a_fingerprint_is_the_cosine_transform_and_never_changes():
 )
 def test_the_same_pixels_in_another_form_are_known(saved):
     pixels = front(0, size_mm=20)
-    assert same_pixels(print_of(pixels), print_of(saved(pixels)))
+    prints = [print_of(pixels), print_of(saved(pixels))]
+    assert same_pixels(*prints)
+    assert list(alike_pairs(prints)) == [(0, 1)]
 
 
 def test_a_turned_copy_is_known_only_when_that_is_asked():
@@ -79,6 +81,27 @@ def test_a_turned_copy_is_known_only_when_that_is_asked():
 def test_sheets_of_one_stock_are_told_apart(scanned):
     prints = [fingerprint(p / np.iinfo(p.dtype).max) for p in map(scanned, range(4))]
     assert not any(same_pixels(a, b, turned=True) for a, b in combinations(prints, 2))
+
+
+def test_the_edges_and_print_that_sheets_share_do_not_get_them_compared_pair_by_pair():
+    typed = (front(0, n, size_mm=30, ink=typescript(30, DPI, seed=0)) for n in range(6))
+    assert not list(alike_pairs([print_of(np.pad(p, 60, constant_values=250)) for p in typed]))
+
+
+@pytest.mark.parametrize("contrast", [0.01, 0.1, 100])
+def test_the_search_misses_no_pair_with_the_same_pixels(monkeypatch, contrast):
+    monkeypatch.setattr("paperstruct.features.identity.perceptual_hash._ROWS_AT_ONCE", 16)
+    draws = np.random.default_rng(0)
+    scan, prints = contrast * draws.random((24, 24)), ["", "no fingerprint"]
+    for turns in range(50):  # at about the distance that is allowed
+        other = scan + draws.normal(0, min(0.011, contrast / 20), scan.shape)
+        size = 1 + (turns % 7 == 0)
+        prints.append(fingerprint(np.rot90(other, turns).repeat(size, 0).repeat(size, 1)))
+    pairs = list(product(range(len(prints)), repeat=2))
+    same = {(i, j) for i, j in pairs if same_pixels(prints[i], prints[j], turned=True)}
+    assert 0.2 < len(same) / len(pairs) < 0.8
+    assert same <= set(alike_pairs(prints, prints))
+    assert {(i, j) for i, j in same if i < j} <= set(alike_pairs(prints))
 
 
 def round_otherwise(monkeypatch):

@@ -117,14 +117,16 @@ def test_add_finds_twins_whatever_the_state_of_its_sketches(tmp_path, monkeypatc
         assert repeat.of.name == f"pack{stock}/one"
 
 
-def test_add_reads_few_sheets_and_forgets_the_sketches_of_past_ones(tmp_path, monkeypatch):
+@pytest.mark.parametrize("glass_px", [0, 60])
+def test_add_reads_few_sheets_and_forgets_past_ones_sketches(tmp_path, monkeypatch, glass_px):
     monkeypatch.setattr("paperstruct.database.sketches._SUSPECTS_PER_SIDE", 1)
     monkeypatch.setattr("paperstruct.database.sketches._MIN_BLOCK_SIDES", 1)
     db, read, identity = tmp_path / "a.db", [], Reader.identity
 
     def add(source, *scans, **options):
         for number, pixels in enumerate(scans):
-            write_scan(tmp_path / source / f"{number}.tif", pixels, DPI)
+            on_glass = np.pad(pixels, glass_px, constant_values=250)
+            write_scan(tmp_path / source / f"{number}.tif", on_glass, DPI)
         return add_scans(db, tmp_path / source, workers=1, **options)
 
     def noting(reader, side):
@@ -135,9 +137,11 @@ def test_add_reads_few_sheets_and_forgets_the_sketches_of_past_ones(tmp_path, mo
     add("pack", *(front(stock, size_mm=30) for stock in range(3, 6)), update="other sheets")
     monkeypatch.setattr(Reader, "identity", noting)
     add("again", rescanned(front(4, size_mm=30), 183, 28))
-    assert read == ["again/0.tif", "pack/1.tif"]
+    add("new", front(6, size_mm=30))
+    assert read[:3] == ["again/0.tif", "pack/1.tif", "new/0.tif"]
+    assert len(read) <= 4
     with closing(sqlite3.connect(db)) as raw:
-        assert raw.execute("SELECT count(*) FROM sketches").fetchone() == (2,)
+        assert raw.execute("SELECT count(*) FROM sketches").fetchone() == (3,)
 
 
 def test_studies_take_the_pieces_that_add_found_and_seek_the_others(tmp_path, monkeypatch):

@@ -10,10 +10,12 @@ import zlib
 import numpy as np
 import pytest
 import scan_forms as forms
+import tifffile
 from PIL import Image, ImageOps
 
 import paperstruct
 from paperstruct.errors import ScanError, UnusableScanError
+from paperstruct.hashing import FileStamp
 from paperstruct.scan import SideFile, read_info, read_scan, read_side, scan_from_array
 
 GREY = forms.paper()
@@ -365,3 +367,23 @@ def test_public_scanner_files_are_read_as_they_state(reference_data):
             read_scan(first.file, page=len(pages))
         except UnusableScanError as error:  # decoded to its end, but small, coarse or 1-bit
             assert error.problems
+
+
+def test_a_tiffs_pages_are_read_without_going_through_all_for_each(saved, monkeypatch):
+    def stack(count):
+        return saved(forms.tiff_pages(*((GREY + number, {}) for number in range(count))))
+
+    parsed, parse = [], tifffile.TiffPage.__init__
+    monkeypatch.setattr(FileStamp, "is_settled", lambda stamp: True)
+    monkeypatch.setattr(
+        tifffile.TiffPage, "__init__", lambda *given, **more: parsed.append(parse(*given, **more))
+    )
+    path = stack(30)
+    for number in range(30):
+        assert np.allclose(255 * read_scan(path, page=number + 1).pixels, GREY + number)
+    assert len(parsed) <= 4 * 30
+    assert len(read_info(stack(3))) == 3
+    path.write_bytes(path.read_bytes()[:-100])
+    for _ in range(2):
+        with pytest.raises(ScanError, match="truncated"):
+            read_scan(path, page=1)

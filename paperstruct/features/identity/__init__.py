@@ -51,26 +51,29 @@ def relations(
     Without `b`, pairs are sought within `a`, and i < j.
     """
     found = dict.fromkeys(same_piece_pairs(a, b), Relation.SAME_PIECE)
-    for i, j, relation in _same_scans(
-        a, a if b is None else b, lambda i, j: b is not None or i < j
-    ):
-        found[i, j] = max(relation, found.get((i, j), relation))
+    for i, j, relation in _same_scans(a, b):
+        if b is not None or i < j:
+            found[i, j] = max(relation, found.get((i, j), relation))
     return dict(sorted(found.items()))
 
 
 def _same_scans(
-    a: Sequence[SheetIdentity], b: Sequence[SheetIdentity], wanted: Callable[[int, int], bool]
+    a: Sequence[SheetIdentity], b: Sequence[SheetIdentity] | None
 ) -> Iterator[tuple[int, int, Relation]]:
-    ours, theirs = ([(n, side) for n, s in enumerate(each) for side in s.sides] for each in (a, b))
+    ours, theirs = (
+        [(n, side) for n, sheet in enumerate(each) for side in sheet.sides]
+        for each in (a, a if b is None else b)
+    )
     by_file: dict[tuple[str, int] | None, list[int]] = {}
     for j, side in theirs:
         by_file.setdefault(side.scan_key, []).append(j)
     for i, side in ours:
         if side.scan_key:
-            same = by_file.get(side.scan_key, ())
-            yield from ((i, j, Relation.SAME_FILE) for j in same if wanted(i, j))
-    prints = [side.fingerprint for _, side in ours], [side.fingerprint for _, side in theirs]
-    for x, y in alike_pairs(*prints, lambda x, y: wanted(ours[x][0], theirs[y][0])):
+            yield from ((i, j, Relation.SAME_FILE) for j in by_file.get(side.scan_key, ()))
+    first, second = ([side.fingerprint for _, side in each] for each in (ours, theirs))
+    for x, y in alike_pairs(first, None if b is None else second):
+        if same_pixels(first[x], second[y]):
+            yield ours[x][0], theirs[y][0], Relation.SAME_PIXELS
         # In transmitted light, a sheet's back can be the very mirror image of its front.
-        unturned = same_pixels(prints[0][x], prints[1][y])
-        yield ours[x][0], theirs[y][0], Relation.SAME_PIXELS if unturned else Relation.SAME_PIECE
+        elif same_pixels(first[x], second[y], turned=True):
+            yield ours[x][0], theirs[y][0], Relation.SAME_PIECE
