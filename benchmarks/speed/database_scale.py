@@ -2,15 +2,17 @@
 
     python benchmarks/speed/database_scale.py [--sheets 10 1000 10000] [--keep FOLDER] [--whole]
 
-It needs Linux. 13 GB is written to the temporary folder and deleted again. With FOLDER, the
-databases stay there, and a later run only searches them. --whole also times the whole `add` command
-on simulated scans of 300 dpi, which takes 11 GB more and a quarter of an hour.
+It needs Linux. 25 GB is written to the temporary folder and deleted again. With FOLDER, one
+database of each size stays there, and a later run only searches them. --whole also times the whole
+`add` command on simulated scans of 300 dpi, which takes twenty minutes.
 
 A signature costs the same whatever the database holds, and 22,000 of them would hide everything
 else. So `add` runs on placeholder files here, and its workers hand back signatures of 40 simulated
-sheets, each with its marks rescaled and with landmarks of its own. Finding, hashing, checking and
-storing are the real thing, and so is each other command. A disk takes the first few hundred MB
-faster than the rest, so the smaller databases are built ten times over, to write as much.
+sheets, each with its marks rescaled and with landmarks of its own, and all in one place on the glass.
+Finding, hashing, checking and storing are the real thing, and so is each other command.
+
+A machine's pace drifts, and its first gigabytes of file cache come cheaper than the rest. So each
+smaller size is built ten times over, half before the largest and half after, and its mean counts.
 
 Exits with 1 if the default search of the largest takes over three times as long as that of the
 smallest, or adding a sheet over twice.
@@ -25,18 +27,20 @@ import sys
 import tempfile
 import time
 import zlib
-from collections import defaultdict
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
+from multiprocessing import get_context
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
 from against_release import Work
+from click.testing import CliRunner
 from commands import machine, run
 
-from paperstruct.database import Database, add_scans, file_sha256, select
+from paperstruct.cli import main as cli
+from paperstruct.database import Database, file_sha256, select
 from paperstruct.database.storage.codec import Encoded, encode
 from paperstruct.database.storage.rows import Measurement
 from paperstruct.features import Signature, make_signature
@@ -51,6 +55,8 @@ DPI = 600
 SIDES = ("front", "back")
 MOST_BUILDS = 10
 MOST_GROWTH, MOST_ADDING_GROWTH = 3, 2
+
+Seconds = list[np.ndarray]  # of each size's runs
 
 
 @cache
@@ -74,7 +80,8 @@ def signature(sheet: int, side: int) -> Encoded:
         landmarks[terms] = rng.choice(values, landmarks[terms].shape)
     np.save(file := io.BytesIO(), landmarks)
     notes = json.loads(zlib.decompress(encoded.parts["notes"]))
-    notes["fingerprint"] = fingerprint(rng.random((32, 32)))
+    on_the_glass = np.pad(rng.uniform(0.3, 0.7, (32, 32)), 4, constant_values=1)
+    notes["fingerprint"] = fingerprint(on_the_glass)
     own = {
         "marks": marks.tobytes(),
         "landmarks": file.getvalue(),
@@ -83,69 +90,85 @@ def signature(sheet: int, side: int) -> Encoded:
     return replace(encoded, parts={**encoded.parts, **own})
 
 
-def build(database: Path, sheets: int) -> dict[str, float]:
-    """Seconds for the first run, for a second over the same files, and for merging the result."""
-    folder = database.with_suffix("")
+def placeholders(folder: Path, sheets: int) -> None:
     for sheet, side in np.ndindex(sheets, 2):
         file = folder / f"source{sheet // SHEETS_A_SOURCE}" / f"sheet{sheet}_{SIDES[side]}.tif"
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(f"{sheet} {side}")
-    for stock in range(min(sheets, STOCKS)):
-        simulated(stock)
+
+
+def add_seconds(database: Path) -> float:
+    """Run `add` on a database's placeholders, with all that it needs already imported."""
 
     def submit(job):
         file = job.args[0].file.file
         made = signature(*map(int, file.read_text().split()))
         return lambda: Measurement(file_sha256(file), FileStamp.of(file), made)
 
-    merged, seconds = database.with_suffix(".merged"), {}
-    runs = {
-        "add": (database, folder, 2 * sheets),
-        "add, unchanged": (database, folder, 0),
-        "add, a database": (merged, database, 2 * sheets),
-    }
-    pool = nullcontext(Pool(submit, 2))
-    with mock.patch("paperstruct.pools.Executor.processes", lambda self: pool):
-        for what, (target, path, added) in runs.items():
-            os.sync()  # so that no commit waits for earlier writing
-            if path == database:
-                uncache(database)
-            start, used = time.perf_counter(), os.times().user
-            assert add_scans(target, path).added == added
-            seconds[what] = time.perf_counter() - start
-            seconds[f"{what}: processor"] = os.times().user - used
-    return seconds | {"copying its file": copy_seconds(database)}
+    with (
+        mock.patch("paperstruct.pools.Executor.processes", lambda _: nullcontext(Pool(submit, 2))),
+        mock.patch("paperstruct.pools.local.started_early", lambda *_: nullcontext()),
+    ):
+        os.sync()  # so that no commit waits for earlier writing
+        start = time.perf_counter()
+        result = CliRunner().invoke(cli, ["add", str(database), str(database.with_suffix(""))])
+    assert result.exit_code == 0, result.output
+    return time.perf_counter() - start
+
+
+def merge_seconds(database: Path) -> float:
+    return run("add", database.with_suffix(".merged"), database).seconds
 
 
 def copy_seconds(database: Path) -> float:
     """How the machine itself grows, with the bytes that a merge must read and write."""
-    uncache(database)
     start = time.perf_counter()
     shutil.copy(database, database.with_suffix(".copy"))
     os.sync()
     return time.perf_counter() - start
 
 
-def uncache(file: Path) -> None:
-    """Have a file read from the disk. The system would keep only the smaller ones in memory."""
-    with file.open("rb") as stream:
-        os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+STEPS = {
+    "add, without signatures": add_seconds,
+    "add, unchanged": add_seconds,
+    "add, a database": merge_seconds,
+    "copying its file": copy_seconds,
+}
 
 
-def built(database: Path, sheets: int, times: int) -> dict[str, float]:
-    """The mean of so many builds. All stay on the disk until the last is done, and then one."""
-    with tempfile.TemporaryDirectory(dir=database.parent) as name:
-        runs = [build(Path(name, f"{run}.db"), sheets) for run in range(times)]
-        Path(name, "0.db").replace(database)
-    return {what: np.mean([run[what] for run in runs]) for what in runs[0]}
+def in_turns(sizes: list[int]) -> list[int]:
+    """Repeat the smaller sizes, evenly before and after the largest."""
+    counts = {size: min(max(sizes) // size, MOST_BUILDS) for size in sizes}
+    turns = [((n + 0.5) / count, size) for size, count in counts.items() for n in range(count)]
+    return [size for _, size in sorted(turns)]
 
 
-def add_whole(folder: Path, sheets: int) -> float:
+def by_size(turns: list[int], seconds: list[float]) -> Seconds:
+    return [np.compress(np.equal(turns, size), seconds) for size in sorted(set(turns))]
+
+
+def build(folder: Path, sizes: list[int]) -> dict[str, Seconds]:
+    """Time each step, in a new process every time, and leave one database of each size."""
+    for stock in range(min(max(sizes), STOCKS)):
+        simulated(stock)
+    turns = in_turns(sizes)
     with tempfile.TemporaryDirectory(dir=folder) as name:
-        scans = Work(Path(name), None).scans(sheets, dpi=300)
-        for file in scans.glob("*/*"):
-            uncache(file)
-        return run("add", Path(name, "whole.db"), scans).seconds
+        databases = [Path(name, f"{turn}.db") for turn in range(len(turns))]
+        for database, sheets in zip(databases, turns, strict=True):
+            placeholders(database.with_suffix(""), sheets)
+        with get_context("fork").Pool(1, maxtasksperchild=1) as pool:
+            seconds = {what: pool.map(step, databases, 1) for what, step in STEPS.items()}
+        for sheets in sizes:
+            databases[turns.index(sheets)].replace(folder / f"{sheets}.db")
+    return {what: by_size(turns, taken) for what, taken in seconds.items()}
+
+
+def add_whole(folder: Path, sizes: list[int]) -> Seconds:
+    turns = in_turns(sizes)
+    with tempfile.TemporaryDirectory(dir=folder) as name:
+        scans = {sheets: Work(Path(name), None).scans(sheets, dpi=300) for sheets in sizes}
+        costs = [run("add", Path(name, f"{n}.db"), scans[size]) for n, size in enumerate(turns)]
+    return by_size(turns, [cost.seconds for cost in costs])
 
 
 def add_one(database: Path, scan: Path) -> float:
@@ -164,16 +187,13 @@ def main() -> int:
     parser.add_argument("--whole", action="store_true")
     options = parser.parse_args()
     print(machine())
-    seconds = defaultdict(list)
+    seconds = {}
     with nullcontext(options.keep) if options.keep else tempfile.TemporaryDirectory() as name:
         for side, pixels in zip(SIDES, simulate_sheet(0, 1, dpi=DPI), strict=True):
             query = write_scan(Path(name, f"query_{side}.tif"), pixels, DPI)
         databases = {sheets: Path(name, f"{sheets}.db") for sheets in options.sheets}
         if not all(database.exists() for database in databases.values()):
-            for sheets, database in databases.items():
-                times = min(options.sheets[-1] // sheets, MOST_BUILDS)
-                for what, taken in built(database, sheets, times).items():
-                    seconds[what].append(taken)
+            seconds = build(Path(name), options.sheets)
         for method in ("peaks", "1d", "2d"):
             rounds = [
                 [run("search", db, query, "--method", method).seconds for db in databases.values()]
@@ -183,12 +203,15 @@ def main() -> int:
         rounds = [[add_one(db, query) for db in databases.values()] for _ in range(3)]
         seconds["add, one sheet"] = np.min(rounds, axis=0).tolist()
         if options.whole:
-            seconds["add, with signatures"] = [add_whole(Path(name), n) for n in options.sheets]
+            seconds["add, whole"] = add_whole(Path(name), options.sheets)
         size_kb = databases[options.sheets[-1]].stat().st_size / options.sheets[-1] / 1000
 
     print(f"{'seconds at':27}{''.join(f'{size:9,}' for size in options.sheets)}  the last step")
     for what, times in seconds.items():
-        print(f"{what:27}{''.join(f'{t:9.2f}' for t in times)}  {times[-1] / times[-2]:.1f}x")
+        means, steps = list(map(np.mean, times)), np.ravel(np.mean(times[-1]) / times[-2])
+        spread = f" (by single runs {min(steps):.1f} to {max(steps):.1f})" * (len(steps) > 1)
+        cells = "".join(f"{mean:9.2f}" for mean in means)
+        print(f"{what:27}{cells}  {means[-1] / means[-2]:.1f}x{spread}")
     growth = seconds["search, peaks"][-1] / seconds["search, peaks"][0]
     print(f"default search, the largest over the smallest: {growth:.2f}x")
     adding = seconds["add, one sheet"][-1] / seconds["add, one sheet"][0]

@@ -110,7 +110,8 @@ def _block(db: Writer, block: int) -> _Sketches | None:
 
 
 def _checksum(sides: bytes, keypoints: bytes) -> int:
-    return checksum(sides) ^ checksum(keypoints)
+    """Cover the layout too, so that a block in another one is made again."""
+    return checksum(sides) ^ checksum(keypoints) ^ _SIDE.itemsize
 
 
 def _likeness(asked: Sequence[ScanIdentity], sketches: _Sketches, total: int) -> Floats:
