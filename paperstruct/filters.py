@@ -1,6 +1,5 @@
 """Plain operations on images. For most, the obvious call to NumPy or OpenCV is much slower."""
 
-from functools import reduce
 from typing import Any
 
 import cv2
@@ -11,9 +10,9 @@ from paperstruct.arrays import Image, Indices, Mask
 
 
 def blurred(image: Image, sigma: float) -> Image:
-    """Apply a Gaussian out to three standard deviations. OpenCV would go to four."""
-    size = 2 * round(3 * sigma) + 1
-    return np.asarray(cv2.GaussianBlur(image, (size, size), sigma), np.float32)
+    """Apply a Gaussian out to three standard deviations, sooner than `cv2.GaussianBlur` does."""
+    kernel = cv2.getGaussianKernel(2 * round(3 * sigma) + 1, sigma, cv2.CV_32F)
+    return np.asarray(cv2.filter2D(cv2.filter2D(image, -1, kernel), -1, kernel.T), np.float32)
 
 
 def at_least(image: Image, least: float) -> Image:
@@ -23,18 +22,21 @@ def at_least(image: Image, least: float) -> Image:
 
 def dilated_rows(image: Image, disk: NDArray[Any], rows: Indices) -> Image:
     """Return some rows of an image's dilation, without working out the others."""
-    widths, found = disk.sum(axis=1), []
+    widths, found = disk.sum(axis=1), np.full((len(rows), image.shape[1]), -np.inf, np.float32)
     for width in set(widths.tolist()):
-        near = rows + np.flatnonzero(widths == width)[:, None] - len(disk) // 2
-        highest = reduce(np.maximum, (image.take(some, axis=0, mode="clip") for some in near))
-        found.append(cv2.dilate(highest, np.ones((1, width), np.uint8)))
-    return np.asarray(reduce(np.maximum, found))
+        first, *others = rows + np.flatnonzero(widths == width)[:, None] - len(disk) // 2
+        highest = image.take(first, axis=0, mode="clip")
+        for some in others:
+            cv2.max(highest, image.take(some, axis=0, mode="clip"), highest)
+        cv2.max(found, cv2.dilate(highest, np.ones((1, width), np.uint8)), found)
+    return found
 
 
 def quantiles(values: Image, *shares: float) -> list[float]:
     """Return the values that lie nearest to these quantiles. `np.quantile` takes longer."""
-    ordered = np.sort(values, axis=None)
-    return [float(ordered[round(share * (values.size - 1))]) for share in shares]
+    ranks = [round(share * (values.size - 1)) for share in shares]
+    ordered = np.partition(values, ranks[0], None) if len(ranks) == 1 else np.sort(values, None)
+    return [float(ordered[rank]) for rank in ranks]
 
 
 def thinned(image: Image, among: Mask) -> Image:
@@ -61,8 +63,10 @@ def local_maxima(image: Image, among: Mask, reach: int) -> tuple[Indices, Indice
     """Return the rows and columns, `among` a few, that are the highest within `reach` each way."""
     y, x = np.divmod(np.flatnonzero(among), among.shape[1])
     steps = np.arange(-reach, reach + 1)[:, None]
-    rows, columns = ((at + steps).clip(0, n - 1) for at, n in zip((y, x), image.shape, strict=True))
-    tops = image[y, x] >= image.take(rows[:, None] * image.shape[1] + columns).max(axis=(0, 1))
+    rows = np.arange(len(image)).take(y + steps, mode="clip") * image.shape[1]
+    columns = np.arange(image.shape[1]).take(x + steps, mode="clip")
+    around = image.take(rows[:, None] + columns)
+    tops = around[reach, reach] >= around.max(axis=(0, 1))
     return y[tops], x[tops]
 
 

@@ -17,6 +17,7 @@ MAX_PIXELS = 1_000_000_000
 MAX_UNPACKED_BYTES = 4_000_000_000
 # Work on this many samples at a time stays in the processor's cache.
 BAND_SAMPLES = 1 << 20
+_WHOLE_CELLS_ROWS = 60  # a band of so many splits no cell, up to a reduction by 6
 WHITE_LEVEL = 255  # in 8 bits
 # White in the 10, 12 and 14 bits that cameras and scanners often leave at the low end of 16.
 NARROW_SCALES = (1023, 4095, 16383)
@@ -94,6 +95,7 @@ def raw_rows(
     """Yield raw samples in bands. A memory map would stay resident."""
     height, *row = shape
     step = max(1, BAND_SAMPLES // math.prod(row))
+    step = step - step % _WHOLE_CELLS_ROWS or step
     stream.seek(offset)
     for y in range(0, height, step):
         size = min(step, height - y) * math.prod(row) * dtype.itemsize

@@ -37,6 +37,13 @@ def test_summed_power_is_that_of_numpys_transform(shape, lengths, either_opencv)
     assert np.abs(total.right_half() - expected).max() < 1e-5 * expected.max()
 
 
+@pytest.mark.parametrize("sigma", [0.7, 2.5, 12])
+def test_a_blur_is_a_mirrored_gaussian(sigma, either_opencv):
+    image = np.random.default_rng(0).random((60, 45), np.float32)
+    expected = ndimage.gaussian_filter(image, sigma, mode="mirror", radius=round(3 * sigma))
+    assert np.allclose(filters.blurred(image, sigma), expected, atol=1e-5)
+
+
 def test_local_maxima_are_those_of_a_dilation():
     image = np.random.default_rng(0).random((40, 31), np.float32)
     expected = np.nonzero((image == ndimage.maximum_filter(image, 5)) & (image > 0.97))

@@ -48,7 +48,8 @@ def _share_in_means(frequencies: Floats, detected: Detected, axis: int) -> list[
     step, pitch, length = MAX_PER_MM / middle, window.pitch_mm[axis], 4 * len(means)
     beside = round(4 * resolution / step)
     strip = np.s_[max(middle - beside, 0) : middle + beside + 1, middle:]
-    in_image = (power[strip] - detected.level * floor[strip]).sum(axis=0) * step**2
+    ones = np.ones(len(power[strip]), np.float32)  # a product sums several times as fast
+    in_image = (ones @ power[strip] - detected.level * (ones @ floor[strip])) * step**2
     in_means = abs(np.fft.rfft(means, length)) ** 2 / (len(means) * length)
     in_means *= window.mask_gain * resolution**2
 

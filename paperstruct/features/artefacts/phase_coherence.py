@@ -93,7 +93,8 @@ class Tiles:
         across, down = _turning(self.x, at.real).view(np.float32), _turning(self.y, at.imag)
         sums = []
         for columns in _runs(len(self.x)):
-            along_rows = (block[:, columns] @ across[columns]).view(np.complex64) * down
+            along_rows = (block[:, columns] @ across[columns]).view(np.complex64)
+            along_rows *= down
             sums += [_sums(along_rows[rows].T) for rows in _runs(len(self.y))]
         return np.asarray(np.transpose(sums) / np.maximum(self.bare_px, 1))
 

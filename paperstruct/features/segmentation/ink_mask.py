@@ -112,7 +112,7 @@ def _bare_paper(
     cx, cy = grid.width_px, grid.height_px
     middles = log_brightness(pixels[cy // 2 :: cy, cx // 2 :: cx]) - usual
     centre, sd = _paper_spread(middles[typical], least_sd)
-    darkest, brightest = np.array([[centre - _INK_SD * sd], [centre + _HOLE_SD * sd]])
+    darkest, brightest = np.float32(centre - _INK_SD * sd), np.float32(centre + _HOLE_SD * sd)
     halo_x, halo_y = (round(_HALO_MM / pitch) for pitch in pitch_mm)
     halo = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * halo_x + 1, 2 * halo_y + 1))
 
@@ -122,7 +122,8 @@ def _bare_paper(
         own = slice(rows.start - wider.start, rows.stop - wider.start)
         light = log_brightness(pixels[wider])
         cv2.subtract(light, grid.pixels(usual, wider, columns), light)
-        bare = np.asarray(cv2.erode(cv2.inRange(light, darkest, brightest), halo), np.uint8)
+        within = (light >= darkest) & (light <= brightest)
+        bare = np.asarray(cv2.erode(within.view(np.uint8), halo), np.uint8)
         bare = bare[own] & sheet[cell_rows].repeat(cx, 1).repeat(cy, 0).view(np.uint8)
         bits.append(np.packbits(bare, axis=1))
         power = bare.astype(np.float32)

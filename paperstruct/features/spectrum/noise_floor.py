@@ -1,12 +1,12 @@
 """The noise floor of a spectrum: what formation, fibres and the scanner give without any mark."""
 
+import math
 from functools import cache
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from paperstruct.arrays import Floats, Image
+from paperstruct.arrays import Floats, Image, Indices
 from paperstruct.features.segmentation.cells import Cells
 from paperstruct.features.spectrum.power import MAX_PER_MM
 from paperstruct.filters import blurred, quantiles
@@ -23,16 +23,17 @@ def noise_floor(power: Image, resolution_per_mm: float) -> Image:
     clipped and blurred, twice.
     """
     # Whole numbers of samples are averaged ten times as fast. The half turn undoes the shift.
-    whole = cv2.copyMakeBorder(power, *(0, -len(power) % _CELLS_ACROSS) * 2, cv2.BORDER_REPLICATE)
-    cells = Cells(size := len(whole) // _CELLS_ACROSS, size).means(np.asarray(whole, np.float32))
+    size = math.ceil(len(power) / _CELLS_ACROSS)
+    whole = cv2.copyMakeBorder(power, *(0, -len(power) % size) * 2, cv2.BORDER_REPLICATE)
+    cells = Cells(size, size).means(np.asarray(whole, np.float32))
     cells = np.maximum((cells + cells[::-1, ::-1]) / 2, 1e-12 * cells.max() + 1e-30)
     cell_per_mm = 2 * MAX_PER_MM / _CELLS_ACROSS
-    radii, radius_of, ring = _rings()
-    fall = np.bincount(ring, np.log(cells).ravel()) / np.bincount(ring)
+    radii, radius_of, ring, ring_cells = _rings()
+    fall = np.bincount(ring, np.log(cells).ravel()) / ring_cells
     kernel = cv2.getGaussianKernel(13, max(0.7, resolution_per_mm / cell_per_mm)).ravel()
     before, after = 2 * fall[0] - fall[6:0:-1], 2 * fall[-1] - fall[-2:-8:-1]  # keeping its slope
     fall = np.convolve(np.concatenate([before, fall, after]), kernel, "valid")
-    rings = np.exp(np.interp(radii, np.arange(len(fall)), fall)).astype(np.float32)[radius_of]
+    rings = np.exp(np.interp(radii, np.arange(len(fall)), fall)).astype(np.float32).take(radius_of)
 
     rest = cells / rings
     sigma = max(_MIN_WIDTH_PER_MM, _WIDTH_IN_BINS * resolution_per_mm) / cell_per_mm
@@ -50,8 +51,9 @@ def mean_level(flat: Image) -> float:
 
 
 @cache
-def _rings() -> tuple[Floats, NDArray[np.intp], NDArray[np.intp]]:
-    """Return the cells' distinct radii, which of them each cell has, and each cell's ring."""
+def _rings() -> tuple[Floats, Indices, Indices, Indices]:
+    """Return the distinct radii, which of them each cell has, its ring, and each ring's size."""
     offset = np.arange(_CELLS_ACROSS) - _CELLS_ACROSS // 2
     radius = np.hypot(offset[:, None], offset)
-    return *np.unique(radius, return_inverse=True), np.rint(radius).astype(int).ravel()
+    ring = np.rint(radius).astype(int).ravel()
+    return *np.unique(radius, return_inverse=True), ring, np.bincount(ring)

@@ -112,7 +112,7 @@ def _maxima(
     # A ridge only makes a peak less firm, so the many that are hopeless without one stop here.
     best = _evidence(smooth[y, x] / mean, 1.0, frequency, shape, width, resolution)[1]
     count = min(int((best > 0).sum()) + _MAX_CANDIDATES // 2, 3 * _MAX_CANDIDATES)
-    y, x = np.array([y, x])[:, np.argsort(-best, kind="stable")[:count]]
+    y, x = np.array([y, x])[:, np.argsort(-best)[:count]]
     top = smooth[y, x].astype(float)
     # A Gaussian through three samples is a parabola through their logarithms.
     near = np.arange(-1, 2)[:, None]
@@ -164,9 +164,11 @@ def _ridge_height(smooth: Image, margin: int, at: Frequencies, gap: float, shape
     """
     radius = smooth.shape[1] // 2
     reach = np.arange(max(0.1, 2 * gap), max(0.7, 10 * gap), gap)
-    directions = np.stack([np.ones_like(at), np.full_like(at, 1j), at / abs(at)], axis=1)
-    points = at[:, None, None] + directions[..., None] * np.concatenate([-reach, reach])
-    points *= np.where(points.imag > 0, -1, 1) * radius / MAX_PER_MM
-    heights = nearest(smooth, radius + 1j * margin + points.conj())
-    level = np.sort(heights, axis=2)[..., len(reach)].max(axis=1)
+    here, steps = at.conj() * (radius / MAX_PER_MM), np.append(-reach, reach) * radius / MAX_PER_MM
+    points = np.empty((len(at), 3, len(steps)), complex)
+    points[:, :2], points[:, 2] = np.outer([1, 1j], steps), np.outer(here / abs(here), steps)
+    points += here[:, None, None]
+    np.negative(points, out=points, where=points.imag < 0)
+    points += radius + 1j * margin
+    level = np.sort(nearest(smooth, points))[..., len(reach)].max(axis=1)
     return np.asarray(level / (1 + 2.5 / math.sqrt(shape * 2 * len(reach))), float)

@@ -57,10 +57,12 @@ class Window:
             if bare > barest:
                 barest, block, block_weight = bare, paper, weight
                 corner = cleaned.area.x_mm + x * pitch_x, cleaned.area.y_mm + y * pitch_y
-            paper, weight = (a[: next_y - y, : next_x - x] for a in (paper, weight))  # they overlap
+            if (own := (next_y - y, next_x - x)) != paper.shape:  # blocks overlap
+                paper, weight = (a[: own[0], : own[1]] for a in (paper, weight))
+                bare = cv2.sumElems(weight)[0]
             columns[x : x + paper.shape[1]] += np.ones(len(paper), np.float32) @ paper
             rows[y : y + len(paper)] += paper @ np.ones(paper.shape[1], np.float32)
-            sums += cv2.sumElems(weight)[0], cv2.norm(weight) ** 2, cv2.norm(paper) ** 2
+            sums += bare, cv2.norm(weight) ** 2, cv2.norm(paper) ** 2
         area = Region(*corner, width * pitch_x, height * pitch_y)
         total, squares, paper_squares = np.maximum(sums, (0, 1, 0)).tolist()
         return cls(
