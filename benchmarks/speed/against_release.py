@@ -3,9 +3,9 @@
     python benchmarks/speed/against_release.py [--real FOLDER] [--commit C] [--rows N...] [--keep F]
 
 FOLDER holds real-pages and real-wove, each with its truth.csv; without it their rows are left out.
-The two take turns, and each one's best round counts. Each has first compiled what it compiles, and
-every round starts without the work that an earlier one kept. Exits with 1 if a ratio falls short.
-Release 0.2.0 needs pyFFTW, so install that first.
+The two take turns at going first, since a run can slow the next by a tenth, and each one's best
+round counts. Each has first compiled what it compiles, and every round starts without the work that
+an earlier one kept. Exits with 1 if a ratio falls short. Release 0.2.0 needs pyFFTW, so install it.
 """
 
 import argparse
@@ -22,7 +22,6 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -131,7 +130,7 @@ def main() -> int:
     parser.add_argument("--real", type=Path)
     parser.add_argument("--commit", default="677228d", help="default: release 0.2.0")
     parser.add_argument("--rows", nargs="+", type=int, default=range(1, len(ROWS) + 1))
-    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=4)
     parser.add_argument("--keep", type=Path, help="for the input, which a later run uses again")
     options, short = parser.parse_args(), False
     print(f"{machine()}\n\n| work | then | now | ratio | target | largest process |")
@@ -144,8 +143,11 @@ def main() -> int:
         for title, timed, target in (ROWS[number - 1] for number in options.rows):
             if "real" in title and not options.real:
                 continue
-            costs = [timed(work, code) for _, code in product(range(options.rounds), codes)]
-            then, now = (min(costs[k::2], key=lambda cost: cost.seconds) for k in (0, 1))
+            costs = {code: [] for code in codes}
+            for number in range(options.rounds):
+                for code in reversed(codes) if number % 2 else codes:
+                    costs[code].append(timed(work, code))
+            then, now = (min(costs[code], key=lambda cost: cost.seconds) for code in codes)
             ratio = math.floor(10 * then.seconds / now.seconds) / 10  # so that a miss shows
             short |= ratio < target
             print(

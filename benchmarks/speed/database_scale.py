@@ -8,7 +8,7 @@ database of each size stays there, and a later run only searches them. --whole a
 
 A signature costs the same whatever the database holds, and 22,000 of them would hide everything
 else. So `add` runs on placeholder files here, and its workers hand back signatures of 40 simulated
-sheets, each with its marks rescaled and with landmarks of its own, and all in one place on the glass.
+sheets. Each has its marks rescaled and landmarks of its own, and all lie in one place on the glass.
 Finding, hashing, checking and storing are the real thing, and so is each other command.
 
 A machine's pace drifts, and its first gigabytes of file cache come cheaper than the rest. So each
