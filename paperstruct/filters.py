@@ -10,7 +10,7 @@ from paperstruct.arrays import Image, Indices, Mask
 
 
 def blurred(image: Image, sigma: float) -> Image:
-    """Apply a Gaussian out to three standard deviations, sooner than `cv2.GaussianBlur` does."""
+    """Apply a Gaussian out to three standard deviations. `cv2.GaussianBlur` takes longer."""
     kernel = cv2.getGaussianKernel(2 * round(3 * sigma) + 1, sigma, cv2.CV_32F)
     return np.asarray(cv2.filter2D(cv2.filter2D(image, -1, kernel), -1, kernel.T), np.float32)
 

@@ -50,7 +50,7 @@ class _Survey:
 
 
 @lru_cache(maxsize=4)  # the pages of one file follow each other
-def _kept_survey(path: Path, stamp: FileStamp) -> _Survey:
+def _kept_survey(path: Path, absolute: Path, stamp: FileStamp) -> _Survey:
     return _Survey()
 
 
@@ -67,9 +67,10 @@ def tiff_pages(path: Path, stream: BinaryIO) -> Iterator[Pages]:
         return decoded(header.info, _image(file, header), stream)
 
     stamp = FileStamp.of(path)
-    survey = _kept_survey(path, stamp) if stamp.is_settled() else _Survey()
+    survey = _kept_survey(path, path.absolute(), stamp) if stamp.is_settled() else _Survey()
     with _lost_tags() as lost, tifffile.TiffFile(stream) as file:
-        survey.headers = survey.headers or _headers(path, file, lost)
+        if len(survey.headers) < 2:  # a single page need not rest on its stamp
+            survey.headers = _headers(path, file, lost)
         yield Pages(len(survey.headers), page)
 
 
