@@ -32,6 +32,11 @@ def dilated_rows(image: Image, disk: NDArray[Any], rows: Indices) -> Image:
     return found
 
 
+def row_sums(rows: NDArray[Any]) -> NDArray[Any]:
+    """Sum each row, as a product, which is several times as fast."""
+    return np.asarray(rows @ np.ones(rows.shape[1], rows.dtype))
+
+
 def quantiles(values: Image, *shares: float) -> list[float]:
     """Return the values that lie nearest to these quantiles. `np.quantile` takes longer."""
     ranks = [round(share * (values.size - 1)) for share in shares]

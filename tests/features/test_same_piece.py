@@ -137,11 +137,12 @@ def test_add_reads_few_sheets_and_forgets_past_ones_sketches(tmp_path, monkeypat
     add("pack", *(front(stock, size_mm=30) for stock in range(3, 6)), update="other sheets")
     monkeypatch.setattr(Reader, "identity", noting)
     add("again", rescanned(front(4, size_mm=30), 183, 28))
-    add("new", front(6, size_mm=30))
-    assert read[:3] == ["again/0.tif", "pack/1.tif", "new/0.tif"]
-    assert len(read) <= 4
+    assert read == ["again/0.tif", "pack/1.tif"]
     with closing(sqlite3.connect(db)) as raw:
-        assert raw.execute("SELECT count(*) FROM sketches").fetchone() == (3,)
+        assert raw.execute("SELECT count(*) FROM sketches").fetchone() == (2,)
+    read.clear()
+    add("new", front(6, size_mm=30))
+    assert read[0] == "new/0.tif" and len(read) <= 2
 
 
 def test_studies_take_the_pieces_that_add_found_and_seek_the_others(tmp_path, monkeypatch):

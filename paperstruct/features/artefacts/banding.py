@@ -16,6 +16,7 @@ from paperstruct.features.artefacts.side_lobes import MIN_PARENT_RATIO, TOLERANC
 from paperstruct.features.signature import Cause
 from paperstruct.features.spectrum.peak_detection import FIRM_LOG_ODDS, separation
 from paperstruct.features.spectrum.power import MAX_PER_MM
+from paperstruct.filters import row_sums
 
 _SHARE_IN_MEANS = (0.75, 0.9)  # chosen: from a mark to a band, which noise moves by a tenth
 _MAX_DIAGONAL_DIFFERENCE = 0.1  # chosen: the share by which a weave's two diagonals differ
@@ -48,8 +49,7 @@ def _share_in_means(frequencies: Floats, detected: Detected, axis: int) -> list[
     step, pitch, length = MAX_PER_MM / middle, window.pitch_mm[axis], 4 * len(means)
     beside = round(4 * resolution / step)
     strip = np.s_[max(middle - beside, 0) : middle + beside + 1, middle:]
-    ones = np.ones(len(power[strip]), np.float32)  # a product sums several times as fast
-    in_image = (ones @ power[strip] - detected.level * (ones @ floor[strip])) * step**2
+    in_image = (row_sums(power[strip].T) - detected.level * row_sums(floor[strip].T)) * step**2
     in_means = abs(np.fft.rfft(means, length)) ** 2 / (len(means) * length)
     in_means *= window.mask_gain * resolution**2
 

@@ -1,13 +1,13 @@
 """How exactly a wave keeps step across the sample. Print and a scanner's bands do; marks wander."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from paperstruct.arrays import Floats, Frequencies, Image
 from paperstruct.features.spectrum.window import Window
+from paperstruct.filters import row_sums
 
 _TILES = 4  # chosen: along each side of a block; marks wander over about a centimetre
 
@@ -74,9 +74,9 @@ class Tiles:
         x = (np.arange(width) - (width - 1) / 2) * pitch_x
         y = ((height - 1) / 2 - np.arange(height)) * pitch_y
         weight = window.block_weight
-        strips = np.array([_sums(weight[rows].T) for rows in _runs(height)])
+        strips = np.array([row_sums(weight[rows].T) for rows in _runs(height)])
         bare = np.concatenate([strips[:, columns].sum(axis=1) for columns in _runs(width)])
-        return cls(x, y, bare.astype(float), strips.sum(axis=0), _sums(weight))
+        return cls(x, y, bare.astype(float), strips.sum(axis=0), row_sums(weight))
 
     @property
     def shares(self) -> Floats:
@@ -95,7 +95,7 @@ class Tiles:
         for columns in _runs(len(self.x)):
             along_rows = (block[:, columns] @ across[columns]).view(np.complex64)
             along_rows *= down
-            sums += [_sums(along_rows[rows].T) for rows in _runs(len(self.y))]
+            sums += [row_sums(along_rows[rows].T) for rows in _runs(len(self.y))]
         return np.asarray(np.transpose(sums) / np.maximum(self.bare_px, 1))
 
     def amplitudes_of_pure(self, at: Frequencies, pure: Frequencies) -> Frequencies:
@@ -139,8 +139,3 @@ def _turning(mm: Floats, per_mm: Floats) -> NDArray[np.complex64]:
 def _runs(length: int) -> list[slice]:
     """Return the pixels of each tile along one axis."""
     return [slice(length * n // _TILES, length * (n + 1) // _TILES) for n in range(_TILES)]
-
-
-def _sums(rows: NDArray[Any]) -> NDArray[Any]:
-    """Sum each row, as a product, which is several times as fast."""
-    return np.asarray(rows @ np.ones(rows.shape[1], rows.dtype))

@@ -11,6 +11,7 @@ from paperstruct.arrays import Frequencies, Image
 from paperstruct.features.segmentation.cells import Cells
 from paperstruct.features.segmentation.ink_mask import Cleaned
 from paperstruct.features.spectrum.power import BLOCK_MM, MAX_PER_MM, SIZE, PowerSum, block_starts
+from paperstruct.filters import row_sums
 from paperstruct.scan import Scan
 from paperstruct.scan.model import Region
 
@@ -60,8 +61,8 @@ class Window:
             if (own := (next_y - y, next_x - x)) != paper.shape:  # blocks overlap
                 paper, weight = (a[: own[0], : own[1]] for a in (paper, weight))
                 bare = cv2.sumElems(weight)[0]
-            columns[x : x + paper.shape[1]] += np.ones(len(paper), np.float32) @ paper
-            rows[y : y + len(paper)] += paper @ np.ones(paper.shape[1], np.float32)
+            columns[x : x + paper.shape[1]] += row_sums(paper.T)
+            rows[y : y + len(paper)] += row_sums(paper)
             sums += bare, cv2.norm(weight) ** 2, cv2.norm(paper) ** 2
         area = Region(*corner, width * pitch_x, height * pitch_y)
         total, squares, paper_squares = np.maximum(sums, (0, 1, 0)).tolist()

@@ -61,10 +61,12 @@ def tiff_pages(path: Path, stream: BinaryIO) -> Iterator[Pages]:
         return StoredPage(header.info, partial(decode, header), header.orientation, header.doubt)
 
     def decode(header: _Header) -> Decoded:
-        for index in range(survey.complete, len(survey.headers)):
-            check_complete(header.info, _image(file, survey.headers[index]), stream)
-            survey.complete = index + 1
-        return decoded(header.info, _image(file, header), stream)
+        check_complete(header.info, image := _image(file, header), stream)
+        for other in survey.headers[survey.complete :]:
+            if other != header:
+                check_complete(header.info, _image(file, other), stream)
+            survey.complete = other.info.page
+        return decoded(header.info, image, stream)
 
     stamp = FileStamp.of(path)
     survey = _kept_survey(path, path.absolute(), stamp) if stamp.is_settled() else _Survey()

@@ -34,7 +34,7 @@ _READ_AHEAD_BYTES = 8 << 20
 
 
 def decoded(info: PageInfo, image: Any, stream: BinaryIO) -> Decoded:
-    check_complete(info, image, stream)
+    """Decode an image that has passed `check_complete`."""
     pieces = _pieces(info, image, stream)
     if image.photometric == PHOTOMETRIC.PALETTE:
         greys = (np.array(LUMA) @ image.colormap).astype(np.float32)
