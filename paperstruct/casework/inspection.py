@@ -1,6 +1,6 @@
 """What was read from a scan, and whether it can be used."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from os import PathLike
@@ -115,7 +115,7 @@ def inspect(
     >>> round(page.info.dpi_x), page.problems
     (600, ())
     """
-    return inspect_pages(pages_of(path, page), dpi, region, settings)
+    return list(inspect_pages(pages_of(path, page), dpi, region, settings))
 
 
 def pages_of(path: str | PathLike[str], page: int | None) -> Sequence[PageInfo]:
@@ -131,9 +131,9 @@ def inspect_pages(
     region: Region | None,
     settings: Settings,
     executor: Executor = EVERY_CORE,
-) -> list[Inspection]:
+) -> Iterator[Inspection]:
     jobs = (partial(_inspected, info, dpi, region, settings) for info in pages)
-    return list(executor.sheets("inspecting pages", jobs, len(pages)))
+    return executor.sheets("inspecting pages", jobs, len(pages))
 
 
 def _inspected(

@@ -37,21 +37,27 @@ def command(
         from paperstruct.report import canvas, paper_figures
 
         canvas.check_plot(plot, overwrite=overwrite)
+    verbose, as_json = map(output.asked_for, ("--verbose", "--json"))
     named, failures = list[PageInfo](), []
     for scan in scans:
         try:
             named.extend(pages_of(scan, given["page"]))
         except ScanError as error:
             failures.append(str(error))
+    if plot is not None and named:
+        paper_figures.check_count(len(named))
+    summary, described, plotted = list[str | TextTable](), [], []
     with output.status() as progress:
         executor = Executor(given["workers"], progress=progress)
-        pages = inspect_pages(named, given["dpi"], given["region"], Settings(clean), executor)
-    failures += [found.problems[0] for found in pages if found.damaged]
-    if plot is not None and pages:
-        paper_figures.plot_inspection(pages, plot, overwrite=overwrite)
+        # A page's pictures take 3 MB, and so are kept only for a plot.
+        for page in inspect_pages(named, given["dpi"], given["region"], Settings(clean), executor):
+            account = inspections.account(page)
+            summary += [*account.finding, *(account.details if verbose else ())]
+            failures += account.problems
+            described += [page.describe()] if as_json else []
+            plotted += [page] if plot else []
+    if plot is not None and plotted:
+        paper_figures.plot_inspection(plotted, plot, overwrite=overwrite)
         output.warn(f"Wrote {plot}")
-    summary: list[str | TextTable] = []
-    for account in map(inspections.account, pages):
-        summary += [*account.finding, *(account.details if output.asked_for("--verbose") else ())]
-    output.tell(summary, scans=pages, errors=failures)
+    output.tell(summary, scans=described, errors=failures)
     output.end_with(failures)

@@ -27,10 +27,14 @@ def figure_of(rows: Rows) -> Figure:
     return figure
 
 
+def check_count(scans: int) -> None:
+    if not 0 < scans <= MAX_PLOTTED:
+        raise OutputError(f"a plot takes 1 to {MAX_PLOTTED} scans, not {scans}")
+
+
 def inspection_figure(pages: Sequence[Inspection | Stages]) -> Figure:
     """Draw each page's scan, its marks and the steps to its peaks, or why it was stopped."""
-    if not 0 < len(pages) <= MAX_PLOTTED:
-        raise OutputError(f"a plot takes 1 to {MAX_PLOTTED} scans, not {len(pages)}")
+    check_count(len(pages))
     figure = Figure((_PAGE_INCHES[0], _PAGE_INCHES[1] * len(pages)), layout="constrained")
     for part, page in zip(figure.subfigures(len(pages), squeeze=False)[:, 0], pages, strict=True):
         about = page.signature.origin if isinstance(page, Stages) else page.info

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+import weakref
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from PIL import Image
 
 import paperstruct
 from paperstruct.cli import VERBS
+from paperstruct.report.text import inspections
 from paperstruct.simulate import simulate_sheet, typescript, write_scan
 
 pytestmark = pytest.mark.usefixtures("quick_signatures")
@@ -122,6 +124,25 @@ def test_a_plot_replaces_nothing_unasked_and_never_a_scan(cli, blank, tmp_path):
     before = blank.read_bytes()
     assert cli("inspect", blank, "--plot", blank, "--overwrite").exit_code == 1
     assert blank.read_bytes() == before
+
+
+def test_a_plot_of_too_many_scans_is_refused_before_any_is_measured(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("paperstruct.casework.inspection.extract", None)
+    result = cli("inspect", *[ONE] * 13, "--plot", tmp_path / "a.png")
+    assert "1 to 12 scans, not 13" in result.stderr
+
+
+def test_inspect_keeps_no_pictures_without_a_plot(cli, monkeypatch):
+    alive, counts, account = weakref.WeakSet(), [], inspections.account
+
+    def counting(page):
+        alive.add(page.analysis)
+        counts.append(len(alive))
+        return account(page)
+
+    monkeypatch.setattr(inspections, "account", counting)
+    assert cli("inspect", *[ONE] * 4, "--workers", 1, "--json").exit_code == 0
+    assert counts == [1, 2, 2, 2]  # this page's, and the one's before
 
 
 def test_a_name_cannot_drive_the_terminal(cli, tmp_path):
