@@ -1,7 +1,7 @@
 """The one way to write a result: whole or not at all, and over nothing but its own kind."""
 
-import json
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Callable, Iterator, Sequence
@@ -37,17 +37,9 @@ class Output:
 
 
 def json_kind(name: str, format_name: str) -> OutputKind:
-    """Return the kind for JSON documents whose `format` is `format_name`, in any version."""
-
-    def recognises(path: Path) -> bool:
-        if not first_bytes(path).startswith(b"{"):
-            return False
-        try:
-            return bool(json.loads(path.read_text("utf-8")).get("format") == format_name)
-        except ValueError:
-            return False
-
-    return OutputKind(name, recognises)
+    """Return the kind for JSON documents that start with this `format`, in any version."""
+    start = re.compile(rb'{\s*"format": ?"%b"' % format_name.encode())
+    return OutputKind(name, lambda path: bool(start.match(first_bytes(path))))
 
 
 def first_bytes(path: Path) -> bytes:

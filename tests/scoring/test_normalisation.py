@@ -116,7 +116,7 @@ def test_a_calibration_carries_its_collection_and_rests_on_the_collection_score(
 def test_a_calibration_whose_collection_is_damaged_is_refused(lab, tmp_path):
     document = json.loads((lab / "lab.json").read_text())
     stored = document["provenance"]["case"]
-    stored["reference"] = stored["reference"][:4000] + stored["reference"][4004:]
+    stored["reference"][0] = stored["reference"][0][:4000] + stored["reference"][0][4004:]
     (damaged := tmp_path / "damaged.json").write_text(json.dumps(document))
     with pytest.raises(CalibrationError, match="damaged"):
         paperstruct.compare(lab / "case/sheet0.tif", lab / "case/sheet1.tif", calibration=damaged)

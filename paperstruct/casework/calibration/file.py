@@ -31,6 +31,7 @@ from paperstruct.version import __version__
 
 VERSION = 3  # of `provenance.case`
 
+_LINE_BYTES = 3 << 14  # of an archive in Base64, which as one string would be copied three times
 _DAMAGE = AttributeError, KeyError, TypeError, ValueError, EOFError, zipfile.BadZipFile, zlib.error
 
 
@@ -144,6 +145,7 @@ def _migrated(path: str | PathLike[str], case: dict[str, Any]) -> dict[str, Any]
         case["collection"] |= {"outdated": [], "same_piece": []}
         case |= {"audit": asdict(AuditSummary()), "pieces": ""}
     if case["version"] <= 2:
+        case |= {key: [case[key]] for key in ("pieces", "reference") if case.get(key)}
         case["conditions"]["opposite_faces"] = False
         case["collection"]["source_word"] = case["collection"]["source_column"]
     return case
@@ -196,14 +198,15 @@ def _pieces(stored: Mapping[str, Any]) -> Sequence[ScanIdentity]:
     ]
 
 
-def _packed(**arrays: Any) -> str:
+def _packed(**arrays: Any) -> list[str]:
     """Write what `np.savez_compressed` does, which takes five times as long."""
     with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as npz:
         for name, array in arrays.items():
             with npz.open(f"{name}.npy", "w") as member:
                 np.save(member, array)
-    return base64.b64encode(file.getbuffer()).decode()
+    file.seek(0)
+    return [base64.b64encode(part).decode() for part in iter(partial(file.read, _LINE_BYTES), b"")]
 
 
-def _unpacked(text: str) -> dict[str, Any]:
-    return dict(np.load(io.BytesIO(base64.b64decode(text)), allow_pickle=False))
+def _unpacked(lines: Sequence[str]) -> dict[str, Any]:
+    return dict(np.load(io.BytesIO(b"".join(map(base64.b64decode, lines))), allow_pickle=False))

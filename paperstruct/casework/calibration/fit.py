@@ -97,6 +97,7 @@ def calibrate_database(
         made = fitted_on(
             collection, scored, known_sheets, scored.audit, reference, seed, calibrator
         )
+        del scored  # whose matrices would stand beside the file's text
         made = replace(made, verbal_scale=verbal_scale or made.verbal_scale)
         return save_case_calibration(made, out, seed=seed, overwrite=overwrite)
 

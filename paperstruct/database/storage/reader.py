@@ -23,20 +23,18 @@ from paperstruct.features.identity import ScanIdentity, SheetIdentity
 from paperstruct.scan import SideFile, natural_key
 from paperstruct.version import __version__
 
-_PRAGMAS = (
-    "foreign_keys = ON",
-    "trusted_schema = OFF",
-    "synchronous = FULL",
-    "cache_spill = OFF",  # a spill would shut readers out early
-    "cache_size = -64000",  # KB: one commit's signatures, and a large collection's indexes
-)
-
 
 class Reader(Connection):
     """A database as it is, or as it was `at` a revision. With `create`, it is made if need be.
 
     Sheets and sides are looked up within a transaction, since the format may change between two.
     """
+
+    pragmas: tuple[str, ...] = (
+        "foreign_keys = ON",
+        "trusted_schema = OFF",
+        "synchronous = FULL",
+    )
 
     def __init__(
         self,
@@ -53,7 +51,7 @@ class Reader(Connection):
             raise self.refusal("no such database; check the name, or make it with add")
         super().__init__(path, wait_s)
         try:
-            for pragma in _PRAGMAS:
+            for pragma in self.pragmas:
                 self.execute(f"PRAGMA {pragma}")
             if schema.is_blank(self):
                 self._create(create)

@@ -19,6 +19,12 @@ from paperstruct.scan import SideFile
 
 
 class Writer(Reader):
+    pragmas = (
+        *Reader.pragmas,
+        "cache_spill = OFF",  # a spill would shut readers out early
+        "cache_size = -64000",  # KB: one commit's signatures, and a large collection's indexes
+    )
+
     @contextmanager
     def changing(self, *, backup: bool = False) -> Iterator[None]:
         """Run a write in today's format. If it fails, or changes no row, the file stays as it was.

@@ -99,28 +99,30 @@ def fit_together(
     `near` is a fit to much the same pairs. Starting from it halves the steps.
     """
     width, longest = np.size(samples[0][0][0]), max(len(same) for _, same, _ in samples)
-    # As [straight or bent, sample, intercept or score, pair]. Padding pairs weigh nothing.
-    designs = np.zeros((2, len(samples), 1 + width, longest))
-    balanced, frames = np.zeros((len(samples), longest)), []
+    # As [sample, intercept or score, pair]. Padding pairs weigh nothing.
+    design = np.zeros((len(samples), 1 + width, longest))
+    balanced, columns, frames = np.zeros((len(samples), longest)), [], []
     for i, (scores, same, weights) in enumerate(samples):
-        pairs, sign = len(same), np.where(same, 1.0, -1.0)
-        designs[:, i, 0, :pairs], balanced[i, :pairs] = sign, _balanced(weights, same)
-        columns = list(scores.reshape(pairs, width).T)
-        if regularised:
-            columns = [_without_wild_scores(column, same) for column in columns]
-        frames.append([_frame(column, same) for column in columns])
-        for j, (centre, spread, bend) in enumerate(frames[i]):
-            designs[0, i, 1 + j, :pairs] = sign * _scaled(columns[j], centre, spread, 0.0)
-            designs[1, i, 1 + j, :pairs] = sign * _scaled(columns[j], centre, spread, bend)
-
+        design[i, 0, : len(same)] = np.where(same, 1.0, -1.0)
+        balanced[i, : len(same)] = _balanced(weights, same)
+        own = scores.reshape(len(same), width).T
+        columns.append([_without_wild_scores(x, same) if regularised else x for x in own])
+        frames.append([_frame(x, same) for x in columns[i]])
     start = LN10 * np.array([near.intercept, *near.slopes]) if near else np.zeros(1 + width)
-    betas, losses = _minimise(designs[0], balanced, float(regularised), start)
+
+    def minimised(*, bent: bool) -> tuple[Floats, Floats]:
+        for rows, own, frame in zip(design, columns, frames, strict=True):
+            for j, (x, (centre, spread, bend)) in enumerate(zip(own, frame, strict=True), 1):
+                rows[j, : len(x)] = rows[0, : len(x)] * _scaled(x, centre, spread, bend * bent)
+        return _minimise(design, balanced, float(regularised), start)
+
+    betas, losses = minimised(bent=False)
     is_bent = np.zeros(len(samples), dtype=np.bool_)
     if regularised:
-        bent_betas, bent_losses = _minimise(designs[1], balanced, 1.0, start)
+        bent_betas, bent_losses = minimised(bent=True)
         is_bent = bent_losses + _BEND_PENALTY_NATS < losses
         betas[is_bent] = bent_betas[is_bent]
-    elif betas[:, 1:].any() and np.einsum("si,sij->sj", betas, designs[0]).min() > -1e-6:
+    elif betas[:, 1:].any() and np.einsum("si,sij->sj", betas, design).min() > -1e-6:
         raise EvidenceError("the classes do not overlap: only a regularised fit is finite")
     fits = []
     for frame, bent, beta in zip(frames, is_bent, betas, strict=True):
@@ -185,7 +187,7 @@ def _minimise(
     """
     is_slope = np.arange(design.shape[1]) > 0
     penalised, least = prior * is_slope, np.where(is_slope, 0, -np.inf)
-    weighted, diagonal = design * weights[:, None], np.eye(design.shape[1])
+    diagonal = np.eye(design.shape[1])
 
     def loss(beta: Floats) -> tuple[Floats, Floats]:
         # Not `@`: BLAS wakes its threads for long vectors, which costs far more than the sums.
@@ -197,13 +199,13 @@ def _minimise(
     beta[loss(beta)[0] > LN2 * weights.sum(axis=1)] = 0  # worse than LR = 1: not near after all
     current, costs = loss(beta)
     for _ in range(_MAX_NEWTON_STEPS):
-        right, widened = np.exp(-costs), _PRIOR_SCALE**2 + beta**2
-        pull, wrong = 2 * penalised / widened, weighted * (1 - right)[:, None]
-        gradient = pull * beta - wrong.sum(axis=-1)
+        fall, curvature = _derivatives(design, weights, np.exp(-costs))
+        widened = _PRIOR_SCALE**2 + beta**2
+        pull = 2 * penalised / widened
+        gradient = pull * beta - fall
         free = going[:, None] & ((beta > least) | (gradient < 0))
         # A coefficient that is held gets a row of the identity, and no step.
         among_free, held = free[:, None] & free[:, :, None], diagonal * ~free[:, None]
-        curvature = np.einsum("sij,skj->sik", wrong * right[:, None], design)
         exact, bound = (
             (curvature + diagonal * of_prior[:, None]) * among_free + held
             for of_prior in (pull * (1 - 2 * beta**2 / widened), pull)
@@ -221,3 +223,11 @@ def _minimise(
             step[too_far] /= 2
         beta, current, going = np.maximum(beta + step, least), reached, going & ~too_far
     raise EvidenceError("logistic regression did not converge: try the 'pav' method")
+
+
+def _derivatives(design: Floats, weights: Floats, right: Floats) -> tuple[Floats, Floats]:
+    """Return the loss's fall and its curvature, from the probability of each pair's true class."""
+    wrong = design * (weights * (1 - right))[:, None]
+    fall = wrong.sum(axis=-1)
+    wrong *= right[:, None]
+    return fall, np.einsum("sij,skj->sik", wrong, design)
