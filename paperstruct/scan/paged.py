@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from paperstruct.errors import ScanError
+from paperstruct.scan.formats import open_pages
 from paperstruct.scan.model import Found, SheetFiles, SideFile
 from paperstruct.scan.names import absolute, composed
-from paperstruct.scan.read import read_info
 
 T = TypeVar("T")
 
@@ -122,6 +122,7 @@ def _page_count(side: SideFile) -> int:
     if side.page or side.file.suffix.lower() not in _PAGED_SUFFIXES or not side.file.is_file():
         return 1
     try:
-        return len(read_info(side.file))
+        with open_pages(side.file) as pages:
+            return len(pages)
     except ScanError:
         return 1  # it fails again, alone, when it is read

@@ -5,9 +5,12 @@ import zlib
 import numpy as np
 import pytest
 import scan_forms as forms
+from PIL import Image
 
 from paperstruct.errors import ScanError, UnusableScanError
+from paperstruct.hashing import FileStamp
 from paperstruct.scan import read_info, read_scan
+from paperstruct.scan.formats import pdf_file
 
 GREY, OTHER = forms.paper(250, 300), forms.paper(250, 300, seed=1)
 BOTH, STAMP = np.hstack([OTHER, GREY]), np.zeros((20, 60), "u1")
@@ -149,3 +152,24 @@ def test_shallow_grey_is_whole_but_unusable(bits, saved):
 def test_images_that_are_not_one_scan_are_refused(data, saved):
     with pytest.raises(ScanError, match="2 images that do not join"):
         read_scan(saved(data))
+
+
+def test_a_pdf_is_parsed_once_for_its_pages_and_again_if_it_changes(tmp_path, monkeypatch):
+    def save(count):
+        first, *rest = (Image.fromarray(forms.paper(250, 300, seed=n)) for n in range(count))
+        first.save(path, save_all=True, append_images=rest, resolution=600)
+
+    def pixels():
+        return [read_scan(path, page=number).pixels for number in range(1, 7)]
+
+    path, parsed, parse = tmp_path / "a.pdf", [], pdf_file._Parsed
+    monkeypatch.setattr(pdf_file, "_Parsed", lambda *given: parsed.append(1) or parse(*given))
+    save(6)
+    monkeypatch.setattr(FileStamp, "is_settled", lambda stamp: False)
+    afresh = pixels()
+    assert len(parsed) == 6
+    monkeypatch.setattr(FileStamp, "is_settled", lambda stamp: True)
+    assert np.array_equal(pixels(), afresh) and len(parsed) == 7
+    save(3)
+    monkeypatch.setattr(pdf_file, "_MAX_KEPT_BYTES", 1000)
+    assert len(read_info(path)) == len(read_info(path)) == 3 and len(parsed) == 9

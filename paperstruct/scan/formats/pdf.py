@@ -2,9 +2,7 @@
 
 import io
 import math
-import mmap
 import re
-import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -19,6 +17,7 @@ from numpy.typing import NDArray
 from paperstruct.errors import ScanError
 from paperstruct.scan import camera
 from paperstruct.scan.formats.metadata import stated_by
+from paperstruct.scan.formats.pdf_file import opened_pdf
 from paperstruct.scan.formats.pdf_image import embedded_jpeg, image_samples, stored_bits
 from paperstruct.scan.formats.pdf_layout import MAX_IMAGES, PageLayout, find_scan, placed_images
 from paperstruct.scan.model import PageInfo
@@ -51,36 +50,13 @@ _ORIENTATION = {
     ("up", "right"): 8,
 }
 _CLOCKWISE = ("right", "down", "left", "up")
-# The end of a file, or of an update to it. Viewers look for it in the last 1,024 bytes.
-_END = re.compile(rb"startxref\s+\d+\s")
-_END_BYTES = 1024
-_OBJECT = re.compile(rb"\d \d+ obj")
-_ONE_AT_A_TIME = threading.RLock()  # PDFium crashes under two threads, even on different files
 
 
 @contextmanager
 def pdf_pages(path: Path, stream: BinaryIO) -> Iterator[Pages]:
     """Open a PDF. Its pages wait, since PDFium may decode an image just to describe it."""
-    with _ONE_AT_A_TIME, closing(_open(path, _without_padding(stream))) as document:
+    with opened_pdf(path, stream) as document:
         yield Pages(len(document), partial(_stored_page, path, document))
-
-
-def _without_padding(stream: BinaryIO) -> BinaryIO:
-    """Cut off trailing padding. Raise for a truncated file, which PDFium would accept."""
-    with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        last = data.rfind(b"startxref")
-        if last < 0 or not _END.match(data[last : last + _END_BYTES]) or _OBJECT.search(data, last):
-            raise DamageError("its end is missing")
-        return stream if len(data) - last <= _END_BYTES else io.BytesIO(data[: last + _END_BYTES])
-
-
-def _open(path: Path, stream: BinaryIO) -> Any:
-    try:
-        return pdfium.PdfDocument(stream)
-    except pdfium.PdfiumError as error:
-        if error.err_code == pdfium.raw.FPDF_ERR_PASSWORD:
-            raise ScanError(f"{path}: the PDF has a password; save a copy without it") from error
-        raise
 
 
 def _stored_page(path: Path, document: Any, index: int) -> StoredPage:
