@@ -8,7 +8,6 @@ from paperstruct.arrays import Floats
 from paperstruct.scoring.compiled import inlined
 
 _MAX_EXPONENT = 200.0  # chosen: far beyond what counts in a sum, and far from denormal numbers
-_TAYLOR = tuple(1 / math.factorial(n) for n in reversed(range(13)))  # derived: good to 2e-16
 
 
 @inlined
@@ -16,11 +15,12 @@ def bounded_exp(x: float) -> float:
     """Return exp(x), with x held within 200 of 0. Unlike `math.exp`, it runs on several at once."""
     x = min(max(x, -_MAX_EXPONENT), _MAX_EXPONENT)
     doublings = np.floor(x * (1 / math.log(2)) + 0.5)
-    rest, series = x - doublings * math.log(2), _TAYLOR[0]
-    for coefficient in _TAYLOR[1:]:
-        series = series * rest + coefficient
+    rest = x - doublings * math.log(2)
+    # Padé's fraction of degree 5, which is good to 1e-15 for so small a rest.
+    squared = rest * rest
+    even, odd = 30240 + squared * (3360 + squared * 30), rest * (15120 + squared * (420 + squared))
     power_of_two = np.int64(np.int64(np.int32(doublings) + 1023) << 52).view(np.float64)
-    return float(series * power_of_two)
+    return float((even + odd) / (even - odd) * power_of_two)
 
 
 @inlined

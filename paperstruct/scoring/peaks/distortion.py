@@ -38,10 +38,9 @@ class _Symmetric(NamedTuple):
 
 
 # Normal priors of the distortion within a stock: each one's precision matrix, its determinant and
-# its weight, with room for its term of a sum.
-PRIORS = np.dtype(
-    [(name, "f8", _PRIOR_COUNT) for name in (*_Symmetric._fields, "determinant", "weight", "term")]
-)
+# its weight, with room for the two parts of its term in a sum.
+_PRIOR_NAMES = *_Symmetric._fields, "determinant", "weight", "fit", "term"
+PRIORS = np.dtype([(name, "f8", _PRIOR_COUNT) for name in _PRIOR_NAMES])
 
 
 @lru_cache(maxsize=1)
@@ -78,10 +77,11 @@ def plausibility(shifts: np.record, model: Model, priors: np.record) -> tuple[fl
     fit, occam = _isotropic(shifts, model.two_scanners_sd, model.two_scanners_sd)
     stock = model.two_scanners * occam * math.exp(fit - search) + model.any_distortion * lookalike
     p = priors
-    for k in range(_PRIOR_COUNT):  # without the sum, the processor takes several at once
+    for k in range(_PRIOR_COUNT):  # in short loops without a sum, the processor takes many at once
         prior = _Symmetric(p.ss[k], p.sx[k], p.sy[k], p.xx[k], p.xy[k], p.yy[k])
-        fit, occam = _integrate(shifts, prior, p.determinant[k])
-        p.term[k] = p.weight[k] * occam * bounded_exp(fit - search)
+        p.fit[k], p.term[k] = _integrate(shifts, prior, p.determinant[k])
+    for k in range(_PRIOR_COUNT):
+        p.term[k] *= p.weight[k] * bounded_exp(p.fit[k] - search)
     stock += total(p.term)
     return math.log(stock / search_occam), math.log(lookalike / search_occam)
 

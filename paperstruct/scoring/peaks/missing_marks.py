@@ -116,7 +116,7 @@ def _corners(limits: DetectionLimit, x: float, y: float) -> np.uint32:
 
 @inlined
 def _between(corners: int, x: float, y: float) -> float:
-    x, y = x - math.floor(x), y - math.floor(y)
+    x, y = x - np.floor(x), y - np.floor(y)  # `math.floor` would take one at a time
     near = (corners & 255) * (1 - x) + (corners >> 8 & 255) * x
     far = (corners >> 16 & 255) * (1 - x) + (corners >> 24) * x
     return float(LOG_STEP * (near * (1 - y) + far * y))
