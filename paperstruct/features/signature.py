@@ -11,7 +11,7 @@ from paperstruct.arrays import Frequencies, Image
 from paperstruct.display import Shown
 from paperstruct.features.settings import Settings
 from paperstruct.features.spectrum.power import RADIUS
-from paperstruct.scan.model import Region
+from paperstruct.scan.model import Region as Region
 
 MAX_MARKS = 64  # chosen: candidates that are kept, with room for a camera's peaks among them
 SAMPLE_MM = 20.0  # chosen: one sample of this size calibrates exhibits from 1 to 3 cm

@@ -47,8 +47,8 @@ def instrument_peaks(marks: Marks, sources: NDArray[np.intp]) -> tuple[Instrumen
         if count >= max(_MIN_SOURCES, _MIN_SOURCE_SHARE * len(names)):
             centre = np.median(points[near], axis=0)
             fx, fy = (centre if centre[0] >= 0 else -centre).tolist()
-            shown = among.shown(centre[None], own=-1)[0, 1]  # some of them too far off to flag
-            peaks.append(InstrumentPeak(fx, fy, max(count, int(shown.sum()))))
+            shown = among.sources_at(fx, fy)[1]  # some of them too far off to flag
+            peaks.append(InstrumentPeak(fx, fy, max(count, int(shown))))
             for twin in (centre, -centre):
                 left[tree.query_ball_point(twin, REACHES_PER_MM[-1])] = False
     return tuple(sorted(peaks, key=lambda peak: -peak.sources))

@@ -7,14 +7,14 @@ mark at any place. Those show as often at that place turned about the origin.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from paperstruct.arrays import Flags, Floats, Indices
 from paperstruct.features.signature import Marks, is_listed
 from paperstruct.features.spectrum.power import MAX_PER_MM
-from paperstruct.scoring.compiled import compiled
+from paperstruct.scoring.compiled import compiled, inlined
 
 REACHES_PER_MM = (0.03, 0.06, 0.15)  # chosen: from a steady peak to one that wanders between scans
 # derived: cells as wide as the longest reach, across a square that holds any turned spectrum
@@ -46,7 +46,7 @@ class PixelPeaks(NamedTuple):
         likely = _is_likely(marks)
         points, owners = places(marks[likely]), source_of[np.nonzero(likely)[0]]
         points = np.vstack([points, -points])
-        order = np.argsort(cells := _cells(points))
+        order = np.argsort(cells := _cell(*points.T))
         starts = np.searchsorted(cells[order], np.arange(_CELLS**2))
         return cls(starts, points[order], np.tile(owners, 2)[order], sources)
 
@@ -56,32 +56,41 @@ class PixelPeaks(NamedTuple):
         The sheet's `own` source is always left out. The last index leaves out no other.
         """
         likely, own = _is_likely(marks), own % (self.sources + 1)
-        points = places(marks[likely])
-        radii = np.hypot(*points.T)
-        here, mirrored = self.shown(points, own), self.shown(points * (-1, 1), own)
-        found = np.zeros(here.shape, bool)
-        _beyond_weaves(here, mirrored, radii, own, found)
-        left = np.flatnonzero(found.any(axis=(1, 2)))
-        at = (points[left] @ (1, 1j))[:, None] * _TURNS
-        turned = self.shown(at.reshape(-1, 1).view(float), own).reshape(*at.shape, *here.shape[1:])
-        of_likely = np.zeros((self.sources + 1, len(points)), bool)
-        _beyond_chance(here, turned, left, own, found, of_likely)
+        of_likely = np.zeros((np.count_nonzero(likely), self.sources + 1), bool)
+        _flag_all(self, places(marks[likely]), own, _Room.of(self.sources), of_likely)
         flags = np.zeros((self.sources + 1, *marks.shape), bool)
-        flags[:, likely] = of_likely
+        flags[:, likely] = of_likely.T
         return flags
 
-    def shown(self, points: Floats, own: int) -> Flags:
-        """Flag the sources but `own` with a mark there, as [point, reach, source and a blank]."""
-        squares = np.full((len(points), self.sources + 1), np.inf)
-        _nearest(self, points, _cells(points), squares)
-        squares[:, own] = np.inf
-        return squares[:, None] <= np.square(REACHES_PER_MM)[:, None]
+    def sources_at(self, fx: float, fy: float) -> Indices:
+        """Count the sources that have a mark at a place, within each reach."""
+        room = _Room.of(self.sources)
+        _look(self, complex(fx, fy), self.sources, room.squares, room.shown[0])
+        return np.asarray(room.shown[0].sum(axis=1))
 
 
-def _cells(points: Floats) -> Indices:
-    """Number the cells row by row."""
-    places = np.floor(points / REACHES_PER_MM[-1] + _CELLS / 2).clip(2, _CELLS - 3)
-    return np.asarray(places @ (1, _CELLS), np.intp)
+class _Room(NamedTuple):
+    """What the loops write to. The last index is a source, or a blank after them all."""
+
+    squares: Floats  # of the distance from a place to the source's nearest mark
+    shown: Flags  # as [a place, its mirror image or a turned copy; reach; source]
+    found: Flags  # whether the place stands out from its mirror image, without that source
+
+    @classmethod
+    def of(cls, sources: int) -> "_Room":
+        shown = np.empty((2 + len(_TURNS), len(REACHES_PER_MM), sources + 1), bool)
+        return cls(np.empty(sources + 1), shown, np.empty(sources + 1, bool))
+
+
+@inlined
+def _cell(x: Any, y: Any) -> Any:
+    """Number the cells row by row, for one place or for arrays of them."""
+    return _step(x) + _CELLS * _step(y)
+
+
+@inlined
+def _step(x: Any) -> Any:
+    return np.minimum(np.maximum(np.floor(x / REACHES_PER_MM[-1] + _CELLS / 2), 2), _CELLS - 3)
 
 
 @compiled
@@ -94,32 +103,50 @@ def _count(flags: Flags) -> int:
 
 
 @compiled
-def _nearest(peaks: PixelPeaks, points: Floats, cells: Indices, squares: Floats) -> None:
+def _flag_all(peaks: PixelPeaks, points: Floats, own: int, room: _Room, flags: Flags) -> None:
+    here, mirrored, turned = room.shown[0], room.shown[1], room.shown[2:]
     for i in range(len(points)):
-        for cell in (cells[i] - _CELLS, cells[i], cells[i] + _CELLS):
-            for j in range(peaks.starts[cell - 1], peaks.starts[cell + 2]):
-                x, y = peaks.points[j, 0] - points[i, 0], peaks.points[j, 1] - points[i, 1]
-                squares[i, peaks.source_of[j]] = min(squares[i, peaks.source_of[j]], x * x + y * y)
+        at, has_turned = complex(points[i, 0], points[i, 1]), False
+        _look(peaks, at, own, room.squares, here)
+        _look(peaks, -at.conjugate(), own, room.squares, mirrored)
+        for r, reach in enumerate(REACHES_PER_MM):
+            share = _COMMONEST_MARK_FACTOR * reach / max(abs(at), reach)
+            if not _beyond_weaves(here[r], mirrored[r], share, own, room.found):
+                continue
+            if not has_turned:
+                for turn in range(len(_TURNS)):
+                    _look(peaks, at * _TURNS[turn], own, room.squares, turned[turn])
+                has_turned = True
+            _beyond_chance(here[r], turned, r, own, room.found, flags[i])
 
 
 @compiled
-def _beyond_weaves(here: Flags, mirrored: Flags, radii: Floats, own: int, found: Flags) -> None:
-    """Mark where more sources show a place than its mirror image, with each left out in turn."""
-    last = here.shape[2] - 1
+def _look(peaks: PixelPeaks, at: complex, own: int, squares: Floats, shown: Flags) -> None:
+    """Flag the sources but `own` that have a mark at a place, as [reach, source]."""
+    squares[:], middle = math.inf, int(_cell(at.real, at.imag))
+    for cell in (middle - _CELLS, middle, middle + _CELLS):
+        for j in range(peaks.starts[cell - 1], peaks.starts[cell + 2]):
+            x, y = peaks.points[j, 0] - at.real, peaks.points[j, 1] - at.imag
+            squares[peaks.source_of[j]] = min(squares[peaks.source_of[j]], x * x + y * y)
+    squares[own] = math.inf
+    for r, reach in enumerate(REACHES_PER_MM):
+        for source in range(len(squares)):
+            shown[r, source] = squares[source] <= reach**2
+
+
+@compiled
+def _beyond_weaves(here: Flags, mirrored: Flags, share: float, own: int, found: Flags) -> bool:
+    """Find if more sources show a place than its mirror image, with each left out in turn."""
+    last, shown, opposite = len(here) - 1, _count(here), _count(mirrored)
     others = last - (own != last)
-    for i in range(len(radii)):
-        for r, reach in enumerate(REACHES_PER_MM):
-            shown, opposite = _count(here[i, r]), _count(mirrored[i, r])
-            share = _COMMONEST_MARK_FACTOR * reach / max(radii[i], reach)
-            if not _stands_out(shown, max(opposite - 1, 0), others - 1, share):
-                continue  # whichever source is left out
-            for source in range(last + 1):
-                found[i, r, source] = _stands_out(
-                    shown - here[i, r, source],
-                    opposite - mirrored[i, r, source],
-                    others - (source != own and source != last),
-                    share,
-                )
+    if not _stands_out(shown, max(opposite - 1, 0), others - 1, share):
+        return False  # whichever source is left out
+    for source in range(last + 1):
+        sources = others - (source != own and source != last)
+        found[source] = _stands_out(
+            shown - here[source], opposite - mirrored[source], sources, share
+        )
+    return _count(found) > 0
 
 
 @compiled
@@ -132,24 +159,21 @@ def _stands_out(shown: int, mirrored: int, sources: int, commonest_share: float)
 
 @compiled
 def _beyond_chance(
-    here: Flags, turned: Flags, points: Indices, own: int, found: Flags, flags: Flags
+    here: Flags, turned: Flags, reach: int, own: int, found: Flags, flags: Flags
 ) -> None:
-    """Flag what was found at `points`, if more sources show it than show its turned copies."""
-    last = here.shape[2] - 1
-    for row, i in enumerate(points):
-        for r in range(len(REACHES_PER_MM)):
-            shown, elsewhere = _count(here[i, r]), [_count(turn[r]) for turn in turned[row]]
-            counts, limit = (-1, -1), 0.0
-            for source in range(last + 1):
-                if not found[i, r, source]:
-                    continue
-                sources, clear = last - (own != last) - (source != own and source != last), 0
-                if counts != (shown - here[i, r, source], sources):
-                    counts = shown - here[i, r, source], sources
-                    limit = _clearly_fewer(*counts)
-                for turn in range(len(elsewhere)):
-                    clear += elsewhere[turn] - turned[row, turn, r, source] < limit
-                flags[source, i] |= clear >= _MIN_CLEAR_TURNS
+    """Flag a place that was `found`, if more sources show it than show its turned copies."""
+    last, shown, elsewhere = len(here) - 1, _count(here), [_count(turn[reach]) for turn in turned]
+    counts, limit = (-1, -1), 0.0
+    for source in range(last + 1):
+        if not found[source]:
+            continue
+        sources, clear = last - (own != last) - (source != own and source != last), 0
+        if counts != (shown - here[source], sources):
+            counts = shown - here[source], sources
+            limit = _clearly_fewer(*counts)
+        for turn in range(len(elsewhere)):
+            clear += elsewhere[turn] - turned[turn, reach, source] < limit
+        flags[source] |= clear >= _MIN_CLEAR_TURNS
 
 
 @compiled

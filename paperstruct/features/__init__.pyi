@@ -1,0 +1,14 @@
+from .extraction import Stages as Stages
+from .extraction import extract as extract
+from .extraction import make_signature as make_signature
+from .extraction import read_sheet as read_sheet
+from .settings import DEFAULT_SETTINGS as DEFAULT_SETTINGS
+from .settings import RECIPE as RECIPE
+from .settings import Settings as Settings
+from .signature import Cause as Cause
+from .signature import Origin as Origin
+from .signature import Peak as Peak
+from .signature import Quality as Quality
+from .signature import Region as Region
+from .signature import Sheet as Sheet
+from .signature import Signature as Signature
