@@ -129,9 +129,10 @@ class PowerSum(BinSum):
 def _fft_length(pitch_mm: float, oversample: int) -> int:
     """Return a quick transform length whose bins are the grid's steps, or else clearly closer.
 
-    OpenCV would not interpolate between two grids that have the same number of samples.
+    OpenCV would not interpolate between two grids that have the same number of samples. It takes
+    twice as long over an odd length.
     """
     exact = oversample * BLOCK_MM / pitch_mm
     if abs(cv2.getOptimalDFTSize(round(exact)) - exact) < 0.01:
         return round(exact)
-    return cv2.getOptimalDFTSize(math.ceil(exact * (1 + 1 / RADIUS)))
+    return 2 * cv2.getOptimalDFTSize(math.ceil(exact * (1 + 1 / RADIUS) / 2))
