@@ -70,6 +70,16 @@ def test_a_pairs_own_sources_never_inform_it(filmed):
     assert found == pytest.approx(whole[0, 2], abs=1e-9)
 
 
+def test_pairs_within_a_collection_score_as_those_of_samples_against_it(filmed):
+    # With five filmed sources, what a sheet drops depends on the other's source.
+    sheets = [*filmed[:9], sparse(4, 1), sparse(30), sparse(30, 1)]
+    stack, sources = Stack.of(sheets, PEAKS.part), np.arange(len(sheets)) // 2
+    plain, within = scored(sheets, sources)
+    against = normaliser(PEAKS, stack, sources).against(stack, sources, plain, plain)
+    pairs = np.triu_indices(len(sheets), 1)
+    assert within[pairs] == pytest.approx(against[pairs], abs=1e-9)
+
+
 def test_a_common_pattern_counts_for_less_than_a_rare_one():
     pair = [sparse(0), sparse(0, 1)]
     rare = [sparse(stock) for stock in range(1, 9)]

@@ -51,6 +51,7 @@ class InCollection:
     versions: SheetVariants
     version: NDArray[np.int32]
     typicality: Floats
+    rescored: dict[int, Floats]  # each altered version's scores against the collection, by number
 
 
 class Normaliser:
@@ -94,19 +95,13 @@ class Normaliser:
     ) -> InCollection:
         """Find instrument peaks and typicality, from `plain` scores against the other sources."""
         versions, version = self._versions(sheets, own, executor)
-        typicality = np.empty(version.shape)
-
-        def place(number: np.intp, scores: Scores) -> None:
-            row = versions.rows[number]
+        altered, typicality = np.flatnonzero(versions.altered).tolist(), np.empty(version.shape)
+        rescored = dict(zip(altered, self._rescored(versions, executor), strict=True))
+        for number, row in enumerate(versions.rows):
+            scores = rescored.get(number, plain[row])
             found = typicalities(scores, self._source_of, own[row], sheets.model)
             np.copyto(typicality[row], found, where=version[row] == number)
-
-        for number in np.flatnonzero(~versions.altered):
-            place(number, plain[versions.rows[number]])
-        altered = np.flatnonzero(versions.altered)
-        for number, scores in zip(altered, self._rescored(versions, executor), strict=True):
-            place(number, scores)
-        return InCollection(own, versions, version, typicality)
+        return InCollection(own, versions, version, typicality, rescored)
 
     def _versions(
         self, sheets: PreparedSheets, own: Indices, executor: Executor
@@ -154,9 +149,23 @@ def _droppings(peaks: PixelPeaks, sheets: Marks, own: Indices) -> list[tuple[Fla
 
 def _among(sheets: InCollection, plain: Scores, executor: Executor) -> Floats:
     later = np.triu(np.ones(plain.shape, bool), 1)
-    scores = placed_scores(sheets, sheets, plain, executor, later)
+    scores, again = np.array(plain, float), later.copy()
+    for number, rescored in sheets.rescored.items():
+        row, done = sheets.versions.rows[number], _scored_already(sheets, number)
+        scores[row, done] = scores[done, row] = rescored[done]
+        again[row, done] = again[done, row] = False
+    scores = placed_scores(sheets, sheets, scores, executor, again)
     np.fill_diagonal(scores, np.nan)
     return np.where(later, scores, scores.T)
+
+
+def _scored_already(sheets: InCollection, number: int) -> Flags:
+    """Find the pairs with a version that drop the very marks that its typicality went without."""
+    marks, dropped = sheets.versions.sheets.marks, sheets.versions.dropped
+    row = sheets.versions.rows[number]
+    theirs = dropped[sheets.version[:, sheets.sources[row]]]
+    alike = (theirs == near(marks, marks[row][dropped[number]])).all(axis=(1, 2))
+    return np.asarray(alike & (sheets.version[row, sheets.sources] == number))
 
 
 def _without(ours: PreparedSheets, dropped: Flags, theirs: PreparedSheets) -> Floats:
@@ -181,7 +190,7 @@ def _apart(sheets: PreparedSheets, rows: Indices, dropped: Flags | None = None) 
 def placed_scores(
     a: InCollection, b: InCollection, plain: Scores, executor: Executor, wanted: Flags | bool = True
 ) -> Floats:
-    """Normalise the plain scores of `a` against `b`. Only the `wanted` cells are valid."""
+    """Normalise the plain scores of `a` against `b`. Only `wanted` pairs are scored again."""
     of_a, of_b = a.version[:, b.sources], b.version[:, a.sources].T
     again = (a.versions.altered[of_a] | b.versions.altered[of_b]) & wanted
     tiles = [t for t in product(*map(blocks, plain.shape)) if again[t].any()]
