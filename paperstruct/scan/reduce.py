@@ -119,10 +119,14 @@ class _Cells:
 
 
 def _put_luma(rgb: NDArray[np.uint8], grey: Image) -> None:
-    """Turn 24-bit colour grey in one pass, which is three times as fast as a pass a channel."""
+    """Turn 24-bit colour grey in one pass, which is twice as fast as a pass a channel.
+
+    Whole weights make the sum exact, so that every processor gives the same grey.
+    """
+    thousandths = np.rint(np.multiply([LUMA], 1000))
     for top in range(0, len(rgb), _LUMA_ROWS):
-        band = rgb[top : top + _LUMA_ROWS].astype(np.float32)
-        cv2.cvtColor(band, cv2.COLOR_RGB2GRAY, grey[top : top + len(band), : band.shape[1]])
+        band = cv2.transform(rgb[top : top + _LUMA_ROWS].astype(np.float32), thousandths)
+        np.divide(band, 1000, out=grey[top : top + len(band), : band.shape[1]])
 
 
 def _sums(rows: NDArray[Any], first: int, size: int, dtype: Any) -> NDArray[Any]:

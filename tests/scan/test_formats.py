@@ -57,6 +57,12 @@ def test_48_bit_colour_keeps_its_low_bits_and_its_channel_order(encode, saved):
     np.testing.assert_allclose(scan.pixels * 65535, samples @ [0.299, 0.587, 0.114], atol=0.02)
 
 
+def test_the_grey_of_24_bit_colour_is_exact_so_that_no_processor_changes_it():
+    rgb = np.random.default_rng(0).integers(0, 256, (250, 300, 3), np.uint8)
+    exact = (rgb @ [299, 587, 114]).astype(np.float32) / 1000 / 255
+    assert np.array_equal(scan_from_array(rgb, dpi=300).pixels, exact)
+
+
 def test_pdf_colour_keeps_its_channel_order(saved):
     scan = read_scan(saved(forms.flate_pdf(np.dstack([GREY, 0 * GREY + 99, 0 * GREY]))))
     np.testing.assert_allclose(scan.pixels * 255, 0.299 * GREY + 0.587 * 99, atol=1e-3)

@@ -160,7 +160,7 @@ def _among(sheets: InCollection, plain: Scores, executor: Executor) -> Floats:
 
 
 def _scored_already(sheets: InCollection, number: int) -> Flags:
-    """Find the pairs with a version that drop the very marks that its typicality went without."""
+    """Flag the sheets whose pair with this version drops just the marks that `_without` did."""
     marks, dropped = sheets.versions.sheets.marks, sheets.versions.dropped
     row = sheets.versions.rows[number]
     theirs = dropped[sheets.version[:, sheets.sources[row]]]
