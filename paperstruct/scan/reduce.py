@@ -119,7 +119,7 @@ class _Cells:
 
 
 def _put_luma(rgb: NDArray[np.uint8], grey: Image) -> None:
-    """Turn 24-bit colour grey in one pass, which is twice as fast as a pass a channel.
+    """Turn 24-bit colour grey in one pass, which is faster than a pass a channel.
 
     Whole weights make the sum exact, so that every processor gives the same grey.
     """

@@ -19,9 +19,7 @@ from paperstruct.scoring.peaks.missing_marks import DetectionLimit, ScoredSide
 from paperstruct.scoring.peaks.side_score import FIT, Fits, Workspace, fit_sides, workspace
 
 _PAIRS_AT_ONCE = 4096  # under a second's work, since a compiled loop cannot be interrupted
-_SHEETS_IN_CACHE = (
-    4  # their detection limits take two thirds of a core's 512 KB, and are read again
-)
+_SHEETS_IN_CACHE = 4  # their detection limits are read again, and fit in a core's 512 KB
 
 
 class SideArrays(NamedTuple):
